@@ -1,0 +1,109 @@
+"""Private PostgreSQL and Redis servers on loopback, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=30, every=0.05):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still {value!r} after {seconds} s"
+        time.sleep(every)
+    return value
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def find_program(name):
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    return shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", *map(str, debian)]))
+
+
+def need(program):
+    """The path of a program, or a skip that says what is missing. CI allows no skip."""
+    path = find_program(program)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return path
+
+
+class Server:
+    program = ""
+
+    def __init__(self):
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix=f"triggerhub-{self.program}-"))
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class Postgres(Server):
+    program = "pg_ctl"
+
+    def __init__(self, durable=False):
+        super().__init__()
+        self.options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync={'on' if durable else 'off'}"
+        self.user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self.control("initdb", "-o", "--auth=trust --username=postgres --encoding=UTF8 --no-locale --no-sync")
+
+    def control(self, *arguments):
+        command = [find_program(self.program), "-D", self.folder / "data", *arguments]
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        self.control("start", "-l", self.folder / "log", "-o", self.options)
+
+    def stop(self):
+        self.control("stop", "-m", "immediate")
+
+    def url(self, database="postgres"):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        name = f"db_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+class Redis(Server):
+    program = "redis-server"
+
+    def start(self):
+        command = [find_program(self.program), "--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        wait_for(lambda: listening(self.port))
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def url(self, database=0):
+        return f"redis://127.0.0.1:{self.port}/{database}"

@@ -1,0 +1,60 @@
+"""The base of everything that users configure. Manifest, API, schema and admin all read these declarations."""
+
+from functools import cache
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from triggerhub.values.errors import Invalid, suggest
+
+
+class Misplaced(ValueError):
+    """Raised by a validator of a whole object, to blame one of its keys."""
+
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(cause)
+        self.key = key
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise Invalid(dict(map(_explain, error.errors()))) from None
+
+    @classmethod
+    @cache
+    def known_keys(cls) -> frozenset[str]:
+        return frozenset(field.alias or name for name, field in cls.model_fields.items())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            for key in data.keys() - cls.known_keys():
+                raise Misplaced(str(key), f"unknown key{suggest(str(key), cls.known_keys())}")
+        return data
+
+    def dump(self) -> dict[str, Any]:
+        """The keys that were given, as plain data that parses to the same settings."""
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+
+def _explain(error: ErrorDetails) -> tuple[str, str]:
+    place = [str(part) for part in error["loc"] if part != "[key]"]
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, Invalid):
+        key, text = next(iter(cause.fields.items()))
+        return ".".join(filter(None, [*place, key])), text
+    if isinstance(cause, Misplaced):
+        place.append(cause.key)
+    plain = {"missing": "is required", "model_type": "must be a mapping of keys to values"}
+    message = str(cause or plain.get(error["type"]) or error["msg"].replace("Input should", "must"))
+    return ".".join(place), message
