@@ -1,0 +1,1 @@
+"""Reading, profiling, comparing and validating data. `access` is the way in."""

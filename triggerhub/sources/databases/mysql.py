@@ -1,0 +1,51 @@
+"""MariaDB and MySQL."""
+
+import math
+from collections.abc import Sequence
+
+from sqlalchemy import URL
+
+from triggerhub.sources.databases.base import CONNECT_SECONDS, Database
+from triggerhub.sources.dialects import MYSQL
+from triggerhub.sources.tables import Row
+
+TINY = 1
+# The protocol's field types, as in pymysql.constants.FIELD_TYPE.
+TYPES = {
+    "integer": (TINY, 2, 3, 8, 9, 13),
+    "number": (0, 4, 5, 246),
+    "date": (10, 14),
+    "timestamp": (7, 12),
+    "other": (16, 245, 255),
+}
+BY_CODE = {code: kind for kind, codes in TYPES.items() for code in codes}
+
+
+class MySQL(Database):
+    spelling = MYSQL
+
+    @staticmethod
+    def complete(url: URL, seconds: float) -> URL:
+        timeouts = {"connect_timeout": min(seconds, CONNECT_SECONDS), "read_timeout": min(seconds + 1, 86400)}
+        defaults = {key: str(math.ceil(value)) for key, value in timeouts.items()}
+        return url.set(drivername="mysql+pymysql", query={**defaults, **url.query, "charset": "utf8mb4"})
+
+    def begin(self) -> None:
+        if "MariaDB" in self.driver.get_server_info():
+            self.rows(f"SET SESSION max_statement_time = {self.milliseconds / 1000}")
+        else:
+            self.rows(f"SET SESSION max_execution_time = {self.milliseconds}")
+        self.rows("SET SESSION time_zone = '+00:00'")
+        self.rows("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        self.rows("START TRANSACTION")
+
+    def interrupt(self) -> None:
+        with self.connection.engine.connect() as other:
+            other.exec_driver_sql(f"KILL QUERY {self.driver.thread_id()}")
+
+    def column_types(self, description: Sequence[Row]) -> list[str]:
+        # BOOLEAN is stored as TINYINT(1).
+        return [
+            "boolean" if (code, width) == (TINY, 1) else BY_CODE.get(code, "text")
+            for _, code, _, width, *_ in description
+        ]

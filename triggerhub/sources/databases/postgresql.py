@@ -1,0 +1,49 @@
+"""PostgreSQL."""
+
+import math
+import os
+import socket
+from collections.abc import Sequence
+
+from psycopg import OperationalError
+from psycopg.postgres import types
+from sqlalchemy import URL
+
+from triggerhub.sources.databases.base import CONNECT_SECONDS, Database
+from triggerhub.sources.dialects import POSTGRESQL
+from triggerhub.sources.tables import Row
+
+TYPES = {
+    "integer": ("int2", "int4", "int8"),
+    "number": ("float4", "float8", "numeric"),
+    "boolean": ("bool",),
+    "date": ("date",),
+    "timestamp": ("timestamp", "timestamptz"),
+    "other": ("bytea", "json", "jsonb"),
+}
+BY_OID = {types[name].oid: kind for kind, names in TYPES.items() for name in names}
+BY_OID |= {known.array_oid: "other" for known in types}
+
+
+class PostgreSQL(Database):
+    spelling = POSTGRESQL
+
+    @staticmethod
+    def complete(url: URL, seconds: float) -> URL:
+        defaults = {"connect_timeout": str(math.ceil(min(seconds, CONNECT_SECONDS))), "application_name": "triggerhub"}
+        return url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
+
+    def begin(self) -> None:
+        self.rows("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        self.rows(f"SET LOCAL statement_timeout = {self.milliseconds}")
+        self.rows("SET LOCAL timezone = 'UTC'")
+
+    def interrupt(self) -> None:
+        try:
+            self.driver.cancel_safe(timeout=2)
+        except OperationalError:  # The server no longer answers, and psycopg would wait for ever.
+            with socket.socket(fileno=os.dup(self.driver.fileno())) as line:
+                line.shutdown(socket.SHUT_RDWR)
+
+    def column_types(self, description: Sequence[Row]) -> list[str]:
+        return [BY_OID.get(column[1], "text") for column in description]

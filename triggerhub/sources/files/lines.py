@@ -1,0 +1,80 @@
+"""The cells of a delimited file or a sheet, as text, with the number of each line."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from triggerhub.sources.errors import SourceError
+from triggerhub.sources.files.workspace import open_text
+from triggerhub.sources.settings import SourceSettings
+from triggerhub.values.errors import suggest
+
+Line = tuple[int, list[str]]
+HEAD_LINES = 100
+LONGEST_CELL = 2**21
+
+csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
+
+
+def delimiter_of(path: Path, source: SourceSettings) -> str:
+    """The one that parts the most lines into the same number of values."""
+    if source.delimiter:
+        return source.delimiter
+    with open_text(path, source.encoding) as text:
+        below_title = islice(text, max((source.header_row or 1) - 1, 0), None)
+        head = list(islice(filter(str.strip, below_title), HEAD_LINES))
+    if any("\0" in line for line in head):
+        raise UnicodeError  # UTF-16 without a byte-order mark, or no text at all.
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        widths = Counter(len(row) for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True))
+        split = [(lines, width) for width, lines in widths.items() if width > 1]
+        return max(split) if sum(lines for lines, _ in split) > widths[1] / 4 else (0, 0)
+
+    return max("\t,;|" if source.format == "tsv" else ",;\t|", key=fit)
+
+
+def delimited_lines(path: Path, source: SourceSettings, delimiter: str) -> Iterator[Line]:
+    with open_text(path, source.encoding) as text:
+        head = list(islice(text, HEAD_LINES))
+        start = "".join(head)
+        spaced = delimiter != " " and start.count(f"{delimiter} ") > 0.9 * start.count(delimiter)
+        reader = csv.reader(chain(head, text), delimiter=delimiter, skipinitialspace=spaced, strict=True)
+        number = 1
+        try:
+            for cells in reader:
+                yield number, cells
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise SourceError(
+                f'line {number} of {path} has a stray or unclosed quote ({error}); inside quotes, write one as ""'
+            ) from None
+
+
+def sheet_lines(path: Path, source: SourceSettings) -> Iterator[Line]:
+    with path.open("rb") as content, CalamineWorkbook.from_filelike(content) as book:
+        if source.sheet and source.sheet not in book.sheet_names:
+            raise SourceError(f"{path} has no sheet '{source.sheet}'{suggest(source.sheet, book.sheet_names)}")
+        visible = [
+            sheet.name
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+        ]
+        names = [source.sheet] if source.sheet else visible
+        filled = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        if len(filled) > 1:
+            found = ", ".join(f"'{sheet.name}'" for sheet in filled)
+            raise SourceError(f"{path} has data in the sheets {found}; set the source's sheet to one of them")
+        for sheet in filled:
+            left = sheet.start[1] if sheet.start else 0
+            for number, cells in enumerate(sheet.to_python(skip_empty_area=False), 1):
+                yield number, [_as_text(cell) for cell in cells[left:]]
+
+
+def _as_text(cell: object) -> str:
+    """A workbook keeps whole numbers as floats too."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e18 else cell)

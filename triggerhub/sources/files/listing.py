@@ -1,0 +1,65 @@
+"""Which files a path means, and whether their writers are done."""
+
+import glob
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from triggerhub.sources.deadline import Deadline
+from triggerhub.sources.errors import NotReady, SourceError
+from triggerhub.sources.settings import SourceSettings
+
+
+class File(NamedTuple):
+    path: Path
+    size: int
+    modified_ns: int
+    changed_ns: int
+    """Moves even when a copy keeps the size and the modification time."""
+
+    @property
+    def age(self) -> float:
+        return abs(time.time() - self.modified_ns / 1e9)
+
+
+def list_files(pattern: str) -> list[File]:
+    try:
+        literal = Path(pattern).exists() or not glob.has_magic(pattern)
+        names = [pattern] if literal else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+        files = []
+        for path in map(Path, names):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                if stat.S_ISREG(status.st_mode) and not path.name.startswith("~$"):  # Excel's lock files.
+                    files.append(File(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    except OSError as error:
+        raise SourceError(f"cannot read {pattern}: {error.strerror}") from None
+    if files:
+        return files
+    if Path(pattern).is_dir():
+        raise SourceError(f"{pattern} is a folder; name its files, as in {Path(pattern) / '*.csv'}")
+    raise SourceError(f"there is no file {pattern}" if literal else f"no file matches {pattern}")
+
+
+@contextmanager
+def settled_files(source: SourceSettings, deadline: Deadline) -> Iterator[list[File]]:
+    """The files, provided that they stay as they are from a while before the block until its end."""
+    pattern = source.path or ""
+    files = list_files(pattern)
+
+    def refuse_if_changed() -> None:
+        for file in set(files) ^ set(list_files(pattern)):
+            raise NotReady(f"{file.path} is still being written")
+
+    if (rest := source.settle.total_seconds() - min(file.age for file in files)) > 0:
+        deadline.sleep(rest)
+        refuse_if_changed()
+    try:
+        yield files
+    except SourceError:
+        refuse_if_changed()
+        raise
+    refuse_if_changed()

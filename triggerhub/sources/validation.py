@@ -1,0 +1,41 @@
+"""Runs checks: one statement for all their counts, then a few rows for each that failed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from triggerhub.sources.checks import Check
+from triggerhub.sources.errors import SourceError
+from triggerhub.sources.probes import Probe, Probes
+from triggerhub.sources.reports import Report, Result
+from triggerhub.sources.tables import Table
+from triggerhub.values.placeholders import names_in
+
+SAMPLE_ROWS = 5
+
+
+def run_checks(table: Table, checks: list[Check], arguments: Mapping[str, Any], where: str | None) -> Report:
+    for name in names_in([where, *(check.dump() for check in checks)]):
+        if name not in arguments:
+            raise SourceError(f"there is no argument for {{{{ {name} }}}}")
+    table.relation = table.filtered(where and table.bind_placeholders(where, arguments))
+    probes = [_probe(table, check, arguments) for check in checks]
+    row_count, *values = table.aggregate(["count(*)", *(probe.aggregate for probe in probes)])
+    results = [_result(table, *parts) for parts in zip(checks, probes, values, strict=True)]
+    return Report(row_count, results, table.notes)
+
+
+def _probe(table: Table, check: Check, arguments: Mapping[str, Any]) -> Probe:
+    """A check that does not fit the data fails, and the others still run."""
+    try:
+        probe: Probe = getattr(Probes(table, check, arguments), check.kind)(check.rule)
+    except (SourceError, ValueError) as error:
+        message = f"The {check.kind} check cannot be made: {error}"
+        return Probe(lambda _: (1, message if message.endswith("?") else f"{message}."))
+    return probe
+
+
+def _result(table: Table, check: Check, probe: Probe, value: Any) -> Result:
+    failing, message = probe.judge(value)
+    samples = table.records(f"{probe.offenders} LIMIT {SAMPLE_ROWS}") if failing and probe.offenders else []
+    column = ", ".join(check.columns) or None
+    return Result(check.name or check.kind, check.kind, column, not failing, failing, message, samples)
