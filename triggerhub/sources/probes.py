@@ -1,7 +1,9 @@
 """Each kind of check as SQL: an aggregate to add to the shared scan, and how to judge its value."""
 
 import math
+import re
 import time
+from array import array
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -13,6 +15,8 @@ from triggerhub.sources.profiles import NUMERIC, TEMPORAL, UNKNOWN
 from triggerhub.sources.tables import Table, enclosed
 from triggerhub.values.durations import format_duration, parse_duration
 from triggerhub.values.placeholders import as_text, fill, fill_data
+
+WITH = re.compile(r"(\s|--.*\n|/\*[\s\S]*?\*/)*WITH(\s+RECURSIVE)?\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -111,12 +115,16 @@ class Probes:
         return Probe(lambda _: (len(faults), message))
 
     def sql(self, rule: str) -> Probe:
-        select = enclosed(self.table.bind_placeholders(rule, self.arguments))
-        source = f"WITH source AS (SELECT * FROM {self.rows} AS unfiltered)"
+        select = self.table.bind_placeholders(rule, self.arguments)
+        source = f"source AS (SELECT * FROM {self.rows} AS unfiltered)"
+        if own := WITH.match(select):  # In MariaDB, an inner WITH does not see an outer one.
+            found = enclosed(f"{own[0]} {source}, {select[own.end() :]}")
+        else:
+            found = enclosed(f"WITH {source} {select}")
         return Probe(
             lambda rows: (rows, f"The query found {rows:,} {'row' if rows == 1 else 'rows'}."),
-            f"({source} SELECT count(*) FROM {select} AS offenders)",
-            f"{source} SELECT * FROM {select} AS offenders",
+            f"(SELECT count(*) FROM {found} AS offenders)",
+            f"SELECT * FROM {found} AS offenders",
         )
 
     def _rows_where(self, condition: str, fault: str) -> Probe:
@@ -139,6 +147,8 @@ class Probes:
         if kind in TEMPORAL:
             moment = datetime.fromisoformat(as_text(value))
             return self.table.bind(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+        if column in self.table.single_precision:  # Its 0.1 is above a double's 0.1.
+            return self.table.bind(array("f", [_number(value)])[0])
         return self.table.bind(_number(value) if kind in NUMERIC else as_text(value))
 
 

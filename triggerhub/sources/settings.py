@@ -38,7 +38,9 @@ Sample = Annotated[
     explained("must be a number of rows from 100 up, or a share between 0 and 1"),
 ]
 Threshold = Annotated[
-    Annotated[float, Field(ge=0, strict=True)] | Literal[False], explained("must be a number from 0 up, or false")
+    Annotated[float, Field(ge=0, strict=True)] | Literal[False],
+    Field(union_mode="left_to_right"),  # Or 0 would be taken for false.
+    explained("must be a number from 0 up, or false"),
 ]
 
 
@@ -69,12 +71,12 @@ class SourceSettings(Settings):
     """The character between values. Left out: comma, semicolon, tab or bar, whichever fits."""
     header_row: Annotated[int, Field(ge=0)] | None = None
     """The line that holds the column names, from 1; 0 if none does. Left out, the first below any title."""
-    footer_rows: Annotated[int, Field(ge=0)] = 0
-    """How many rows at the end, such as totals, are not data."""
+    footer_rows: Annotated[int, Field(ge=0)] | None = None
+    """How many rows at the end, such as totals, are not data. Left out, a last row named Total is refused."""
     pad_short_rows: bool = False
     """Take the values that a row lacks at its end as missing, instead of refusing the file."""
     sheet: Text | None = None
-    """The sheet of a workbook. Left out, the only visible one that holds anything."""
+    """The sheet of a workbook. Left out, the only visible one that holds a table."""
     records: Text | None = None
     """The key under which a JSON document lists its rows. Left out, its only list of objects."""
     decimal: Literal[".", ","] | None = None

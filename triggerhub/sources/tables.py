@@ -30,6 +30,7 @@ class Table(ABC):
         self.relation = ""
         """What follows FROM, without an alias."""
         self.types: dict[str, str] = {}
+        self.single_precision: set[str] = set()
         self.notes: list[str] = []
         self.bound: dict[str, Any] = {}
 

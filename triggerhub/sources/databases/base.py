@@ -16,6 +16,7 @@ CONNECT_SECONDS = 10
 
 class Database(Table):
     spelling: ClassVar[Dialect]
+    single_precision_code: ClassVar[int | None] = None
 
     def __init__(self, connection: Connection, deadline: Deadline) -> None:
         super().__init__(self.spelling, deadline)
@@ -47,6 +48,7 @@ class Database(Table):
     def describe(self) -> None:
         description, _ = self.query(f"SELECT * FROM {self.relation} AS source LIMIT 0")
         self.types = dict(zip((column[0] for column in description), self.column_types(description), strict=True))
+        self.single_precision = {name for name, code, *_ in description if code and code == self.single_precision_code}
         if len(self.types) < len(description):
             raise SourceError("the query has two columns of one name; rename one with AS")
 

@@ -9,11 +9,11 @@ from triggerhub.sources.databases.base import CONNECT_SECONDS, Database
 from triggerhub.sources.dialects import MYSQL
 from triggerhub.sources.tables import Row
 
-TINY = 1
 # The protocol's field types, as in pymysql.constants.FIELD_TYPE.
+TINY, FLOAT = 1, 4
 TYPES = {
     "integer": (TINY, 2, 3, 8, 9, 13),
-    "number": (0, 4, 5, 246),
+    "number": (0, FLOAT, 5, 246),
     "date": (10, 14),
     "timestamp": (7, 12),
     "other": (16, 245, 255),
@@ -23,6 +23,7 @@ BY_CODE = {code: kind for kind, codes in TYPES.items() for code in codes}
 
 class MySQL(Database):
     spelling = MYSQL
+    single_precision_code = FLOAT
 
     @staticmethod
     def complete(url: URL, seconds: float) -> URL:

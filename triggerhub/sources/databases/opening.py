@@ -26,6 +26,7 @@ KINDS: dict[str, type[Database]] = {
     "mariadb": MySQL,
     "mysql": MySQL,
 }
+REFUSED_BY_DRIVER = (TypeError, ValueError, OverflowError)  # An unknown option in the URL, or a value out of range.
 
 
 @contextmanager
@@ -45,7 +46,7 @@ def open_database(source: SourceSettings, secrets: Mapping[str, str], deadline: 
                 yield table
             with suppress(SQLAlchemyError):  # All is read, so a connection lost now is no failure.
                 connection.close()
-    except (SQLAlchemyError, SourceError, TypeError, ValueError) as error:  # Drivers refuse options with the last two.
+    except (SQLAlchemyError, SourceError, *REFUSED_BY_DRIVER) as error:
         cause = str(error.orig if isinstance(error, DBAPIError) else error)
         hidden = [secrets[name] for name in secrets_in(source.url)]
         hidden += [unquote(found[1] or found[2]) for found in PASSWORD.finditer(address)]

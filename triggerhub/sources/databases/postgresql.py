@@ -5,7 +5,6 @@ import os
 import socket
 from collections.abc import Sequence
 
-from psycopg import OperationalError
 from psycopg.postgres import types
 from sqlalchemy import URL
 
@@ -27,6 +26,7 @@ BY_OID |= {known.array_oid: "other" for known in types}
 
 class PostgreSQL(Database):
     spelling = POSTGRESQL
+    single_precision_code = types["float4"].oid
 
     @staticmethod
     def complete(url: URL, seconds: float) -> URL:
@@ -39,10 +39,10 @@ class PostgreSQL(Database):
         self.rows("SET LOCAL timezone = 'UTC'")
 
     def interrupt(self) -> None:
-        try:
-            self.driver.cancel_safe(timeout=2)
-        except OperationalError:  # The server no longer answers, and psycopg would wait for ever.
-            with socket.socket(fileno=os.dup(self.driver.fileno())) as line:
+        with socket.socket(fileno=os.dup(self.driver.fileno())) as line:
+            try:
+                self.driver.cancel_safe(timeout=2)
+            finally:  # psycopg would wait for ever on a server that no longer answers.
                 line.shutdown(socket.SHUT_RDWR)
 
     def column_types(self, description: Sequence[Row]) -> list[str]:

@@ -25,7 +25,7 @@ def load_documents(workspace: Workspace, files: list[File], source: SourceSettin
             SELECT name FROM (
                 SELECT unnest(names) AS name, generate_subscripts(names, 1) AS place
                 FROM (SELECT DISTINCT json_keys(item) AS names FROM documents)
-            ) GROUP BY name ORDER BY min(place), name LIMIT {MOST_COLUMNS + 1}""")
+            ) GROUP BY name ORDER BY max(place), name LIMIT {MOST_COLUMNS + 1}""")
     ]
     if len(keys) > MOST_COLUMNS:
         raise SourceError(f"{source.path} has over {MOST_COLUMNS} different keys; it must be a list of similar objects")

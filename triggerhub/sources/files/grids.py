@@ -23,7 +23,7 @@ def load_grids(workspace: Workspace, files: list[File], source: SourceSettings) 
         writer = csv.writer(text, lineterminator="\n")
         for file in files:
             if source.format == "xlsx":
-                lines = sheet_lines(file.path, source)
+                lines = sheet_lines(file.path, source, workspace.notes)
             else:
                 delimiters.add(delimiter := delimiter_of(file.path, source))
                 lines = delimited_lines(file.path, source, delimiter)

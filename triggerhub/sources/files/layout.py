@@ -14,6 +14,7 @@ from triggerhub.sources.settings import SourceSettings
 
 VALUE = re.compile(r"[+-]?\d[\d.,:/ -]*")
 PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d){0,2}( 00:00:00)?")  # Years, months and days do head columns.
+TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
 
 
 class Layout:
@@ -31,7 +32,8 @@ class Layout:
     def rows(self) -> Iterator[list[str]]:
         """Every row of data, as wide as the header."""
         width = len(self.header)
-        for number, cells in self._above_footer() if self.source.footer_rows else self.lines:
+        last = 0, ""
+        for number, cells in self._above_footer(self.source.footer_rows) if self.source.footer_rows else self.lines:
             if not (cells and cells[0].strip()) and not _extent(cells):
                 if width == 1:  # The only way in which most programs write a null in a lone column.
                     yield [""]
@@ -40,7 +42,13 @@ class Layout:
             elif cells[0] == self.header[0] and cells[:width] == self.header and width > 1:
                 self.left_out["that repeated the header"] += 1
             else:
+                last = number, cells[0]
                 yield cells if len(cells) == width else self._fitted(number, cells)
+        if self.source.footer_rows is None and width > 1 and TOTAL.fullmatch(last[1].strip()):
+            raise SourceError(
+                f"line {last[0]} of {self.path} may be a row of totals, as it starts with '{last[1]}'; "
+                "set footer_rows to 1 to leave it out, or to 0 if it is data"
+            )
 
     @property
     def notes(self) -> list[str]:
@@ -68,26 +76,26 @@ class Layout:
                 )
         return number, cells[: _extent(cells)]
 
-    def _above_footer(self) -> Iterator[Line]:
+    def _above_footer(self, footer_rows: int) -> Iterator[Line]:
         last: deque[Line] = deque()
         for line in self.lines:
             if not _extent(line[1]):
                 yield line
                 continue
             last.append(line)
-            if len(last) > self.source.footer_rows:
+            if len(last) > footer_rows:
                 yield last.popleft()
         self.left_out["of the footer"] = len(last)
 
     def _fitted(self, number: int, cells: list[str]) -> list[str]:
         width = len(self.header)
         if _extent(cells) > width:
-            fix = "quote values that hold the delimiter, or set delimiter or header_row"
+            fix = "set header_row or delimiter, or quote values that hold the delimiter"
         elif len(cells) < width and not self.source.pad_short_rows:
             fix = "set pad_short_rows if the rest are missing values, or footer_rows if it is no data"
         else:
             return (cells + [""] * width)[:width]
-        counts = f"{len(cells)} values where the header (line {self.header_line}) has {width}"
+        counts = f"{len(cells)} {'value' if len(cells) == 1 else 'values'} where the header (line {self.header_line}) has {width}"
         raise SourceError(f"line {number} of {self.path} has {counts}; {fix}")
 
 

@@ -27,7 +27,7 @@ def delimiter_of(path: Path, source: SourceSettings) -> str:
     with open_text(path, source.encoding) as text:
         below_title = islice(text, max((source.header_row or 1) - 1, 0), None)
         head = list(islice(filter(str.strip, below_title), HEAD_LINES))
-    if any("\0" in line for line in head):
+    if head and "\0" in head[0]:
         raise UnicodeError  # UTF-16 without a byte-order mark, or no text at all.
 
     def fit(delimiter: str) -> tuple[int, int]:
@@ -55,7 +55,7 @@ def delimited_lines(path: Path, source: SourceSettings, delimiter: str) -> Itera
             ) from None
 
 
-def sheet_lines(path: Path, source: SourceSettings) -> Iterator[Line]:
+def sheet_lines(path: Path, source: SourceSettings, notes: list[str]) -> Iterator[Line]:
     with path.open("rb") as content, CalamineWorkbook.from_filelike(content) as book:
         if source.sheet and source.sheet not in book.sheet_names:
             raise SourceError(f"{path} has no sheet '{source.sheet}'{suggest(source.sheet, book.sheet_names)}")
@@ -65,11 +65,14 @@ def sheet_lines(path: Path, source: SourceSettings) -> Iterator[Line]:
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         ]
         names = [source.sheet] if source.sheet else visible
-        filled = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
-        if len(filled) > 1:
-            found = ", ".join(f"'{sheet.name}'" for sheet in filled)
+        filled = [sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height]
+        tables = [sheet for sheet in filled if sheet.width > 1] or filled  # Remarks take one column.
+        if len(tables) > 1:
+            found = ", ".join(f"'{sheet.name}'" for sheet in tables)
             raise SourceError(f"{path} has data in the sheets {found}; set the source's sheet to one of them")
-        for sheet in filled:
+        for sheet in tables:
+            if len(filled) > 1:
+                notes.append(f"Read only the sheet '{sheet.name}' of {path.name}.")
             left = sheet.start[1] if sheet.start else 0
             for number, cells in enumerate(sheet.to_python(skip_empty_area=False), 1):
                 yield number, [_as_text(cell) for cell in cells[left:]]

@@ -46,7 +46,7 @@ def open_files(source: SourceSettings, deadline: Deadline) -> Iterator[Table]:
                 "such as cp1252 for a Windows export or utf-16 for Excel's Unicode text"
             ) from None
         except (duckdb.Error, CalamineError, csv.Error, zlib.error, EOFError, OSError) as error:
-            cause = str(error).partition("\n")[0]
+            cause = str(error).partition("\n")[0].replace(f"{folder}/", "")
             raise SourceError(f"cannot read {source.path}: {cause}") from None
 
 

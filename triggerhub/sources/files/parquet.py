@@ -36,6 +36,10 @@ def load_parquet(workspace: Workspace, files: list[File], source: SourceSettings
     for name, native, *_ in description:
         value, kind = workspace.dialect.quote(name), BY_ID.get(native.id, "other")
         cast = "VARCHAR" if kind == "other" else CASTS.get(native.id)
+        if native.id == "decimal" and not dict(native.children)["scale"]:  # Long ids, which a double would round.
+            kind, cast = "integer", None
+        if native.id == "float":
+            workspace.single_precision.add(name)
         columns[name] = (kind, f"CAST({value} AS {cast})" if cast else value)
     workspace.define(columns, origin)
 

@@ -6,7 +6,24 @@ from dataclasses import dataclass
 from triggerhub.sources.files.workspace import literal
 from triggerhub.sources.settings import SourceSettings
 
-MISSING = ("NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NULL", "null", "Null", "NaN", "nan", "NaT", "None", "\\N", "-")
+MISSING: tuple[str, ...] = (
+    "NA",
+    "N/A",
+    "n/a",
+    "na",
+    "#N/A",
+    "<NA>",
+    "NULL",
+    "null",
+    "Null",
+    "NaN",
+    "nan",
+    "NaT",
+    "None",
+    "\\N",
+    "-",
+)
+MISSING += ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")  # A workbook gives these cells as empty.
 GAPS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 WHOLE = r"(0|[1-9]\d{0,18})"  # A leading zero or a twentieth digit makes it a code.
 CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?"

@@ -1,0 +1,117 @@
+"""Profiles a wide Parquet file beside truthound, checks it unchanged, and profiles ten times its rows.
+
+    python -m benchmarks.profiling [--rows 5000000] [--rounds 5]
+
+Exits non-zero if a target is missed. At the default size it needs about 3 GB of temporary disk.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import timeit
+import venv
+from pathlib import Path
+from statistics import median
+
+import duckdb
+
+from triggerhub.sources.access import fingerprint
+from triggerhub.sources.settings import SourceSettings
+
+PEER = Path(__file__).parent / ".peers" / "truthound"
+COLUMNS = [
+    "i AS id",
+    "TIMESTAMP '2024-01-01' + to_seconds(i) AS created",
+    "hash(i, 0) % 3 = 0 AS paid",
+    *(f"hash(i, {n}) % 1000000 / 100 AS amount_{n}" for n in range(1, 7)),
+    *(f"nullif(hash(i, {n}) % 1000, 0)::INTEGER AS count_{n}" for n in range(7, 13)),
+    *(f"'kind ' || hash(i, {n}) % {n} AS label_{n}" for n in range(13, 18)),
+]
+OURS = """
+from triggerhub.sources.access import profile
+from triggerhub.sources.settings import SourceSettings
+def count(path): return profile(SourceSettings.parse({"path": path, "settle": 0}), {}).row_count
+"""
+THEIRS = """
+import truthound
+def count(path): return truthound.profile(path).row_count
+"""
+# The first call pays for imports and a cold file cache, on both sides; the second is timed.
+MEASURE = """
+import json, resource, sys, time
+count(sys.argv[1])
+start = time.perf_counter()
+rows = count(sys.argv[1])
+seconds = time.perf_counter() - start
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+print(json.dumps([rows, seconds, peak]))
+"""
+
+
+def install_peer():
+    python = PEER / "bin" / "python"
+    if not python.exists():
+        venv.create(PEER, with_pip=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "truthound==3.2.0"], check=True, capture_output=True)
+    return python
+
+
+def write_file(path, rows):
+    """In another process: on Linux a child's peak memory starts at its parent's."""
+    statement = f"COPY (SELECT {', '.join(COLUMNS)} FROM range({rows}) AS t(i)) TO '{path}'"
+    subprocess.run([sys.executable, "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", statement], check=True)
+    return path
+
+
+def measure(python, script, path, rows):
+    """Seconds and peak MiB, in a fresh process."""
+    counted, seconds, peak = json.loads(subprocess.check_output([python, "-c", script + MEASURE, path], timeout=600))
+    assert counted == rows, f"counted {counted} of {rows} rows"
+    return seconds, peak
+
+
+def summarise(label, runs):
+    times, peak = [seconds for seconds, _ in runs], max(peak for _, peak in runs)
+    print(f"{label:<36}{median(times):6.2f} s ({min(times):.2f} to {max(times):.2f}), {peak:,.0f} MiB")
+    return median(times), peak
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    rows, peer = options.rows, install_peer()
+    print(f"{len(COLUMNS)} columns, {os.cpu_count()} cores, DuckDB {duckdb.__version__}; medians and ranges")
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = write_file(Path(folder) / "small.parquet", rows)
+        # In turns, so that both meet the same load on the machine.
+        turns = [
+            (measure(sys.executable, OURS, path, rows), measure(peer, THEIRS, path, rows))
+            for _ in range(options.rounds)
+        ]
+        ours, _ = summarise(f"TriggerHub, {rows:,} rows", [turn[0] for turn in turns])
+        theirs, _ = summarise(f"truthound, {rows:,} rows", [turn[1] for turn in turns])
+        source = SourceSettings(path=str(path))
+        unchanged = median(timeit.repeat(lambda: fingerprint(source), number=1, repeat=200)) * 1000
+        path = write_file(Path(folder) / "large.parquet", rows * 10)
+        runs = [measure(sys.executable, OURS, path, rows * 10) for _ in range(min(options.rounds, 3))]
+        large, peak = summarise(f"TriggerHub, {rows * 10:,} rows", runs)
+
+    targets = {
+        f"{theirs / ours:.1f} times as fast as truthound (target: 2)": theirs / ours >= 2,
+        f"an unchanged file is recognised in {unchanged:.3f} ms (target: 10)": unchanged < 10,
+        f"ten times the rows take {large / ours:.1f} times as long (target: about 10)": large / ours <= 12,
+        f"ten times the rows take {peak:,.0f} MiB (target: 1,024)": peak <= 1024,
+    }
+    for result, met in targets.items():
+        print(f"{'met   ' if met else 'MISSED'} {result}")
+    return 0 if all(targets.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

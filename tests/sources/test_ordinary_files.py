@@ -1,0 +1,162 @@
+"""Files as people and spreadsheets write them give the clean file's profile, or a message that names the fix."""
+
+import gzip
+
+import openpyxl
+import pytest
+
+from tests.sources.stores import file_source
+from triggerhub.sources.access import profile
+from triggerhub.sources.errors import SourceError
+
+CLEAN = "name,total,day\nZoë,1234.5,2024-01-31\nNA,,2024-02-01\nAnn,-0.25,2024-02-03\n"
+
+
+def dated(*days):
+    return CLEAN.replace("2024-01-31", days[0]).replace("2024-02-01", days[1]).replace("2024-02-03", days[2])
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data.csv", **keys):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return profile(file_source(tmp_path / name, **keys), {})
+
+    return read
+
+
+SAME = {
+    "decimal commas": (CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"), {}),
+    "thousands": (CLEAN.replace("1234.5", '"1,234.5"'), {}),
+    "tabs": (CLEAN.replace(",", "\t"), {}),
+    "spaces after commas": (CLEAN.replace(",", ", "), {}),
+    "byte-order mark": ("\ufeff" + CLEAN, {}),
+    "mixed line ends": (CLEAN.replace("\n", "\r\n", 2), {}),
+    "cp1252": (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+    "utf-16": (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+    "gzip": (gzip.compress(CLEAN.encode()), {"name": "data.csv.gz"}),
+    **{word: (CLEAN.replace(",,", f",{word},"), {}) for word in ("NA", "N/A", "NULL", "#DIV/0!")},
+    "own word for missing": (CLEAN.replace(",,", ",?,"), {"null_values": ["?"]}),
+    "blank rows": ("\n" + CLEAN.replace("\n", "\n\n,,\n  \n"), {}),
+    "title": ("Orders, by day\n\n" + CLEAN, {"header_row": 3}),
+    "padded title": ("Orders,,\nExported 2024-02-04,,\n,,\n" + CLEAN, {}),
+    "final delimiters": (CLEAN.replace("\n", ",\n"), {}),
+    "repeated header": (CLEAN.replace("Ann", "name,total,day\nAnn"), {}),
+    "footer": (CLEAN + "3 rows\n\n", {"footer_rows": 1}),
+    "day first": (dated("31/01/2024", "01/02/2024", "3/2/24"), {}),
+    "month first": (dated("1/31/2024", "2/1/2024", "2/3/2024"), {}),
+    "dotted": (dated("31.01.2024", "1.2.2024", "03.02.24"), {}),
+    "named months": (dated("31-Jan-24", '"February 1, 2024"', "3 Feb 2024"), {}),
+    "own date format": (dated("20240131", "20240201", "20240203"), {"date_format": "%Y%m%d"}),
+    "wrapped json": (
+        '{"count": 3, "data": [{"name": "Zoë", "total": 1234.5, "day": "2024-01-31"},'
+        '{"name": "NA", "day": "2024-02-01"}, {"name": "Ann", "total": -0.25, "day": "2024-02-03"}]}',
+        {"name": "data.json"},
+    ),
+}
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_gives_the_clean_result(read, variant):
+    content, keys = SAME[variant]
+    found, clean = read(content, **keys), read(CLEAN)
+    assert (found.row_count, found.by_name, found.digest) == (3, clean.by_name, clean.digest)
+    assert [(column.type, column.nulls) for column in clean.columns] == [("text", 0), ("number", 1), ("date", 0)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.encode("cp1252"), "not utf-8 text; set the source's encoding"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "set the source's encoding"),
+        ("id,day\n1,01/02/2024\n", "'01/02/2024' in column day .* date_order"),
+        ("id;total\n1;1.234\n", r"'1\.234' in column total .* decimal"),
+        ('id,total\n1,"1,234"\n', "'1,234' in column total .* decimal"),
+        (CLEAN + "Lee, Bo,1,2024-01-01\n", "line 5 .* has 4 values where the header"),
+        (CLEAN + "Bo,1", "line 5 .* pad_short_rows"),
+        (CLEAN + '"Bo,1,2024-01-01\n' + CLEAN, "line 5 .* quote"),
+        (CLEAN + "Total,1234.25,\n\n", "line 5 .* totals.* footer_rows"),
+        ("1,Ann\n2,Bo\n", "line 1 .* header_row"),
+        ("Orders, by day\n" + CLEAN, "header_row"),
+    ],
+)
+def test_names_the_ambiguity(read, content, message):
+    with pytest.raises(SourceError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "keys", "kind", "greatest"),
+    [
+        ("id,x\n1,01/02/2024\n", {"date_order": "mdy"}, "date", "2024-01-02"),
+        ("a,x\n13/02/2024,01/02/2024\n", {}, "date", "2024-02-01"),
+        ("id,x\n1,1/31/2024 3:04 PM\n", {}, "timestamp", "2024-01-31T15:04:00Z"),
+        ("id,x\n1,2024-01-01T10:00+02:00\n2,2024-01-01 10:30:00 +0200\n", {}, "timestamp", "2024-01-01T08:30:00Z"),
+        ("id;x\n1;1.234\n", {"decimal": ","}, "integer", 1234),
+        ("a;x\n1,5;1.234\n", {}, "integer", 1234),
+        ("id,x\n1,1.234\n", {}, "number", 1.234),
+        ("id,x\n1,007\n2,12\n", {}, "text", None),
+        ("id,x\n1,007\n2,12\n", {"types": {"x": "integer"}}, "integer", 12),
+        ("id,x\n1,12\n", {"types": {"x": "text"}}, "text", None),
+        ("id,x\n1,12345678901234567890123\n", {}, "text", None),
+        ("id,x\n1,1.2.10\n", {}, "text", None),
+        ("id,x\n1,5\n2\n", {"pad_short_rows": True}, "integer", 5),
+        ("id,x\nTotal,5\n", {"footer_rows": 0}, "integer", 5),
+        ("id,x\na\0,5\n", {}, "integer", 5),
+        ("id,x\n1,\n", {}, "unknown", None),
+        ("1,5\n2,6\n", {"header_row": 0}, "integer", 6),
+        ('{"x": "12"}\n', {"name": "a.jsonl"}, "text", None),
+        ('{"x": 12}\n{"x": "N/A"}\n', {"name": "a.jsonl"}, "integer", 12),
+    ],
+)
+def test_the_values_or_the_source_settle_a_type(read, content, keys, kind, greatest):
+    column = read(content, **keys).columns[-1]
+    assert (column.type, column.max) == (kind, greatest)
+
+
+def test_a_type_that_changes_late_loses_no_row(read):
+    numbers = "a,b\n" + "1,2\n" * 30_000 + "1.5,oops\n"
+    found = read(numbers)
+    assert (found.row_count, found.columns[0].max, found.columns[1].categories["oops"]) == (30_001, 1.5, 1)
+    assert found.notes == ["Column b is text because it holds 'oops'."]
+    with pytest.raises(SourceError, match="'oops' in column b is not of type integer"):
+        read(numbers, types={"b": "integer"})
+
+
+def test_what_is_left_out_is_noted(read):
+    assert read("Orders\n" + CLEAN + ",,\n").notes == [
+        "Left out 1 line above the header in data.csv.",
+        "Left out 1 line that held nothing in data.csv.",
+    ]
+
+
+def test_odd_column_names(read):
+    found = read(',select,"a ""b"", c",A,a, 5% $p0 ,2024\n1,2,3,4,5,6,7\n')
+    assert list(found.by_name) == ["column_1", "select", 'a "b", c', "A", "a_2", "5% $p0", "2024"]
+    assert [column.max for column in found.columns] == [1, 2, 3, 4, 5, 6, 7]
+
+
+def test_a_blank_line_in_a_lone_column_is_a_null(read):
+    found = read("x\n1\n\n3\n")
+    assert (found.row_count, found.columns[0].nulls) == (3, 1)
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.csv", ""), ("a.csv", "a,b\n"), ("a.json", "[]"), ("a.jsonl", "")])
+def test_an_empty_file_has_no_rows(read, name, content):
+    assert read(content, name).row_count == 0
+
+
+def test_a_workbook_with_two_tables_needs_a_choice(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = "Read me"
+    sheet = book.create_sheet("Orders")
+    for cells in ([None, "Orders"], [], [None, "id", "zip"], [None, 1, "01234"]):
+        sheet.append(cells)
+    book.save(path := tmp_path / "a.xlsx")
+    assert "Read only the sheet 'Orders' of a.xlsx." in profile(file_source(path), {}).notes
+    book.active["B1"] = "a second table"
+    book.save(path)
+    with pytest.raises(SourceError, match="'Sheet', 'Orders'; set the source's sheet"):
+        profile(file_source(path), {})
+    found = profile(file_source(path, sheet="Orders"), {})
+    assert (found.row_count, list(found.by_name), found.columns[1].categories) == (1, ["id", "zip"], {"01234": 1})
