@@ -62,7 +62,8 @@ def install_peer():
 def write_file(path, rows):
     """In another process: on Linux a child's peak memory starts at its parent's."""
     statement = f"COPY (SELECT {', '.join(COLUMNS)} FROM range({rows}) AS t(i)) TO '{path}'"
-    subprocess.run([sys.executable, "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", statement], check=True)
+    script = "import duckdb, sys; duckdb.sql(sys.argv[1])"
+    subprocess.run([sys.executable, "-c", script, f"SET enable_progress_bar = false; {statement}"], check=True)
     return path
 
 

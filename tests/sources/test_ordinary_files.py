@@ -99,6 +99,8 @@ def test_names_the_ambiguity(read, content, message):
         ("id,x\n1,007\n2,12\n", {"types": {"x": "integer"}}, "integer", 12),
         ("id,x\n1,12\n", {"types": {"x": "text"}}, "text", None),
         ("id,x\n1,12345678901234567890123\n", {}, "text", None),
+        ("id,x\n1,+4915112345678\n", {}, "text", None),
+        ("id,x\n1, +5\N{NO-BREAK SPACE}\n", {}, "integer", 5),
         ("id,x\n1,1.2.10\n", {}, "text", None),
         ("id,x\n1,5\n2\n", {"pad_short_rows": True}, "integer", 5),
         ("id,x\nTotal,5\n", {"footer_rows": 0}, "integer", 5),

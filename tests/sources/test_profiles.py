@@ -108,3 +108,11 @@ def test_threads_share_nothing(store):
     sources = [store(kind, orders(count)) for count, kind in enumerate(["csv", "sqlite", "parquet", "jsonl"], 10)]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda source: profile(source, {}).row_count, sources * 2)) == [10, 11, 12, 13] * 2
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", *DATABASES])
+def test_columns_may_share_names_with_the_profile_s_own_sql(store, kind):
+    names = ["source", "k", "v", "n", "whole", "picked", "item", "positions", "cells", "c1", "c0"]
+    rows = [{name: place + row % 2 for place, name in enumerate(names)} for row in range(400)]
+    found = profile(store(kind, rows, sample=200), {})
+    assert [(column.max, column.histogram[-1].high) for column in found.columns] == [(n, n) for n in range(1, 12)]

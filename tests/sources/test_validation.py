@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import duckdb
@@ -143,3 +145,10 @@ def test_limits_and_ids_keep_their_column_s_precision(tmp_path, postgres):
 def test_a_sql_check_may_select_any_type(store):
     (result,) = run(store("csv", ROWS), {"sql": "SELECT TIMESTAMPTZ '2024-01-01 02:00:00+02' AS t, 1.50 AS n"}).results
     assert result.samples == [{"t": "2024-01-01T00:00:00Z", "n": 1.5}]
+
+
+def test_a_sqlite_table_may_be_called_source(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as connection:
+        connection.execute("CREATE TABLE source AS SELECT 1 AS n")
+    source = SourceSettings(url=f"sqlite:///{tmp_path}/a.db", table="source")
+    assert run(source, {"sql": "SELECT * FROM source"}).results[0].samples == [{"n": 1}]

@@ -1,5 +1,6 @@
 """What users say about a source, and about how much change matters."""
 
+import glob
 import io
 import re
 from datetime import timedelta
@@ -130,7 +131,8 @@ class SourceSettings(Settings):
         """The same source, with a relative path or SQLite file taken to start at `folder`."""
         folder = folder.absolute()
         if self.path:
-            return self.model_copy(update={"path": str(folder / Path(self.path).expanduser())})
+            start = Path(glob.escape(str(folder))) if glob.has_magic(self.path) else folder
+            return self.model_copy(update={"path": str(start / Path(self.path).expanduser())})
         if self.url and (prefix := RELATIVE_SQLITE.match(self.url)):
             return self.model_copy(update={"url": f"{prefix[1]}{folder}/{self.url[prefix.end() :]}"})
         return self

@@ -16,6 +16,7 @@ CONNECT_SECONDS = 10
 
 class Database(Table):
     spelling: ClassVar[Dialect]
+    default_schema: ClassVar[str | None] = None
     single_precision_code: ClassVar[int | None] = None
 
     def __init__(self, connection: Connection, deadline: Deadline) -> None:

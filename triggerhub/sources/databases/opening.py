@@ -78,7 +78,9 @@ def _parse(address: str) -> URL:
     return url
 
 
-def _table_name(table: Table, name: str) -> str:
+def _table_name(table: Database, name: str) -> str:
     """Dots part a schema from a table, except inside double quotes."""
-    parts = re.findall(r'"([^"]+)"|([^.]+)', name)
-    return ".".join(table.dialect.quote(quoted or bare) for quoted, bare in parts)
+    parts = [quoted or bare for quoted, bare in re.findall(r'"([^"]+)"|([^.]+)', name)]
+    if len(parts) == 1 and table.default_schema:
+        parts.insert(0, table.default_schema)
+    return ".".join(map(table.dialect.quote, parts))

@@ -22,6 +22,7 @@ END"""
 
 class SQLite(Database):
     spelling = SQLITE
+    default_schema = "main"  # Without it, a table called source would be taken for the sql check's own.
 
     @staticmethod
     def complete(url: URL, seconds: float) -> URL:

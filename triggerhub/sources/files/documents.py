@@ -65,11 +65,16 @@ def _only_list(workspace: Workspace, file: File) -> str | None:
     """The key under which a lone document, such as an API's answer, keeps its rows."""
     if workspace.rows("SELECT count(*) = 1 AND bool_and(json_type(item) = 'OBJECT') FROM file") != [(True,)]:
         return None
-    lists = workspace.rows("""
-        SELECT part.key, json_type(part.value, '$[0]') FROM file, json_each(item) AS part WHERE part.type = 'ARRAY'""")
+    parts = workspace.rows("SELECT part.key, part.type, json_type(part.value, '$[0]') FROM file, json_each(item) part")
+    lists = [(key, first) for key, kind, first in parts if kind == "ARRAY"]
     keys: list[str] = [key for key, first in lists if first == "OBJECT"] or [key for key, first in lists if not first]
     if len(keys) > 1:
         raise SourceError(f"{file.path} has lists under {' and '.join(keys)}; set records to the one with the rows")
+    if not keys and parts and all(kind in ("ARRAY", "OBJECT") for _, kind, _ in parts):
+        raise SourceError(
+            f"{file.path} is one object of nested values; write it as a list of objects, one for each row, "
+            "or set format to jsonl if it is a single row"
+        )
     if keys:
         workspace.notes.append(f"Read the rows under '{keys[0]}' in {file.path.name}.")
     return keys[0] if keys else None

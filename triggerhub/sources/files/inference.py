@@ -12,7 +12,7 @@ from triggerhub.sources.tables import plain
 from triggerhub.values.errors import suggest
 
 FIRST_VALUES = 20
-PADDING = " \t\N{NO-BREAK SPACE}"
+PHONE = re.compile(r"\+\d[\d ]{8,}")
 CHOICES = {"decimal": "decimal to '.' or ','", "date_order": "date_order to dmy or mdy"}
 
 
@@ -48,7 +48,7 @@ class Guess:
         self.column = column
         self.wanted = source.types.get(column.name)
         missing = ", ".join(map(literal, ["", *(MISSING if source.null_values is None else source.null_values)]))
-        self.trimmed = f"trim({column.cell}, {literal(PADDING)})"
+        self.trimmed = f"trim({column.cell})"
         self.is_value = f"{self.trimmed} NOT IN ({missing})"
         self.text = f"CASE WHEN {self.is_value} THEN {column.cell} END" if source.null_values else column.cell
         self.first = [value for (value,) in workspace.rows(f"{self._select('true')} LIMIT {FIRST_VALUES}")]
@@ -75,7 +75,9 @@ class Guess:
         return chosen.type, f"CASE WHEN {self.is_value} THEN {chosen.convert(self.trimmed)} END"
 
     def _allows(self, spelling: Spelling) -> bool:
-        return spelling.type == self.wanted if self.wanted else spelling.type in TEMPORAL or not self.column.quoted
+        if self.wanted:
+            return spelling.type == self.wanted
+        return spelling.type in TEMPORAL or not (self.column.quoted or any(map(PHONE.fullmatch, self.first)))
 
     def _fitting(self) -> list[Spelling]:
         """The plainest spelling that fits every value, and its rival if that does too."""

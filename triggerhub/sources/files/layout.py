@@ -95,8 +95,9 @@ class Layout:
             fix = "set pad_short_rows if the rest are missing values, or footer_rows if it is no data"
         else:
             return (cells + [""] * width)[:width]
-        counts = f"{len(cells)} {'value' if len(cells) == 1 else 'values'} where the header (line {self.header_line}) has {width}"
-        raise SourceError(f"line {number} of {self.path} has {counts}; {fix}")
+        found = f"{len(cells)} {'value' if len(cells) == 1 else 'values'}"
+        expected = f"the header (line {self.header_line}) has {width}"
+        raise SourceError(f"line {number} of {self.path} has {found} where {expected}; {fix}")
 
 
 def _extent(cells: list[str]) -> int:
