@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, field_validator, model_validator
 
 from triggerhub.values.durations import Duration
-from triggerhub.values.placeholders import PLACEHOLDER, names_in
+from triggerhub.values.placeholders import PLACEHOLDER, names_in, secrets_in
 from triggerhub.values.settings import Misplaced, Settings
 
 ColumnType = Literal["integer", "number", "boolean", "text", "date", "timestamp"]
@@ -126,6 +126,10 @@ class SourceSettings(Settings):
         if self.timeout <= (self.settle if self.path else timedelta(0)):
             raise Misplaced("timeout", "must be longer than settle" if self.path else "must be longer than 0s")
         return self
+
+    @property
+    def secret_names(self) -> set[str]:
+        return secrets_in(self.url)
 
     def anchored(self, folder: Path) -> Self:
         """The same source, with a relative path or SQLite file taken to start at `folder`."""

@@ -1,5 +1,6 @@
 """Durations as people write them: 90s, 5m, 1h30m, or a number of seconds."""
 
+import math
 import re
 from datetime import timedelta
 from typing import Annotated
@@ -47,3 +48,8 @@ Duration = Annotated[
     PlainSerializer(lambda duration: format_duration(duration), return_type=str),
     WithJsonSchema({"type": ["string", "number"], "format": "duration-text", "examples": ["90s", "1h30m"]}),
 ]
+
+
+def roughly(duration: timedelta) -> str:
+    """Its two largest units, such as 5m 30s."""
+    return " ".join(format_duration(timedelta(seconds=math.ceil(abs(duration.total_seconds()))), " ").split()[:2])

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
+from triggerhub.values.docstrings import describe_properties
 from triggerhub.values.errors import Invalid, suggest
 
 
@@ -19,7 +20,7 @@ class Misplaced(ValueError):
 
 class Settings(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True, allow_inf_nan=False
+        extra="forbid", frozen=True, defer_build=True, json_schema_extra=describe_properties, allow_inf_nan=False
     )
 
     @classmethod

@@ -1,0 +1,47 @@
+"""Whether the hub itself is at work."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from triggerhub.ledger.size import share_used
+from triggerhub.models import Execution, Process
+from triggerhub.values.durations import roughly
+
+BACKING_UP = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Health:
+    processes: list[Process]
+    """The live ones."""
+    longest_wait: timedelta
+    """Of an execution that is due and that no worker has taken."""
+    waiting_queue: str
+    ledger_share: float
+
+    def has(self, role: str) -> bool:
+        return any(process.role == role for process in self.processes)
+
+    def serves(self, queue: str) -> bool:
+        return any({queue, "*"} & set(process.details.get("queues", ())) for process in self.processes)
+
+    @property
+    def warnings(self) -> list[str]:
+        found = []
+        if not self.has("beat"):
+            found.append("No scheduler is running: schedules do not fire, and held events are not released.")
+        if not self.has("worker"):
+            found.append("No worker is running: executions stay queued.")
+        elif self.waiting_queue and not self.serves(self.waiting_queue):
+            found.append(f"No worker serves the queue '{self.waiting_queue}': its executions stay queued.")
+        elif self.longest_wait > BACKING_UP:
+            found.append(f"Work is backing up: an execution has waited {roughly(self.longest_wait)} for a worker.")
+        if self.ledger_share >= 1:
+            found.append("The ledger is full: new events are refused. Deal with dead letters, or raise its limit.")
+        return found
+
+
+def health(now: datetime) -> Health:
+    oldest = Execution.with_checks.filter(run_at__lte=now).order_by("run_at").values_list("run_at", "queue").first()
+    since, queue = oldest or (now, "")
+    return Health(list(Process.objects.alive(now).order_by("role", "id")), now - (since or now), queue, share_used())

@@ -1,0 +1,119 @@
+"""One sentence on what a trigger waits for, or what stopped it, with the action that would help."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from monitoring.health import Health, health
+from monitoring.joins import open_joins
+from triggerhub.engine import pacing
+from triggerhub.models import Decision, Execution, Tally, Trigger
+from triggerhub.triggers.schedule import Schedule
+from triggerhub.values.durations import roughly
+
+Action = Literal["enable", "reset-cooldown", "evaluate", "fire", "edit", "see-execution", "see-workers", ""]
+
+
+class Why(NamedTuple):
+    sentence: str
+    action: Action = ""
+    execution: Execution | None = None
+    """The one that it speaks of."""
+
+
+def why(trigger: Trigger, now: datetime) -> Why:
+    return next(_reasons(trigger, trigger.root or trigger, now, health(now)))
+
+
+def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Iterator[Why]:
+    """The weightiest first."""
+    held = f" It holds {_count(root.held, 'event')}." if root.held else ""
+    last = Execution.objects.filter(trigger=root).order_by("-id").first()
+    cause = f": {last.details['error']}" if last and last.details.get("error") else "."
+    if not trigger.enabled:
+        limit = root.settings.pause_after_failures
+        paused = f"paused itself after {_count(root.failures, 'failure')} in a row{cause}"
+        yield Why(f"It {paused if limit and root.failures >= limit else 'is disabled.'}{held}", "enable")
+    if not root.enabled:
+        yield Why(f"Its composite {root.name} is disabled.")
+    if trigger.error:
+        yield Why(f"It failed: {trigger.error.rstrip('.')}.", "evaluate" if trigger.type == "data_change" else "edit")
+    if trigger.due_at and not hub.has("beat"):
+        yield Why(f"No scheduler is running, so nothing that comes due is started.{held}", "see-workers")
+    if last and not last.finished:
+        yield _unfinished(last, now, hub, held)
+    obstacle = pacing.first_obstacle(root, root.job, now, ledger_full=hub.ledger_share >= 1)
+    if obstacle:
+        ends = (
+            f", for another {roughly(obstacle.until - now)}" if obstacle.until and obstacle.reason != "capacity" else ""
+        )
+        if obstacle.reason == "cooldown":
+            yield Why(f"{obstacle.message[:-1]}{ends}{cause if root.failures else '.'}{held}", "reset-cooldown", last)
+        yield Why(f"{obstacle.message[:-1]}{ends}.{held}")
+    if root.held and root.release_at:
+        yield Why(
+            f"It holds {_count(root.held, 'event')}, and the next is released in {roughly(root.release_at - now)}."
+        )
+    waiting = _waits_for(trigger, now)
+    if last and root.failed:
+        ended = "failed" if last.status == "failed" else "is uncertain"
+        yield Why(f"Its last execution {ended}{cause} {waiting.sentence}", "see-execution", last)
+    if root.overdue:
+        yield Why(f"It is overdue: no execution has succeeded in time. {waiting.sentence}", "fire")
+    yield waiting
+
+
+def _unfinished(execution: Execution, now: datetime, hub: Health, held: str) -> Why:
+    if execution.status == "running":
+        state = "has waited for its result" if execution.resume is not None else "has been running"
+        sentence = f"Its execution {state} for {roughly(now - (execution.started_at or now))}."
+    elif not hub.serves(execution.queue):
+        return Why(f"Its execution is queued, and no worker serves the queue '{execution.queue}'.{held}", "see-workers")
+    elif execution.blocked:
+        sentence = f"Its execution waits its turn: the job runs at most {execution.settings.concurrency} at a time."
+    elif execution.attempts and execution.run_at:
+        sentence = (
+            f"Attempt {execution.attempts} of its execution failed; the next is in {roughly(execution.run_at - now)}."
+        )
+    else:
+        sentence = "Its execution is queued for a worker."
+    return Why(sentence + held, "see-execution", execution)
+
+
+def _waits_for(trigger: Trigger, now: datetime) -> Why:
+    settings = trigger.settings
+    joins = open_joins([trigger, *Trigger.objects.below(trigger)], most=1) if (trigger.root or trigger).waiting else []
+    if joins:
+        key = ", ".join(f"{name} {value}" for name, value in joins[0].key.items())
+        has = ", ".join(arrival.input for arrival in joins[0].arrived)
+        return Why(f"It waits for {', '.join(joins[0].missing)}{f' for {key}' if key else ''}; it has {has}.")
+    turned_away = _last_turned_away(trigger, now)
+    if trigger.checking:
+        return Why("A worker is checking its source.")
+    if trigger.next_check_at:
+        soon = roughly(trigger.next_check_at - now)
+        if isinstance(settings, Schedule):
+            return Why(
+                f"It waits for its next slot, at {trigger.next_check_at:%Y-%m-%d %H:%M:%S} UTC, in {soon}.{turned_away}"
+            )
+        state = "has fired for the present change already" if trigger.fired_id else "waits for its source to change"
+        return Why(f"It {state}, and checks again in {soon}.", "evaluate")
+    if trigger.type == "manual":
+        return Why(f"It waits to be fired by hand.{turned_away}", "fire")
+    return Why(f"It waits for {settings.awaited()}.{turned_away}")
+
+
+def _last_turned_away(trigger: Trigger, now: datetime) -> str:
+    """What became of the latest event, if it went nowhere."""
+    last = Decision.objects.of(trigger).order_by("-id").first()
+    for tally in Tally.objects.filter(trigger=trigger, kind="unauthorized"):
+        at = datetime.fromisoformat(tally.latest[-1]["at"])
+        if last is None or at > last.created_at:
+            return f" The last request, {roughly(now - at)} ago, was refused: {tally.latest[-1]['message']}"
+    if last and last.status in ("refused", "skipped") and last.reason not in ("merged", "replay"):
+        return f" The last event, {roughly(now - last.created_at)} ago, was {last.status}: {last.message}"
+    return ""
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

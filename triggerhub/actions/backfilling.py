@@ -1,0 +1,124 @@
+"""Running a schedule's slots over a range of the past."""
+
+from datetime import date, datetime, time, timedelta
+from itertools import islice, takewhile
+from typing import Annotated, Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field
+
+from triggerhub.actions.triggers import discard_held, operating
+from triggerhub.engine import gate, holding
+from triggerhub.engine.backfills import count_result
+from triggerhub.engine.slots import TICK, slot_event, slot_id
+from triggerhub.engine.transaction import allow_pauses
+from triggerhub.models import Backfill, Decision, Trigger, clock
+from triggerhub.triggers.schedule import Schedule
+from triggerhub.values.clock import first_instant, rfc3339
+from triggerhub.values.errors import Conflict, Invalid, NotFound
+from triggerhub.values.events import Sender
+from triggerhub.values.roles import OPERATOR, Access
+from triggerhub.values.settings import Settings
+
+MOST_SLOTS = 10_000
+
+
+def _read_moment(value: Any) -> date | datetime:
+    try:
+        moment = datetime.fromisoformat(str(value).strip())
+        if 1970 <= moment.year <= 9000:
+            return moment.date() if len(str(value).strip()) <= 10 else moment
+    except ValueError:
+        pass
+    raise ValueError("must be a date or a time since 1970, such as 2027-01-31 or 2027-01-31T06:00")
+
+
+Moment = Annotated[Any, BeforeValidator(_read_moment, json_schema_input_type=str)]
+
+
+class BackfillRequest(Settings):
+    start: Moment
+    """The first day or time, included. Without an offset it is in the trigger's zone."""
+    end: Moment
+    """The last day or time, included."""
+    concurrency: int = Field(1, ge=1, le=100)
+    """How many slots run at once."""
+    rerun: bool = False
+    """Also run the slots that have run before."""
+    dry_run: bool = False
+    """Only show which slots would run."""
+
+
+class Plan(NamedTuple):
+    slots: list[datetime]
+    already_run: list[datetime]
+
+    def dump(self) -> dict[str, Any]:
+        return {"total": len(self.slots)} | {key: list(map(rfc3339, slots)) for key, slots in self._asdict().items()}
+
+
+def plan(access: Access, trigger: Trigger, request: BackfillRequest) -> Plan:
+    access.require(OPERATOR, trigger.namespace)
+    schedule = trigger.settings
+    if not isinstance(schedule, Schedule) or trigger.parent_id:
+        raise Conflict("Only a cron or interval trigger with a job of its own can be backfilled.")
+    zone = ZoneInfo(schedule.timezone)
+    start, end = _instant(request.start, zone), _instant(request.end, zone, end_of_day=True)
+    if end < start:
+        raise Invalid({"end": "is before the start"})
+    last = min(end, clock.now(), trigger.next_slot - TICK if trigger.next_slot else end)
+    first = schedule.slot_after(start - TICK, anchor=trigger.next_slot or trigger.created_at.replace(microsecond=0))
+    slots = list(islice(takewhile(lambda slot: slot <= last, schedule.slots_from(first)), MOST_SLOTS + 1))
+    if len(slots) > MOST_SLOTS:
+        raise Invalid({"end": f"the range holds more than {MOST_SLOTS:,} slots; backfill it in parts"})
+    known = Decision.objects.filter(event_id__among=[slot_id(slot) for slot in slots])
+    rows = known.values_list("event_id", "trigger_id", "status")
+    taken = {id for id, trigger_id, status in rows if trigger_id == trigger.pk and status in ("queued", "held")}
+    already_run = [slot for slot in slots if slot_id(slot) in taken]
+    return Plan(slots if request.rerun else [slot for slot in slots if slot_id(slot) not in taken], already_run)
+
+
+def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfill:
+    with operating(access, "backfill", trigger, start=str(request.start), end=str(request.end)) as (session, trigger):
+        allow_pauses(60)
+        slots, schedule = plan(access, trigger, request).slots, trigger.settings
+        assert isinstance(schedule, Schedule)
+        if not trigger.enabled:
+            raise Conflict(f"Trigger '{trigger}' is disabled.")
+        backfill = Backfill.objects.create(
+            trigger=trigger,
+            start=_instant(request.start, ZoneInfo(schedule.timezone)),
+            end=_instant(request.end, ZoneInfo(schedule.timezone), end_of_day=True),
+            concurrency=request.concurrency,
+            total=len(slots),
+            actor=access.name,
+            created_at=session.now,
+        )
+        skipped = 0
+        for slot in slots:
+            event = slot_event(trigger, schedule, slot, last_success=schedule.slot_before(slot, slot))
+            event.sender, event.lanes, event.backfill_id = Sender.HUB, request.concurrency, backfill.pk
+            decision = gate.decide(session, event)
+            if decision.status == "refused":
+                raise Conflict(f"The slot at {slot} would be refused: {decision.message}")
+            skipped += decision.status == "skipped"
+        count_result(backfill.pk, "skipped", skipped)
+        holding.release(session, trigger)
+    backfill.refresh_from_db()
+    return backfill
+
+
+def cancel(access: Access, trigger: Trigger, backfill_id: int) -> Backfill:
+    """Slots that have started run to their end."""
+    backfill = trigger.backfills.filter(pk=backfill_id).first()
+    if backfill is None:
+        raise NotFound(f"Trigger '{trigger}' has no backfill {backfill_id}.")
+    discard_held(access, trigger, backfill.pk)
+    backfill.refresh_from_db()
+    return backfill
+
+
+def _instant(moment: date | datetime, zone: ZoneInfo, end_of_day: bool = False) -> datetime:
+    if isinstance(moment, datetime):
+        return moment.astimezone(ZoneInfo("UTC")) if moment.tzinfo else first_instant(moment, zone)
+    return first_instant(datetime.combine(moment + timedelta(end_of_day), time(0)), zone) - TICK * end_of_day

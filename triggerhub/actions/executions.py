@@ -1,0 +1,151 @@
+"""An operator's controls on executions and dead letters, and the callback that ends a wait."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from triggerhub.engine import audit, completion, dispatch, gate
+from triggerhub.engine.completion import Result
+from triggerhub.engine.session import Session
+from triggerhub.engine.transaction import session_scope
+from triggerhub.jobs.run import Cause, Outcome, Outputs
+from triggerhub.models import Decision, Execution
+from triggerhub.models.secret import secret_values
+from triggerhub.triggers.upstream import FinalStatus
+from triggerhub.values.errors import Conflict, NotFound
+from triggerhub.values.events import Event
+from triggerhub.values.masking import Masker
+from triggerhub.values.roles import OPERATOR, Access
+from triggerhub.values.settings import Settings
+
+
+class Resolution(Settings):
+    status: FinalStatus | None = None
+    """What really happened; downstream triggers then hear of it. Left out, the status stays."""
+    outputs: Outputs = {}
+    """What it produced."""
+    note: Cause = ""
+    """For the record."""
+
+
+class Completion(Settings):
+    status: FinalStatus = "success"
+    """How the work ended."""
+    outputs: Outputs = {}
+    """What it produced."""
+    message: Cause = ""
+    """The cause of a failure."""
+
+
+@contextmanager
+def _locked(execution: Execution, outcome: Outcome) -> Iterator[tuple[Session, Execution]]:
+    with session_scope() as session:
+        current = completion.lock_executions(session, [Result(execution, outcome)]).get(execution.id)
+        if current is None:
+            raise NotFound("The execution has been archived.")
+        session.touch(current)
+        yield session, current
+
+
+@contextmanager
+def _operating(
+    access: Access, action: str, execution: Execution, outcome: Outcome | None = None, **details: Any
+) -> Iterator[tuple[Session, Execution]]:
+    access.require(OPERATOR, execution.namespace)
+    with _locked(execution, outcome or Outcome("pending")) as (session, current):
+        yield session, current
+        audit.note(session, access.name, action, current, job=current.job_name, **details)
+
+
+def stop(access: Access, execution: Execution) -> None:
+    stopped = Outcome("stopped")
+    with _operating(access, "stop", execution, stopped) as (session, execution):
+        if execution.finished:
+            raise Conflict(f"The execution has already ended as {execution.status}.")
+        execution.stop_requested, execution.details["stopped_by"] = True, access.name
+        if execution.status == "queued":
+            completion.end_attempt(session, execution, stopped)
+        elif execution.run_at:  # It waits for something else, which a worker may have to cancel.
+            dispatch.offer(session, execution, session.now)
+
+
+def redrive(access: Access, execution: Execution) -> Decision:
+    """Run its job, as that is defined now, with the same arguments."""
+    with _operating(access, "redrive", execution) as (session, execution):
+        job = session.jobs.get(execution.job_id)
+        if not execution.finished:
+            raise Conflict("Only a finished execution can be redriven.")
+        if job is None or job.kind == "external":
+            raise Conflict(f"Job '{execution.job_name}' {'is external' if job else 'has been removed'}.")
+        trigger = session.triggers.get(execution.trigger_id or 0)
+        carried = {key: execution.details[key] for key in ("slot", "profiles") if key in execution.details}
+        event = Event(
+            "redrive",
+            trigger_id=trigger.pk if trigger and trigger.job_id == job.pk else None,
+            job_id=job.pk,
+            arguments={name: value for name, value in execution.arguments.items() if name in job.settings.parameters},
+            direct=True,
+            force=True,
+            caused_by=execution.id,
+            details={"redrive_of": str(execution.id), "actor": access.name, **carried},
+        )
+        decision = gate.decide(session, event)
+        if decision.status != "refused":
+            execution.dead_letter, execution.details["redriven_as"] = False, str(decision.execution_id or "")
+            session.touch(execution)
+        return decision
+
+
+def redrive_all(access: Access, executions: Sequence[Execution]) -> list[Decision]:
+    """One that cannot be redriven does not stop the others."""
+    for namespace in {execution.namespace for execution in executions}:
+        access.require(OPERATOR, namespace)
+    decisions = []
+    for execution in executions:
+        try:
+            decisions.append(redrive(access, execution))
+        except (Conflict, NotFound) as error:
+            decisions.append(gate.refusal(error.reason, str(error)))
+    return decisions
+
+
+def resolve(access: Access, execution: Execution, resolution: Resolution) -> None:
+    """Say what became of a dead letter."""
+    outcome = Outcome(resolution.status or "pending", resolution.outputs or execution.outputs, conclusive=True)
+    with _operating(access, "resolve", execution, outcome, status=resolution.status) as (session, execution):
+        if not execution.dead_letter and not completion.awaits_late_result(execution):
+            raise Conflict("The execution is not a dead letter.")
+        if resolution.status not in (None, execution.status):
+            completion.settle_late(session, execution, outcome)
+        execution.dead_letter = False
+        execution.details |= {"resolved_by": access.name, "note": resolution.note}
+        session.touch(execution)
+
+
+def dismiss(access: Access, execution: Execution) -> None:
+    """Take it off the dead letters and leave it as it is."""
+    with _operating(access, "dismiss", execution) as (_, execution):
+        if not execution.dead_letter:
+            raise Conflict("The execution is not a dead letter.")
+        execution.dead_letter, execution.details["dismissed_by"] = False, access.name
+
+
+def complete(execution: Execution, request: Completion, token: str = "", access: Access | None = None) -> None:
+    """End an attempt that waits for a callback, as the holder of its token or as an operator."""
+    if access:
+        access.require(OPERATOR, execution.namespace)
+    mask = Masker([token, *secret_values(execution.namespace, execution.settings.secret_names).values()]).mask
+    error = mask(request.message) or ("The callback reported a failure." if request.status == "failed" else "")
+    outcome = Outcome(request.status, mask(request.outputs), error)
+    with _locked(execution, outcome) as (session, execution):
+        if not access and not execution.takes_callback(token):
+            raise Conflict("This token is for an earlier attempt.")
+        if completion.awaits_late_result(execution):
+            completion.settle_late(session, execution, outcome)
+        elif execution.status == "running" and execution.settings.waits:
+            outcome.outputs = (execution.resume or {}) | outcome.outputs
+            completion.end_attempt(session, execution, outcome)
+        else:
+            raise Conflict(f"The execution is {execution.status}, and waits for no callback.")
+        if access:
+            audit.note(session, access.name, "complete", execution, job=execution.job_name)

@@ -1,0 +1,124 @@
+"""Starting work by hand."""
+
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from triggerhub.engine import admission, completion, gate
+from triggerhub.engine.transaction import session_scope
+from triggerhub.jobs.run import Cause, Outcome, Outputs
+from triggerhub.models import Decision, Execution, Job, Trigger, clock
+from triggerhub.triggers import TYPES
+from triggerhub.triggers.schedule import Schedule
+from triggerhub.triggers.upstream import FinalStatus, UpstreamTrigger
+from triggerhub.values.errors import Conflict, suggest
+from triggerhub.values.events import Event, EventId, fingerprint_of
+from triggerhub.values.names import Address
+from triggerhub.values.roles import OPERATOR, Access
+from triggerhub.values.settings import Misplaced, Settings
+
+OTHER_NAMES = {"schedule": ("cron", "interval"), "request": ("webhook",)}
+
+
+class Run(Settings):
+    arguments: dict[str, Any] = {}
+    """Values for the job's parameters."""
+    event_id: EventId | None = None
+    """Makes the request safe to repeat."""
+
+
+class Fire(Run):
+    payload: Any = None
+    """Filtered and mapped like an event's. For a schedule it defaults to that of a slot at this moment."""
+    source_kind: str | None = None
+    """Replay an event of this kind. It must match the trigger's type, and needs an event_id."""
+    dry_run: bool = False
+    """List each check and write nothing."""
+    force: bool = False
+    """Pass a cooldown, delay or window; never a limit."""
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        known = [*TYPES, *OTHER_NAMES]
+        if self.source_kind is not None and self.source_kind not in known:
+            raise Misplaced(
+                "source_kind", f"unknown kind {self.source_kind[:50]!r}{suggest(self.source_kind[:50], known)}"
+            )
+        return self
+
+
+class Report(Run):
+    status: FinalStatus = "success"
+    """How the run ended."""
+    outputs: Outputs = {}
+    """What it produced, for downstream triggers."""
+    message: Cause = ""
+    """The cause of a failure."""
+
+
+def fire(access: Access, trigger: Trigger, request: Fire, from_text: bool = False) -> Decision:
+    return admission.submit([_fire_event(access, trigger, request, from_text)])[0]
+
+
+def dry_run(access: Access, trigger: Trigger, request: Fire, from_text: bool = False) -> dict[str, Any]:
+    return admission.dry_run(_fire_event(access, trigger, request, from_text))
+
+
+def _fire_event(access: Access, trigger: Trigger, request: Fire, from_text: bool) -> Event:
+    access.require(OPERATOR, trigger.namespace)
+    kind, settings = request.source_kind or "manual", trigger.settings
+    event = _event(
+        access, trigger.type if trigger.type in OTHER_NAMES.get(kind, ()) else kind, request, request.payload
+    )
+    event.trigger_id, event.from_text, event.force = trigger.pk, from_text, request.force
+    if request.source_kind == "manual" != trigger.type:
+        event.verdict = "source_mismatch", f"A trigger of type {trigger.type} takes no event of kind manual."
+    elif request.source_kind and not request.event_id and event.kind == trigger.type:
+        event.verdict = "missing_event_id", "An event that is replayed with source_kind needs an event_id."
+    if isinstance(settings, Schedule) and isinstance(request.payload, dict | None):
+        now = clock.now().replace(microsecond=0)
+        event.payload = settings.payload(now, trigger.last_success_slot) | (request.payload or {})
+    elif isinstance(settings, UpstreamTrigger) and isinstance(payload := request.payload, dict):
+        job = Address.of(str(payload.get("job")), trigger.namespace)
+        event.input = settings.input_for(job, payload.get("status", "success"), trigger.namespace)
+        event.direct = not (event.input and request.source_kind)
+    return event
+
+
+def run(access: Access, job: Job, request: Run, from_text: bool = False) -> Decision:
+    access.require(OPERATOR, job.namespace)
+    if job.kind == "external":
+        raise Conflict(f"Job '{job}' is external: its own system runs it, and reports each run.")
+    event = _event(access, "manual", request)
+    event.job_id, event.from_text = job.pk, from_text
+    return admission.submit([event])[0]
+
+
+def report(access: Access, job: Job, request: Report) -> Decision:
+    access.require(OPERATOR, job.namespace)
+    if job.kind != "external":
+        raise Conflict(f"Only an external job takes reports; '{job}' is of kind {job.kind}.")
+    event = _event(access, "report", request)
+    event.job_id, event.fingerprint = job.pk, fingerprint_of(request.arguments, request.status, request.outputs)
+    outcome = Outcome(request.status, request.outputs, request.message, conclusive=True)
+    with session_scope() as session:
+        gate.prepare(session, [event])
+        decision = gate.decide(session, event)
+        if decision.status == "queued":
+            session.flush()
+            execution = Execution.objects.get(pk=decision.execution_id)
+            execution.attempts, execution.started_at = 1, session.now
+            completion.end_attempt(session, execution, outcome)
+    return decision
+
+
+def _event(access: Access, kind: str, request: Run, payload: Any = None) -> Event:
+    return Event(
+        kind,
+        id=request.event_id,
+        payload=payload,
+        arguments=request.arguments,
+        fingerprint=fingerprint_of(payload, request.arguments) if request.event_id else "",
+        direct=True,
+        actor=access.name,
+    )

@@ -1,0 +1,1 @@
+"""The Django admin: a thin translation onto configuration and actions."""

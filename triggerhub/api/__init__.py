@@ -1,0 +1,1 @@
+"""The REST API: a thin translation onto actions, configuration and the ledger."""

@@ -1,0 +1,83 @@
+"""What the endpoints share."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar, cast
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework.generics import GenericAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from triggerhub.api.bodies import MAX_BYTES, BadBody, read_body
+from triggerhub.api.errors import Problem
+from triggerhub.api.paging import Pages
+from triggerhub.config.definitions import check_size
+from triggerhub.ledger.records import Record
+from triggerhub.models import Execution, Job, Trigger
+from triggerhub.values.data import load_json
+from triggerhub.values.errors import Invalid
+from triggerhub.values.roles import Access
+from triggerhub.values.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def documented(
+    takes: Any = None, gives: Any = dict, status: int | tuple[int, ...] = 200, **more: Any
+) -> Callable[[F], F]:
+    statuses = status if isinstance(status, tuple) else (status,)
+    return extend_schema(request=takes, responses={**dict.fromkeys(statuses, gives), "default": Problem}, **more)
+
+
+class Endpoint(GenericAPIView[Any]):
+    refuses_unknown_as: ClassVar[str | None] = None
+
+    @property
+    def access(self) -> Access:
+        return cast(Access, self.request.auth)
+
+    def json(self, limit: int = MAX_BYTES) -> Any:
+        """Whatever its content type says: curl calls JSON a form unless it is told otherwise."""
+        try:
+            return load_json(read_body(self.request._request, limit).strip() or b"{}")
+        except ValueError as error:
+            raise BadBody("invalid_payload", f"The body is {error}.") from None
+
+    def json_object(self) -> dict[str, Any]:
+        data = self.json()
+        if not isinstance(data, dict):
+            raise Invalid({"": "the body must be a JSON object"})
+        check_size(data)
+        return data
+
+    def body(self, settings: type[S]) -> S:
+        return settings.parse(self.json())
+
+    def trigger(self) -> Trigger:
+        return Trigger.objects.visible_to(self.access).find(self.kwargs["id"])
+
+    def job(self) -> Job:
+        return Job.objects.visible_to(self.access).find(self.kwargs["id"])
+
+    def execution(self) -> Execution:
+        return Execution.objects.visible_to(self.access).find(self.kwargs["id"])
+
+
+class Listing(Endpoint):
+    record: ClassVar[type[Record]]
+    newest_first = False
+
+    def rows(self) -> QuerySet[Any]:
+        return self.get_queryset().visible_to(self.access)  # type: ignore[attr-defined,no-any-return]
+
+    def present(self, rows: list[Any]) -> list[dict[str, Any]]:
+        return [self.record.of(row).dump() for row in rows]
+
+    def listed(self) -> dict[str, Any]:
+        page = Pages().page(self.filter_queryset(self.rows()), self.request, self.newest_first)
+        return {"results": self.present(page.rows), "next": page.next}
+
+    def get(self, request: Request, **_: str) -> Response:
+        return Response(self.listed())

@@ -1,0 +1,114 @@
+"""Create, read, update and delete for sources, jobs, triggers and secrets."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+import django_filters as filters
+from django.urls import URLPattern, path
+from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_view
+from pydantic import ConfigDict, create_model
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from triggerhub.api.base import Endpoint, Listing, documented
+from triggerhub.config import editing
+from triggerhub.config.definitions import Report, SecretSettings
+from triggerhub.jobs import KINDS
+from triggerhub.ledger.records import Record
+from triggerhub.models import Job, Secret, Source, Trigger
+from triggerhub.models.links import endpoint_of
+from triggerhub.sources.settings import SourceSettings
+from triggerhub.triggers import TYPES
+from triggerhub.values.settings import Settings
+
+READ_ONLY = ("id", "token", "endpoint", "warnings")
+
+
+class Definition(Record):
+    """With the keys that it has in a manifest."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: int
+    name: str
+    namespace: str
+    token: str | None = None
+    """A webhook trigger's generated token, this once."""
+    warnings: list[str] = []
+
+
+class ByNamespace(filters.FilterSet):  # type: ignore[misc]
+    namespace = filters.CharFilter()
+
+
+def present(row: Any, report: Report | None = None) -> dict[str, Any]:
+    shown = {"id": row.pk, "name": row.name, "namespace": row.namespace, **editing.shape_of(row)}
+    if report and report.warnings:
+        shown["warnings"] = report.warnings
+    if report and report.tokens:
+        tokens = {str(address): token for address, token in report.tokens.items()}
+        shown["token"] = tokens.get(str(row), tokens)  # A composite has one for each of its webhook inputs.
+    if isinstance(row, Trigger) and row.type == "webhook":
+        shown["endpoint"] = endpoint_of(row)
+    return shown
+
+
+class Editing(Endpoint):
+    model: ClassVar[Any]
+
+    def definition(self) -> dict[str, Any]:
+        return {key: value for key, value in self.json_object().items() if key not in READ_ONLY}
+
+
+class Collection(Editing, Listing):
+    record = Definition
+    filterset_class = ByNamespace
+
+    def present(self, rows: list[Any]) -> list[dict[str, Any]]:
+        return [present(row) for row in rows]
+
+    def post(self, request: Request) -> Response:
+        return Response(present(*editing.put(self.access, self.model, self.definition())), 201)
+
+
+class Item(Editing):
+    def row(self) -> Any:
+        return self.model.objects.visible_to(self.access).find(self.kwargs["id"])
+
+    @documented(gives=Definition)
+    def get(self, request: Request, id: str) -> Response:
+        return Response(present(self.row()))
+
+    def put(self, request: Request, id: str) -> Response:
+        """Replace the definition. History, cooldowns, held events and open joins stay."""
+        return Response(present(*editing.put(self.access, self.model, self.definition(), self.row())))
+
+    @documented(dict, Definition)
+    def patch(self, request: Request, id: str) -> Response:
+        """A JSON merge patch: mappings merge, and null removes a key."""
+        return Response(present(*editing.patch(self.access, self.row(), self.definition())))
+
+    @documented(gives=None, status=204)
+    def delete(self, request: Request, id: str) -> Response:
+        editing.delete(self.access, self.row())
+        return Response(status=204)
+
+
+def _routes(rows: Any, shapes: Iterable[type[Settings]]) -> list[URLPattern]:
+    model, section = rows.model, rows.model._meta.verbose_name_plural
+    named = [create_model(f"Named{shape.__name__}", __base__=(shape, editing.Naming)) for shape in shapes]
+    takes = PolymorphicProxySerializer(f"Any{model.__name__}", named, resource_type_field_name=None, many=False)  # type: ignore[arg-type]
+    collection = type(f"{model.__name__}Collection", (Collection,), {"model": model, "queryset": rows})
+    item = type(f"{model.__name__}Item", (Item,), {"model": model})
+    return [
+        path(f"{section}", extend_schema_view(post=documented(takes, Definition, 201))(collection).as_view()),
+        path(f"{section}/<str:id>", extend_schema_view(put=documented(takes, Definition))(item).as_view()),
+    ]
+
+
+urlpatterns = [
+    *_routes(Source.objects.all(), [SourceSettings]),
+    *_routes(Job.objects.select_related("version"), KINDS.values()),
+    *_routes(Trigger.objects.roots(), TYPES.values()),
+    *_routes(Secret.objects.filter(generated=False), [SecretSettings]),
+]

@@ -1,0 +1,94 @@
+"""POST /events: the hub's own shape, or CloudEvents in structured, binary or batch mode."""
+
+import base64
+from typing import Any
+from urllib.parse import unquote
+
+from django.http import HttpResponse
+from rest_framework.request import Request
+
+from triggerhub.actions.publishing import Published, publish
+from triggerhub.api.answers import Answers, answer_all
+from triggerhub.api.base import Endpoint, documented
+from triggerhub.api.bodies import BadBody, read_body
+from triggerhub.config.definitions import at
+from triggerhub.values.data import load_json
+from triggerhub.values.errors import Invalid
+from triggerhub.values.events import EventId
+from triggerhub.values.settings import Settings
+
+MOST_IN_BATCH = 1000
+
+
+class PlainEvent(Settings):
+    type: EventId
+    """Its name, such as orders.created."""
+    id: EventId | None = None
+    """Makes the request safe to repeat."""
+    payload: Any = None
+    """Filtered and mapped by each trigger; not stored."""
+
+
+class CloudEventHead(Settings):
+    type: EventId
+    source: EventId
+    id: EventId
+
+
+class Events(Endpoint):
+    refuses_unknown_as = "not_found"
+
+    @documented(PlainEvent, Answers, (200, 202))
+    def post(self, request: Request) -> HttpResponse:
+        """Publish an event, a CloudEvent, or a list of either. `results` has each listener's decision."""
+        return answer_all(
+            [decision for decisions in publish(self.access, self._events(request)) for decision in decisions]
+        )
+
+    def _events(self, request: Request) -> list[Published]:
+        if "ce-specversion" in request.headers:
+            attributes = {
+                name: unquote(request.headers[f"ce-{name}"])
+                for name in CloudEventHead.known_keys()
+                if f"ce-{name}" in request.headers
+            }
+            return [_cloud_event(attributes, _decode(read_body(request._request), request.content_type))]
+        body = self.json()
+        if not isinstance(body, list):
+            return [_event(body)]
+        if len(body) > MOST_IN_BATCH:
+            raise BadBody("payload_too_large", f"A batch holds at most {MOST_IN_BATCH:,} events.")
+        events = []
+        for index, item in enumerate(body):
+            with at(index):
+                events.append(_event(item))
+        return events
+
+
+def _event(data: Any) -> Published:
+    if not (isinstance(data, dict) and "specversion" in data):
+        plain = PlainEvent.parse(data)
+        return Published(plain.type, plain.id, plain.payload)
+    if "data_base64" not in data:
+        return _cloud_event(data, data.get("data"))
+    try:
+        raw = base64.b64decode(data["data_base64"], validate=True)
+    except (ValueError, TypeError):
+        raise Invalid({"data_base64": "is not base64"}) from None
+    return _cloud_event(data, _decode(raw, str(data.get("datacontenttype", ""))))
+
+
+def _cloud_event(attributes: dict[str, Any], data: Any) -> Published:
+    head = CloudEventHead.parse({name: attributes[name] for name in CloudEventHead.known_keys() & attributes.keys()})
+    return Published(head.type, f"{head.source.replace(' ', '%20')} {head.id}", data)
+
+
+def _decode(raw: bytes, content_type: str) -> Any:
+    """JSON if it is JSON; otherwise text, unless it claims to be JSON."""
+    declared = "json" in content_type.lower()
+    try:
+        return load_json(raw) if raw else None
+    except ValueError as error:
+        if declared:
+            raise BadBody("invalid_payload", f"The event's data is {error}.") from None
+        return raw.decode(errors="replace")

@@ -1,0 +1,36 @@
+import logging
+from collections.abc import Callable
+
+from django.db import connection
+from django.http import HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
+
+from triggerhub.api.answers import answer
+from triggerhub.engine.admission import unavailable
+from triggerhub.engine.transaction import OUTAGE
+
+logger = logging.getLogger(__name__)
+PREFIX = "/api/v1/"
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def optional_final_slash(handle: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path_info.startswith(PREFIX) and request.path_info != PREFIX:
+            request.path_info = request.path_info.removesuffix("/")
+        return handle(request)
+
+    return middleware
+
+
+class Outage(MiddlewareMixin):
+    """A database that is down is a 503, not a 500."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, OUTAGE):
+            return None
+        logger.warning("A request is refused: the database cannot be reached (%s)", error)
+        connection.close()
+        if request.path_info.startswith(PREFIX):
+            return answer(unavailable())
+        return HttpResponse("The database cannot be reached.", "text/plain", 503, headers={"Retry-After": "5"})

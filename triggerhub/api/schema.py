@@ -1,0 +1,63 @@
+"""OpenAPI, from the same declarations that validate the requests."""
+
+import re
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ResolvedComponent
+
+from triggerhub.values.settings import Settings
+
+
+class Schema(AutoSchema):
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        return (
+            self.method == "GET" and hasattr(self.view, "listed") and getattr(serializer, "__name__", "") != "Problem"
+        )
+
+    def get_response_serializers(self) -> Any:
+        from triggerhub.api.errors import Problem
+
+        return {200: self.view.record, "default": Problem}  # type: ignore[attr-defined]
+
+    def get_operation_id(self) -> str:
+        words = re.findall(r"[a-z]+", self.path.removeprefix("/api/v1").replace("{id}", "one"))
+        return "_".join([self.method.lower(), *words])
+
+
+class Pydantic(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
+    target_class = "pydantic.BaseModel"
+    match_subclasses = True
+    priority = 1
+
+    def get_name(self, auto_schema: AutoSchema, direction: Any) -> str:
+        return str(self.get_identity(auto_schema, direction).__name__)
+
+    def get_identity(self, auto_schema: AutoSchema, direction: Any) -> Any:
+        return self.target
+
+    def map_serializer(self, auto_schema: AutoSchema, direction: Any) -> Any:
+        model = self.get_identity(auto_schema, direction)
+        mode = "validation" if issubclass(model, Settings) else "serialization"
+        schema = model.model_json_schema(ref_template="#/components/schemas/{model}", mode=mode)
+        for name, part in schema.pop("$defs", {}).items():
+            auto_schema.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, part, name))
+        return schema
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "triggerhub.api.authentication.Bearer"
+    match_subclasses = True
+    name = "token"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class LoginScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "triggerhub.api.authentication.Login"
+    name = "login"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "apiKey", "in": "cookie", "name": "sessionid"}

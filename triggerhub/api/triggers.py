@@ -1,0 +1,146 @@
+"""What can be done with a trigger."""
+
+from datetime import timedelta
+from typing import Annotated, Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from pydantic import Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from triggerhub.actions import firing, triggers
+from triggerhub.api.answers import Answer, answer
+from triggerhub.api.base import Endpoint, Listing, documented
+from triggerhub.config import editing
+from triggerhub.config.secrets import rotate_token
+from triggerhub.ledger.backtest import PERIOD, Backtest, backtest
+from triggerhub.ledger.filters import ExecutionFilter
+from triggerhub.ledger.records import ExecutionRecord, Record
+from triggerhub.models import Execution
+from triggerhub.triggers import TYPES
+from triggerhub.values.durations import Duration
+from triggerhub.values.settings import Settings
+
+
+class Done(Record):
+    id: int
+    name: str
+    enabled: bool
+    message: str
+
+
+class Discard(Settings):
+    join: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
+    """The id of one open join; left out, all of them."""
+
+
+class Rotation(Settings):
+    overlap: Duration = timedelta(days=1)
+    """How long the old token is still accepted."""
+
+
+class Period(Settings):
+    since: Duration = PERIOD
+
+
+class Fire(Endpoint):
+    refuses_unknown_as = "unknown_trigger"
+
+    @documented(firing.Fire, Answer, (200, 202))
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """Fire it by hand. A dry run answers 200, with `checks`."""
+        trigger, body = self.trigger(), self.body(firing.Fire)
+        if body.dry_run:
+            return Response(firing.dry_run(self.access, trigger, body))
+        return answer(firing.fire(self.access, trigger, body))
+
+
+class History(Listing):
+    """Its executions, newest first."""
+
+    queryset = Execution.objects.all()
+    record = ExecutionRecord
+    filterset_class = ExecutionFilter
+    newest_first = True
+
+    def rows(self) -> QuerySet[Any]:
+        return Execution.objects.visible_to(self.access).of(self.trigger())
+
+
+class Control(Endpoint):
+    def done(self, message: str, status: int = 200) -> Response:
+        trigger = self.trigger()
+        return Response(Done(id=trigger.pk, name=trigger.name, enabled=trigger.enabled, message=message).dump(), status)
+
+
+class Enable(Control):
+    @documented(gives=Done)
+    def post(self, request: Request, id: str) -> Response:
+        """A schedule starts from now, and held events are released."""
+        triggers.set_enabled(self.access, self.trigger(), True)
+        return self.done("It is enabled.")
+
+
+class Disable(Control):
+    @documented(gives=Done)
+    def post(self, request: Request, id: str) -> Response:
+        """What it holds, and its open joins, stay."""
+        triggers.set_enabled(self.access, self.trigger(), False)
+        return self.done("It is disabled.")
+
+
+class ResetCooldown(Control):
+    @documented(gives=Done)
+    def post(self, request: Request, id: str) -> Response:
+        """End the cooldown, clear the failure count, and release what is held."""
+        triggers.reset_cooldown(self.access, self.trigger())
+        return self.done("Its cooldown has been reset.")
+
+
+class Evaluate(Control):
+    @documented(gives=Done, status=202)
+    def post(self, request: Request, id: str) -> Response:
+        """Have a worker check its source now."""
+        return self.done(triggers.evaluate(self.access, self.trigger()), 202)
+
+
+class AcceptBaseline(Control):
+    @documented(gives=Done)
+    def post(self, request: Request, id: str) -> Response:
+        """Take the source's present profile as the baseline."""
+        triggers.accept_baseline(self.access, self.trigger())
+        return self.done("The present profile is its baseline.")
+
+
+class DiscardJoins(Control):
+    @documented(Discard, Done)
+    def post(self, request: Request, id: str) -> Response:
+        """Drop the events that wait in an open join, on record."""
+        count = triggers.discard_join(self.access, self.trigger(), self.body(Discard).join)
+        return self.done(f"Discarded {count} waiting events.")
+
+
+class DiscardHeld(Control):
+    @documented(gives=Done)
+    def post(self, request: Request, id: str) -> Response:
+        """Drop the events that it holds, on record."""
+        return self.done(f"Discarded {triggers.discard_held(self.access, self.trigger())} held events.")
+
+
+class RotateToken(Endpoint):
+    @documented(Rotation)
+    def post(self, request: Request, id: str) -> Response:
+        """Generate a new token for a webhook trigger. It is shown this once."""
+        return Response({"token": rotate_token(self.access, self.trigger(), self.body(Rotation).overlap)})
+
+
+class RunBacktest(Endpoint):
+    @documented(dict, Backtest)
+    def post(self, request: Request, id: str) -> Response:
+        """Replay its stored events through edited settings. The body is a merge patch, and may add `since` (7d)."""
+        trigger, edits = self.trigger(), self.json_object()
+        period = Period.parse({"since": edits.pop("since", PERIOD)}).since
+        return Response(
+            backtest(trigger, TYPES.parse(editing.patched(editing.shape_of(trigger), edits)), period).dump()
+        )

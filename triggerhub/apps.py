@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class TriggerHubConfig(AppConfig):
+    name = "triggerhub"
+    verbose_name = "TriggerHub"

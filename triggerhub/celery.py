@@ -1,0 +1,41 @@
+"""The Celery application. `celery -A triggerhub worker` and `beat` work like `triggerhub worker` and `beat`."""
+
+import os
+from typing import Any
+
+import django
+from celery import Celery, signals
+from django.apps import apps
+from django.conf import settings
+
+if not apps.ready:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "triggerhub.settings"
+    django.setup()
+
+# Without Django's fixup, which would put the current folder first on the import path.
+app = Celery("triggerhub", broker=settings.HUB_BROKER_URL, include=["triggerhub.tasks"], fixups=[])
+app.conf.update(
+    task_default_queue="default",
+    task_ignore_result=True,
+    worker_pool="threads",
+    worker_concurrency=3,
+    worker_prefetch_multiplier=0,  # The messages are hints, and are dealt with at once.
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_transport_options={"global_keyprefix": "triggerhub:", "socket_timeout": 3, "socket_connect_timeout": 3},
+    beat_scheduler="triggerhub.runtime.beat:Beat",
+)
+
+
+@signals.celeryd_after_setup.connect
+def start_crew(instance: Any, **_: Any) -> None:
+    """Only Celery's own command sends this signal."""
+    from triggerhub.runtime.crew import Crew
+    from triggerhub.runtime.home import prepare
+
+    prepare()
+    crew = Crew(list(instance.app.amqp.queues.consume_from))
+    crew.start()
+    signals.worker_shutdown.connect(lambda **_: crew.stop(), weak=False)

@@ -1,0 +1,1 @@
+"""The only writer of definitions. The manifest, the API and the admin all come through here."""

@@ -1,0 +1,112 @@
+"""What is to be saved, and what saving it changed."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from triggerhub.jobs import JobSettings
+from triggerhub.models import Job, Source
+from triggerhub.models.base import Named
+from triggerhub.sources.settings import SourceSettings
+from triggerhub.triggers import TriggerSettings
+from triggerhub.values.data import check_storable
+from triggerhub.values.durations import Duration
+from triggerhub.values.errors import Invalid
+from triggerhub.values.names import Address
+from triggerhub.values.roles import EVERYWHERE
+from triggerhub.values.settings import Settings
+
+MAX_DEFINITION_BYTES = 1024 * 1024
+
+
+class SecretSettings(Settings):
+    env: str | None = None
+    """The environment variable that `apply` reads it from."""
+    value: str | None = None
+    """The value itself. It is stored encrypted and never shown again."""
+    overlap: Duration | None = None
+    """When the value changes, how long webhooks still accept the old one."""
+
+
+@dataclass
+class Definitions:
+    secrets: dict[Address, SecretSettings] = field(default_factory=dict)
+    sources: dict[Address, SourceSettings] = field(default_factory=dict)
+    jobs: dict[Address, JobSettings] = field(default_factory=dict)
+    triggers: dict[Address, TriggerSettings] = field(default_factory=dict)
+    namespaces: set[str] = field(default_factory=set)
+    """Those that a manifest speaks for. Without any, this is an edit by hand."""
+    removals: list[Named] = field(default_factory=list)
+
+
+@dataclass
+class Change:
+    action: str
+    kind: str
+    address: Address
+    fields: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    """The old and the new value at each place."""
+
+    def dump(self) -> dict[str, Any]:
+        fields = {place: {"old": old, "new": new} for place, (old, new) in self.fields.items()}
+        return {"action": self.action, "kind": self.kind, **self.address._asdict(), "fields": fields}
+
+
+@dataclass
+class Report:
+    changes: list[Change] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    tokens: dict[Address, str] = field(default_factory=dict)
+    """Generated for these triggers, and shown this once."""
+
+    def note(self, kind: str, address: Address, old: str | None, new: str) -> bool:
+        """Whether two specs differ; if so, the change is noted."""
+        if old != new:
+            fields = dict(differences(json.loads(old), json.loads(new))) if old else {}
+            if old and not fields:
+                return False
+            self.changes.append(Change("update" if old else "create", kind, address, fields))
+        return old != new
+
+
+def differences(old: Any, new: Any, place: str = "") -> Iterator[tuple[str, tuple[Any, Any]]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            if key in old and key in new:
+                yield from differences(old[key], new[key], f"{place}{key}.")
+            else:
+                yield f"{place}{key}", (old.get(key), new.get(key))
+    elif json.dumps(old) != json.dumps(new):
+        yield place.removesuffix("."), (old, new)
+
+
+def editing_scope(model: type, namespace: str) -> str:
+    """Where it takes the admin role. Whoever defines a job or source can run code on the workers."""
+    return EVERYWHERE if model in (Job, Source) else namespace
+
+
+def spec_of(settings: Settings) -> str:
+    """As it is stored. Whether a trigger is enabled is part of its state."""
+    data = settings.dump()
+    data.pop("enabled", None)
+    return json.dumps(data)
+
+
+def check_size(data: Any) -> None:
+    try:
+        check_storable(data)
+    except ValueError as error:
+        raise Invalid({"": str(error)}) from None
+    if len(json.dumps(data)) > MAX_DEFINITION_BYTES:
+        raise Invalid({"": f"is larger than {MAX_DEFINITION_BYTES >> 20} MiB"})
+
+
+@contextmanager
+def at(*place: object) -> Iterator[None]:
+    """Say where the bad input is."""
+    try:
+        yield
+    except Invalid as error:
+        raise error.under(".".join(str(part) for part in place if part != "")) from None

@@ -1,0 +1,101 @@
+"""One definition at a time, as the API and the admin edit them."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from triggerhub.config.definitions import Definitions, Report, SecretSettings, check_size, editing_scope
+from triggerhub.config.references import stored
+from triggerhub.config.saving import save
+from triggerhub.engine.transaction import writing
+from triggerhub.jobs import KINDS
+from triggerhub.models import Job, Meter, Secret, Source, Trigger
+from triggerhub.sources.settings import SourceSettings
+from triggerhub.triggers import TYPES
+from triggerhub.values.errors import Conflict, Invalid
+from triggerhub.values.names import DEFAULT_NAMESPACE, Address, Name
+from triggerhub.values.roles import ADMIN, Access
+from triggerhub.values.settings import Settings
+
+N = TypeVar("N", Job, Secret, Source, Trigger)
+PARSERS: dict[type, Callable[[Any], Settings]] = {
+    Job: KINDS.parse,
+    Secret: SecretSettings.parse,
+    Source: SourceSettings.parse,
+    Trigger: TYPES.parse,
+}
+
+
+class Naming(Settings):
+    name: Name
+    """Starts with a letter, and holds letters, digits, - and _."""
+    namespace: Name = DEFAULT_NAMESPACE
+    """Where the name is unique, and where roles apply."""
+
+
+def shape_of(row: Job | Secret | Source | Trigger) -> dict[str, Any]:
+    """As a manifest has it."""
+    if isinstance(row, Secret):
+        return {"env": row.env} if row.env else {}
+    return dict(json.loads(row.spec)) | ({"enabled": row.enabled} if isinstance(row, Trigger) else {})
+
+
+def put(
+    access: Access, model: type[N], data: dict[str, Any], row: N | None = None, dry_run: bool = False
+) -> tuple[N | None, Report]:
+    """Create, or replace `row`. `data` has the manifest's shape, plus `name` and `namespace`."""
+    check_size(data)
+    given = {key: data[key] for key in Naming.known_keys() & data.keys()}
+    address = _address(row, given)
+    access.require(ADMIN, editing_scope(model, address.namespace))
+    section = f"{model._meta.verbose_name}s"
+    settings = PARSERS[model]({key: value for key, value in data.items() if key not in given})
+    try:
+        with writing():
+            Meter.add(Meter.DEFINITIONS, 0)  # Two who create one name take turns.
+            if row is None and stored(model, [address]):
+                raise Conflict(f"There is a {model._meta.verbose_name} '{address}' already.")
+            report = save(Definitions(**{section: {address: settings}}), access, dry_run=dry_run)  # type: ignore[arg-type]
+    except Invalid as error:
+        own = re.compile(rf"^{section}\.{address}(\.|$)")
+        raise Invalid({own.sub("", place): cause for place, cause in error.fields.items()}) from None
+    return stored(model, [address]).get(address), report
+
+
+def patched(shape: Any, patch: Any) -> Any:
+    """A JSON merge patch: mappings merge, and null removes a key."""
+    if not isinstance(patch, dict):
+        return patch
+    old = shape if isinstance(shape, dict) else {}
+    merged = old | {key: patched(old.get(key), value) for key, value in patch.items()}
+    return {key: value for key, value in merged.items() if value is not None or key not in patch}
+
+
+def patch(access: Access, row: N, changes: dict[str, Any]) -> tuple[N | None, Report]:
+    with writing():
+        Meter.add(Meter.DEFINITIONS, 0)  # Nobody changes it between our reading and our writing.
+        row = type(row).objects.find(row.pk)
+        shape = {key: value for key, value in shape_of(row).items() if key != "enabled"}
+        return put(access, type(row), patched(shape, changes), row)
+
+
+def _address(row: Job | Secret | Source | Trigger | None, given: dict[str, Any]) -> Address:
+    if row is None:
+        naming = Naming.parse(given)
+        return Address(naming.namespace, naming.name)
+    _check_own_definition(row)
+    for key, value in given.items():
+        if value != getattr(row, key):
+            raise Invalid({key: "cannot be changed, since callers and other definitions refer to it"})
+    return row.address
+
+
+def delete(access: Access, row: Job | Secret | Source | Trigger) -> None:
+    _check_own_definition(row)
+    save(Definitions(removals=[row]), access)
+
+
+def _check_own_definition(row: Job | Secret | Source | Trigger) -> None:
+    if isinstance(row, Trigger) and row.parent_id:
+        raise Conflict(f"'{row}' is part of the composite '{row.name.partition('.')[0]}'; edit that.")

@@ -1,0 +1,68 @@
+"""Whether a trigger fits its job, and whether the chains of upstreams have no cycle."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from triggerhub.config.definitions import at
+from triggerhub.jobs import JobSettings
+from triggerhub.models import Subscription
+from triggerhub.triggers import TriggerSettings
+from triggerhub.triggers.joining import Joining
+from triggerhub.triggers.upstream import UpstreamTrigger, job_topic
+from triggerhub.values.errors import Invalid, suggest
+from triggerhub.values.names import Address
+from triggerhub.values.parameters import ArgumentError, accept_values
+
+
+def check_fit(trigger: TriggerSettings, job: JobSettings) -> None:
+    if job.kind == "external":
+        raise Invalid({"job": f"'{trigger.job}' is external, so nothing here can start it"})
+    trigger.limits.check_within(job.limits)
+    _check_names(trigger, job, keys=set(), read_above=False)
+    supplied = trigger.supplied()
+    for name, parameter in job.parameters.items():
+        if parameter.required and not supplied.get(name):
+            gap = "only some events have" if name in supplied else "nothing gives"
+            fix = f"add it to `arguments`, map it (map: {{{name}: $.{name}}}), or give it a default"
+            raise Invalid({"map": f"{gap} parameter '{name}' of job '{trigger.job}'; {fix}"})
+
+
+def _check_names(trigger: TriggerSettings, job: JobSettings, keys: set[str], read_above: bool) -> None:
+    """An input may also give what only a join's key, or a composite's own map or filter, reads."""
+    keys = keys | set(trigger.key if isinstance(trigger, Joining) else ())
+    for place, name in _names_given(trigger):
+        if name not in job.parameters and name not in keys and not read_above:
+            raise Invalid({f"{place}.{name}": f"the job has no such parameter{suggest(name, job.parameters)}"})
+    if trigger.arguments:
+        try:
+            job.check_arguments(dict.fromkeys(job.parameters, "x") | accept_values(job.parameters, trigger.arguments))
+        except ArgumentError as error:
+            raise Invalid({"arguments": str(error)}) from None
+    for name, child in trigger.children.items():
+        with at("triggers", name):
+            _check_names(child, job, keys, read_above or bool(trigger.map or trigger.when))
+
+
+def _names_given(trigger: TriggerSettings) -> Iterator[tuple[str, str]]:
+    yield from (("arguments", name) for name in trigger.arguments)
+    yield from (("map", name) for name in trigger.mapping())
+    if isinstance(trigger, UpstreamTrigger):
+        for index, upstream in enumerate(trigger.upstreams):
+            yield from ((f"upstreams.{index}.map", name) for name in upstream.map)
+
+
+def check_no_cycle() -> None:
+    """On what is stored, so within the transaction that saves it."""
+    upstreams: dict[str, dict[str, Address]] = defaultdict(dict)
+    links = Subscription.objects.filter(trigger__type="upstream").values_list(
+        "topic", "trigger__job__namespace", "trigger__job__name", "trigger__namespace", "trigger__name"
+    )
+    for topic, job_namespace, job, namespace, name in links:
+        upstreams[job_topic(Address(job_namespace, job))][topic] = Address(namespace, name.partition(".")[0])
+    try:
+        TopologicalSorter(upstreams).prepare()
+    except CycleError as error:
+        cycle = error.args[1]
+        path = " -> ".join(topic.partition(" ")[2] for topic in cycle)
+        raise Invalid({f"triggers.{upstreams[cycle[1]][cycle[0]]}.upstreams": f"closes a cycle: {path}"}) from None

@@ -1,0 +1,139 @@
+"""Saves definitions, all or nothing."""
+
+from django.db import transaction
+from django.db.models import Q
+
+from triggerhub.config.definitions import Change, Definitions, Report, at, editing_scope, spec_of
+from triggerhub.config.references import Directory, stored
+from triggerhub.config.removal import left_out, remove_others, remove_triggers
+from triggerhub.config.secrets import save_secrets
+from triggerhub.config.triggers import TriggerWriter
+from triggerhub.engine import arming
+from triggerhub.engine.session import Session
+from triggerhub.engine.transaction import allow_pauses, session_scope, writing
+from triggerhub.models import AuditEntry, Job, JobVersion, Meter, Secret, Source, Trigger, bulk, clock
+from triggerhub.models.cache import forget_definitions
+from triggerhub.triggers import TriggerSettings
+from triggerhub.values.names import Address
+from triggerhub.values.roles import ADMIN, Access
+
+
+def save(definitions: Definitions, access: Access, *, prune: bool = False, dry_run: bool = False) -> Report:
+    with writing():
+        with session_scope() as session:
+            allow_pauses(120)
+            Meter.add(Meter.DEFINITIONS, 1)
+            if prune:
+                definitions.removals = left_out(definitions)
+            report = Saving(session, definitions, access).run()
+        transaction.set_rollback(dry_run)
+    transaction.on_commit(forget_definitions)
+    forget_definitions()
+    if dry_run:
+        report.tokens.clear()
+    return report
+
+
+class Saving:
+    def __init__(self, session: Session, definitions: Definitions, access: Access) -> None:
+        self.session, self.definitions, self.access = session, definitions, access
+        self.report = Report()
+        self.now = clock.now()
+        self.secrets = Directory(Secret, access)
+
+    def run(self) -> Report:
+        session, removals = self.session, self.definitions.removals
+        for row in removals:
+            self.access.require(ADMIN, editing_scope(type(row), row.namespace))
+        save_secrets(self.definitions.secrets, self.access, self.report, self.now)
+        self._save_sources()
+        jobs = self._changed_jobs()
+        triggers = self._changed_triggers([job.pk for job in jobs if job.pk])
+        doomed = {row.pk for row in removals if isinstance(row, Trigger)}
+        roots = [row.pk for row in stored(Trigger, triggers).values()] + list(doomed)
+        inputs = Trigger.objects.filter(root__among=roots).values_list("pk", flat=True)
+        session.lock([*roots, *inputs], [row.pk for row in (*jobs, *removals) if isinstance(row, Job)])
+        self._save_jobs(jobs)
+        remove_triggers(session, [row for row in session.triggers.values() if (row.root_id or row.pk) in doomed])
+        existing = {row.address: row for row in session.triggers.values()}
+        TriggerWriter(session, self.access, self.report, not self.definitions.namespaces).write(triggers, existing)
+        remove_others(session, removals)
+        self.report.changes += [Change("delete", str(row._meta.verbose_name), row.address) for row in removals]
+        self._audit()
+        return self.report
+
+    def _save_sources(self) -> None:
+        existing = stored(Source, self.definitions.sources)
+        for address, settings in self.definitions.sources.items():
+            self.access.require(ADMIN)
+            with at("sources", address):
+                self._check_secrets(settings.secret_names, address)
+            source = existing.get(address) or Source(**address._asdict(), created_at=self.now)
+            if self.report.note("source", address, source.spec or None, spec := spec_of(settings)):
+                source.spec = spec
+                source.save()
+
+    def _changed_jobs(self) -> list[Job]:
+        """Rows with their new definitions, not yet written."""
+        existing, sources = stored(Job, self.definitions.jobs), Directory(Source, self.access)
+        specs = dict(JobVersion.objects.filter(pk__among=[job.version_id for job in existing.values()]).values_list())
+        changed, versions = [], []
+        for address, settings in self.definitions.jobs.items():
+            self.access.require(ADMIN)
+            job = existing.get(address) or Job(**address._asdict(), created_at=self.now)
+            if self.report.note("job", address, specs.get(job.version_id), spec := spec_of(settings)):
+                with at("jobs", address):
+                    self._check_secrets(settings.secret_names, address)
+                    source = sources.find("source", settings.source, address.namespace) if settings.source else None
+                versions.append(JobVersion.of(spec))
+                job.kind, job.version_id, job.source_id = settings.kind, versions[-1].id, source.pk if source else None
+                changed.append(job)
+        JobVersion.objects.bulk_create(versions, ignore_conflicts=True)
+        return changed
+
+    def _save_jobs(self, changed: list[Job]) -> None:
+        new = [job for job in changed if not job.pk]
+        for job in new:
+            every = self.definitions.jobs[job.address].expect_every
+            job.overdue_at = self.now + every if every else None
+        bulk.insert(new)
+        bulk.update([job for job in changed if job.pk], ("kind", "version_id", "source_id"))
+        for job in (job for job in changed if job.pk):
+            locked = self.session.jobs[job.pk]
+            expected = locked.settings.expect_every
+            locked.kind, locked.version_id, locked.source_id = job.kind, job.version_id, job.source_id
+            if locked.settings.expect_every != expected:
+                arming.expect(self.session, locked)
+
+    def _changed_triggers(self, changed_job_ids: list[int]) -> dict[Address, TriggerSettings]:
+        """Those that differ, and those that have to be checked against a changed job."""
+        wanted = self.definitions.triggers
+        candidates = Q(
+            namespace__in={address.namespace for address in wanted}, name__among=[name for _, name in wanted]
+        )
+        columns = ("namespace", "name", "spec", "declared_enabled", "job_id")
+        rows = Trigger.objects.roots().filter(candidates).values_list(*columns)
+        existing = {Address(namespace, name): rest for namespace, name, *rest in rows}
+        by_hand, job_ids = not self.definitions.namespaces, set(changed_job_ids)
+        changed = {}
+        for address, settings in wanted.items():
+            spec, enabled, job_id = existing.get(address, (None, None, None))
+            differs = self.report.note("trigger", address, spec, spec_of(settings))
+            if differs or by_hand or enabled != settings.enabled or job_id in job_ids:
+                changed[address] = settings
+        gone = [row.pk for row in self.definitions.removals if isinstance(row, Trigger)]
+        for row in Trigger.objects.roots().filter(job__among=job_ids).exclude(pk__among=gone):
+            if row.address not in wanted:
+                kept = {} if by_hand else {"enabled": row.declared_enabled}
+                changed[row.address] = row.settings.model_copy(update=kept)
+        return changed
+
+    def _check_secrets(self, names: set[str], user: Address) -> None:
+        for name in sorted(names):
+            self.secrets.find("", name, user.namespace)
+
+    def _audit(self) -> None:
+        for change in self.report.changes:
+            entry = change.dump()
+            details = entry.pop("fields")
+            self.session.add(AuditEntry(**entry, at=self.now, actor=self.access.name, details=details))

@@ -1,0 +1,152 @@
+"""Writing triggers: a row for each, and for each input of a composite."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from triggerhub.config.definitions import Change, Report, at, spec_of
+from triggerhub.config.fitting import check_fit, check_no_cycle
+from triggerhub.config.references import Directory, stored
+from triggerhub.config.removal import remove_triggers
+from triggerhub.config.secrets import generate_secrets
+from triggerhub.engine import arming
+from triggerhub.engine.session import Session
+from triggerhub.models import Job, Process, Secret, Source, Subscription, Trigger, bulk
+from triggerhub.triggers import TriggerSettings
+from triggerhub.triggers.upstream import UpstreamTrigger
+from triggerhub.values.errors import Invalid
+from triggerhub.values.names import Address
+from triggerhub.values.roles import ADMIN, OPERATOR, VIEWER, Access
+
+DEFINITION = ("type", "spec", "job_id", "source_id", "declared_enabled")
+
+
+@dataclass
+class Node:
+    address: Address
+    settings: TriggerSettings
+    job: Job
+    source_id: int | None
+
+
+class TriggerWriter:
+    def __init__(self, session: Session, access: Access, report: Report, by_hand: bool) -> None:
+        self._session, self._access, self._report, self._by_hand = session, access, report, by_hand
+        self._sources, self._secrets = Directory(Source, access), Directory(Secret, access)
+
+    def write(self, wanted: dict[Address, TriggerSettings], existing: dict[Address, Trigger]) -> None:
+        """`existing` holds their rows and those of their inputs, all locked."""
+        references = (Address.of(job, address.namespace) for address, own in wanted.items() for job in _jobs_of(own))
+        self._jobs = Directory(Job, self._access, references)
+        nodes: list[Node] = []
+        for address, settings in wanted.items():
+            with at("triggers", address):
+                nodes += self._resolve_tree(address, settings)
+        self._session.lock(job_ids={node.job.pk for node in nodes})
+        kept = {node.address for node in nodes}
+        dropped = [row for address, row in existing.items() if address not in kept]
+        for node in nodes:
+            if node.address in existing:
+                arming.check_redefinable(self._session, existing[node.address], node.settings)
+        remove_triggers(self._session, dropped)
+        rows = existing | self._create([node for node in nodes if node.address not in existing], existing)
+        for node in nodes:
+            self._redefine(rows[node.address], node, new=node.address not in existing)
+        written = [rows[node.address] for node in nodes]
+        bulk.update([existing[node.address] for node in nodes if node.address in existing], DEFINITION)
+        self._subscribe(written)
+        generate_secrets(written, self._report, self._session.now)
+        if any(isinstance(node.settings, UpstreamTrigger) for node in nodes):
+            check_no_cycle()
+
+    def _resolve_tree(self, address: Address, settings: TriggerSettings) -> list[Node]:
+        self._access.require(ADMIN, address.namespace)
+        if settings.job is None:
+            raise Invalid({"job": "is required"})
+        job = self._jobs.find("job", settings.job, address.namespace, OPERATOR)
+        check_fit(settings, job.settings)
+        return self._resolve(address, settings, job, job.source_id)
+
+    def _resolve(self, address: Address, settings: TriggerSettings, job: Job, source_id: int | None) -> list[Node]:
+        namespace = address.namespace
+        if settings.source:
+            source_id = self._sources.find("source", settings.source, namespace).pk
+        elif settings.type == "data_change" and source_id is None:
+            raise Invalid({"source": "is required, since the job has none"})
+        for index, upstream in enumerate(settings.upstream_jobs()):
+            self._jobs.find(f"upstreams.{index}.job", upstream, namespace)
+        for name in settings.secret_names:
+            self._secrets.find("", name, namespace)
+        for other in settings.foreign_namespaces():
+            self._access.require(VIEWER, other.replace("*", ""))
+        if settings.unauthenticated and self._listens_beyond_loopback():
+            raise Invalid({"auth.scheme": "cannot be none while the hub listens beyond loopback"})
+        self._report.warnings += [f"triggers.{address}: {text}" for text in settings.warnings(self._session.now)]
+        nodes = [Node(address, settings, job, source_id)]
+        for name, child in settings.children.items():
+            with at("triggers", name):
+                nodes += self._resolve(Address(namespace, f"{address.name}.{name}"), child, job, source_id)
+        return nodes
+
+    def _listens_beyond_loopback(self) -> bool:
+        exposed = Process.objects.alive(self._session.now).filter(details__local_only=False)
+        return any(process.exists_still for process in exposed)
+
+    def _create(self, nodes: list[Node], existing: dict[Address, Trigger]) -> dict[Address, Trigger]:
+        levels = defaultdict(list)
+        for node in nodes:
+            levels[node.address.name.count(".")].append(node)
+        rows = dict(existing)
+        for _, level in sorted(levels.items()):  # Parents first, for their ids.
+            new = [self._new_row(node, rows) for node in level]
+            bulk.insert(new)
+            created = stored(Trigger, [node.address for node in level])
+            self._session.triggers |= {row.pk: row for row in created.values()}
+            rows |= created
+        return rows
+
+    def _new_row(self, node: Node, rows: dict[Address, Trigger]) -> Trigger:
+        namespace, name = node.address
+        parent = rows.get(Address(namespace, name.rpartition(".")[0]))
+        return Trigger(
+            namespace=namespace,
+            name=name,
+            type=node.settings.type,
+            spec=spec_of(node.settings),
+            job_id=node.job.pk,
+            source_id=node.source_id,
+            parent_id=parent.pk if parent else None,
+            root_id=parent.root_id or parent.pk if parent else None,
+            enabled=node.settings.enabled,
+            declared_enabled=node.settings.enabled,
+            created_at=self._session.now,
+        )
+
+    def _redefine(self, row: Trigger, node: Node, new: bool) -> None:
+        session, settings = self._session, node.settings
+        if new:
+            arming.arm(session, row)
+            arming.expect(session, row)
+            return
+        enabled = row.enabled
+        if self._by_hand and not row.parent_id:
+            enabled = settings.enabled if "enabled" in settings.model_fields_set else enabled
+        elif settings.enabled != row.declared_enabled:
+            enabled = row.declared_enabled = settings.enabled
+        if enabled != row.enabled:
+            self._report.changes.append(Change("enable" if enabled else "disable", "trigger", node.address))
+        old, old_source_id = row.settings, row.source_id
+        row.type, row.spec, row.job_id, row.source_id = settings.type, spec_of(settings), node.job.pk, node.source_id
+        arming.redefined(session, row, old, old_source_id, enabled)
+
+    def _subscribe(self, rows: list[Trigger]) -> None:
+        Subscription.objects.filter(trigger__among=[row.pk for row in rows]).delete()
+        topics = [(row, topic) for row in rows for topic in row.settings.topics(row.namespace)]
+        bulk.insert([Subscription(topic=topic.name, trigger_id=row.pk) for row, topic in topics])
+        owners = {topic.name: row for row, topic in topics if topic.exclusive}
+        for topic, trigger_id in Subscription.objects.filter(topic__among=owners).values_list("topic", "trigger"):
+            if trigger_id != owners[topic].pk:
+                raise Invalid({f"triggers.{owners[topic]}": f"another trigger has the {topic}"})
+
+
+def _jobs_of(settings: TriggerSettings) -> list[str]:
+    return [*filter(None, [settings.job]), *(job for _, node in settings.tree("") for job in node.upstream_jobs())]

@@ -1,0 +1,31 @@
+"""The record of who did what."""
+
+from datetime import datetime
+from typing import Any
+
+from triggerhub.engine.session import Session
+from triggerhub.models import AuditEntry, Execution, Token, clock
+from triggerhub.models.base import Named
+
+Subject = Named | Execution | Token
+
+
+def note(session: Session, actor: str, action: str, subject: Subject, **details: Any) -> None:
+    session.lock()
+    session.add(_entry(actor, action, subject, details, session.now))
+
+
+def note_now(actor: str, action: str, subject: Subject, **details: Any) -> None:
+    _entry(actor, action, subject, details, clock.now()).save()
+
+
+def _entry(actor: str, action: str, subject: Subject, details: dict[str, Any], at: datetime) -> AuditEntry:
+    return AuditEntry(
+        at=at,
+        actor=actor,
+        action=action,
+        kind=str(subject._meta.verbose_name),
+        namespace=subject.namespace,
+        name=str(subject.id) if isinstance(subject, Execution) else subject.name,
+        details=details,
+    )

@@ -1,0 +1,104 @@
+"""An event before the gate, and the arguments that it yields on its way up through joins. Changes nothing."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from triggerhub.models import ConsumedId, Decision, Job, Trigger
+from triggerhub.values.data import canonical
+from triggerhub.values.errors import suggest
+from triggerhub.values.events import Event
+from triggerhub.values.parameters import ArgumentError, accept_values
+from triggerhub.values.paths import extract, matches
+
+
+class Filtered(Exception):
+    pass
+
+
+class OpenJoin(NamedTuple):
+    """Where an event has to wait, and what waits there already."""
+
+    trigger: Trigger
+    input: str
+    key: str
+    waiting: dict[str, Decision]
+    missing: list[str]
+
+
+@dataclass(slots=True)
+class Case:
+    event: Event
+    lineage: list[Trigger]
+    """From the trigger that the event came to, up to the one that starts the job."""
+    job: Job
+    now: datetime
+    consumed: ConsumedId | None
+    ledger_full: bool
+    waiting_at: Callable[[Trigger, str], list[Decision]]
+
+    values: dict[str, Any] = field(default_factory=dict)
+    joined: list[Decision] = field(default_factory=list)
+    """The waiting events that this one completes a join with."""
+    superseded: list[Decision] = field(default_factory=list)
+    open_join: OpenJoin | None = None
+
+    @property
+    def root(self) -> Trigger:
+        return self.lineage[-1]
+
+    def climb(self) -> None:
+        """Raises Filtered or ArgumentError."""
+        event, leaf = self.event, self.lineage[0]
+        self._enter(leaf)
+        if not event.direct and not self._join(leaf, event.input):
+            return
+        for child, parent in zip(self.lineage, self.lineage[1:], strict=False):
+            if not self._join(parent, child.input_name):
+                return
+            inputs = self.values
+            self.values = self._accept(parent.settings.arguments | inputs | self._map(parent, inputs))
+        self.job.settings.complete_arguments(self.values)
+
+    def _enter(self, leaf: Trigger) -> None:
+        event, parameters = self.event, self.job.settings.parameters
+        for name in event.arguments.keys() - parameters.keys():
+            if event.direct and not leaf.parent_id:  # An input may also give what only its join needs.
+                raise ArgumentError(f"The job has no parameter {name[:100]!r}{suggest(name[:100], parameters)}")
+        mapped = {}
+        if not (event.mapped or (event.direct and event.payload is None)):
+            mapped = self._map(leaf, event.payload)
+            if leaf.settings.children and isinstance(
+                event.payload, dict
+            ):  # A composite, fired with its inputs' values.
+                mapped = {name: value for name, value in event.payload.items() if name in parameters} | mapped
+        given = self._accept(mapped | event.arguments, event.from_text)
+        self.values = self._accept(leaf.settings.arguments) | given
+
+    def _map(self, trigger: Trigger, payload: Any) -> dict[str, Any]:
+        own = trigger.settings
+        if own.when and not matches(own.when, payload):
+            raise Filtered(f"The payload does not match {own.when}")
+        fields = own.mapping(self.event.input)
+        return extract({name: field for name, field in fields.items() if name not in self.event.arguments}, payload)
+
+    def _accept(self, values: dict[str, Any], from_text: bool = False) -> dict[str, Any]:
+        return accept_values(self.job.settings.parameters, values, from_text)
+
+    def _join(self, trigger: Trigger, input: str) -> bool:
+        """Whether the event gets past this trigger."""
+        join = trigger.settings.join
+        if join is None:
+            return True
+        key = hashlib.sha256(canonical([self.values.get(name) for name in join.key]).encode()).hexdigest()[:32]
+        waiting = {decision.join_input: decision for decision in self.waiting_at(trigger, key)}
+        self.superseded += [waiting[input]] if input in waiting else []
+        if missing := [name for name in join.inputs if name != input and name not in waiting]:
+            self.open_join = OpenJoin(trigger, input, key, waiting, missing)
+            return False
+        others = sorted((decision for name, decision in waiting.items() if name != input), key=lambda other: other.id)
+        self.joined += others
+        self.values = {name: value for other in others for name, value in other.arguments.items()} | self.values
+        return True

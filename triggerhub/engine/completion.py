@@ -1,0 +1,167 @@
+"""The end of an attempt. Status, outputs, cooldown and every listener's decision are one transaction."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import Error as DatabaseError
+
+from triggerhub.engine import aftermath, backfills, data_checks, dispatch, listeners, notices
+from triggerhub.engine.session import Session
+from triggerhub.jobs.run import Outcome
+from triggerhub.models import Execution, LogPart
+from triggerhub.values.clock import rfc3339
+from triggerhub.values.limits import back_off
+
+logger = logging.getLogger(__name__)
+MAX_RERUNS = 3
+
+
+@dataclass(slots=True)
+class Result:
+    execution: Execution
+    """As it was when it was claimed."""
+    outcome: Outcome
+    log: str = ""
+
+    @property
+    def notice_types(self) -> list[str]:
+        return [*filter(None, [notices.OF_STATUS.get(self.outcome.status)]), *self.outcome.events]
+
+
+def lock_executions(session: Session, results: Sequence[Result]) -> dict[object, Execution]:
+    """As they are now. Their listeners are locked in the same breath, to keep to one order of locks."""
+    topics = [
+        t for result in results for type in result.notice_types for t in listeners.topics_of(type, result.execution)
+    ]
+    executions = [result.execution for result in results]
+    triggers = [*listeners.subscribers(session, topics), *(execution.trigger_id for execution in executions)]
+    session.lock(triggers, [execution.job_id for execution in executions])
+    session.flush()
+    current = Execution.with_checks.filter(pk__among=[execution.id for execution in executions]).select_for_update()
+    return {execution.id: execution for execution in current}
+
+
+def finish(session: Session, results: Sequence[Result]) -> None:
+    """Take workers' results. One from a claim that has been overtaken changes nothing."""
+    current = lock_executions(session, results)
+    logs = []
+    for result in results:
+        claimed, execution = result.execution, current.get(result.execution.id)
+        if execution is None:
+            continue
+        if result.log and not execution.is_check:
+            logs.append((claimed, result.log))
+            session.grow(execution, 0 if claimed.resume is not None else len(result.log))
+            session.touch(execution)
+        if execution.claims == claimed.claims and execution.lease_until:
+            end_attempt(session, execution, result.outcome)
+        elif (
+            execution.claims == claimed.claims and awaits_late_result(execution) and result.outcome.status != "pending"
+        ):
+            settle_late(session, execution, result.outcome)
+    LogPart.store(logs)
+
+
+def awaits_late_result(execution: Execution) -> bool:
+    return execution.status == "uncertain" and execution.details.keys().isdisjoint(("redriven_as", "resolved_by"))
+
+
+def end_attempt(session: Session, execution: Execution, outcome: Outcome) -> None:
+    """For an unfinished execution that is locked."""
+    if execution.is_check:
+        data_checks.conclude(session, execution, outcome)
+        return
+    session.touch(execution)
+    if outcome.status == "pending":
+        execution.resume = outcome.resume
+        wait = 0 if execution.stop_requested else outcome.resume_in
+        dispatch.offer(session, execution, session.now + timedelta(seconds=wait))
+        return
+    _note_attempt(session, execution, outcome)
+    delay = _delay_before_retry(execution, outcome)
+    if delay is None:
+        _end(session, execution, outcome)
+    else:
+        execution.status, execution.resume = "queued", None
+        execution.claims += 1
+        dispatch.offer(session, execution, session.now + delay)
+
+
+def _note_attempt(session: Session, execution: Execution, outcome: Outcome) -> None:
+    execution.details.pop("error", None)
+    execution.details |= outcome.details | ({"error": outcome.error} if outcome.error else {})
+    if execution.status == "running" and execution.attempt_started_at:
+        execution.steps.append(
+            {
+                "attempt": execution.attempts,
+                "worker": execution.worker,
+                "started_at": rfc3339(execution.attempt_started_at),
+                "finished_at": rfc3339(session.now),
+                "status": outcome.status,
+                "error": outcome.error,
+            }
+        )
+    session.grow(execution, 200 + len(f"{outcome.outputs}{outcome.details}{outcome.error * 2}"))
+
+
+def _delay_before_retry(execution: Execution, outcome: Outcome) -> timedelta | None:
+    if outcome.status not in ("failed", "uncertain") or outcome.conclusive or execution.stop_requested:
+        return None
+    settings = execution.settings
+    lost = sum(step["status"] == "uncertain" for step in execution.steps)
+    if outcome.status == "uncertain":
+        return timedelta(0) if settings.idempotent and lost <= MAX_RERUNS else None
+    failures = execution.attempts - lost
+    retry = settings.retry
+    return min(back_off(retry.delay, failures, retry.max_delay), retry.max_delay) if failures < retry.attempts else None
+
+
+def _end(session: Session, execution: Execution, outcome: Outcome) -> None:
+    if job := session.jobs.get(execution.job_id):
+        job.unfinished -= 1
+        job.active -= not execution.blocked
+    if trigger := session.triggers.get(execution.trigger_id or 0):
+        trigger.unfinished -= 1
+    execution.blocked, execution.run_at, execution.lease_until, execution.resume = False, None, None, None
+    backfills.count_result(execution.details.get("backfill"), outcome.status)
+    _announce(session, execution, outcome)
+
+
+def settle_late(session: Session, execution: Execution, outcome: Outcome) -> None:
+    """Give a finished execution the status that has become known since."""
+    session.touch(execution)
+    _note_attempt(session, execution, outcome)
+    execution.details["settled_from"] = execution.status
+    if trigger := session.triggers.get(execution.trigger_id or 0):  # Take back what the earlier status counted.
+        trigger.failures = max(0, trigger.failures - 1)
+        trigger.recent = "".join(trigger.recent.rsplit(aftermath.LETTERS[execution.status], 1))
+    _announce(session, execution, outcome)
+
+
+def _announce(session: Session, execution: Execution, outcome: Outcome) -> None:
+    execution.status, execution.outputs, execution.finished_at = outcome.status, outcome.outputs, session.now
+    execution.dead_letter = _is_dead_letter(execution, outcome)
+    notices.execution_ended(session, execution)
+    for type, message in outcome.events.items():
+        notices.about_execution(session, type, execution, message)
+    if job := session.jobs.get(execution.job_id):
+        aftermath.note_result(session, job, execution)
+    if trigger := session.triggers.get(execution.trigger_id or 0):
+        try:
+            aftermath.pace(session, trigger, execution)
+            data_checks.move_baselines(session, execution, outcome)
+        except DatabaseError:
+            raise
+        except Exception as error:  # A broken trigger must not keep the result from being stored.
+            logger.exception("Trigger %s could not take a result", trigger)
+            notices.trigger_broke(session, trigger, f"It could not take a result: {error}")
+
+
+def _is_dead_letter(execution: Execution, outcome: Outcome) -> bool:
+    """A failure needs a person unless it is a verdict, or had no retries and its trigger comes round again."""
+    if outcome.status != "failed" or outcome.conclusive:
+        return outcome.status == "uncertain"
+    recurs = execution.trigger_type in ("cron", "interval", "data_change") and "backfill" not in execution.details
+    return execution.attempts > 1 or not recurs

@@ -1,0 +1,132 @@
+"""From a decision to a worker: queueing an execution, claiming it, and keeping the claim."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from triggerhub.engine.session import Session
+from triggerhub.models import Decision, Execution, Job, Rank, Trigger, bulk, clock
+from triggerhub.values.ids import new_id
+
+LEASE = timedelta(seconds=15)
+CARRIED_DETAILS = ("actor", "inputs", "profiles", "changes", "slot", "redrive_of")
+
+
+def _execution_for(decision: Decision, trigger: Trigger, job: Job, now: datetime) -> Execution:
+    details = {key: decision.details[key] for key in CARRIED_DETAILS if key in decision.details}
+    return Execution(
+        id=new_id(now),
+        namespace=job.namespace,
+        job_id=job.pk,
+        job_name=job.name,
+        version_id=job.version_id,
+        trigger_id=trigger.pk,
+        trigger_name=trigger.name,
+        trigger_type=trigger.type,
+        source_id=job.source_id,
+        decision_id=decision.id,
+        event_id=decision.event_id,
+        caused_by_id=decision.caused_by_id,
+        depth=decision.depth,
+        arguments=decision.arguments,
+        timeout_ms=trigger.settings.limits.timeout_ms or job.settings.limits.timeout_ms,
+        queue=job.settings.worker_queue,
+        details=details | ({"backfill": decision.backfill} if decision.backfill else {}),
+        created_at=now,
+    )
+
+
+def queue(session: Session, decision: Decision, trigger: Trigger, job: Job) -> Execution:
+    execution = _execution_for(decision, trigger, job, session.now)
+    execution.arguments = job.settings.complete_arguments(decision.arguments)
+    execution.rank = Rank.URGENT if job.kind == "notify" else Rank.ORDINARY if job.unfinished else Rank.ALONE
+    execution.blocked = job.unfinished > job.active or job.active >= job.settings.concurrency
+    if not execution.blocked:
+        job.active += 1
+        offer(session, execution, session.now)
+    job.count_run(session.now)
+    trigger.count_run(session.now)
+    decision.execution_id = execution.id
+    session.record(execution)
+    return execution
+
+
+def dead_letter(session: Session, decision: Decision, trigger: Trigger, status: str, cause: str) -> Execution:
+    """An execution that has ended before it began, for a person to look at."""
+    execution = _execution_for(decision, trigger, session.jobs[trigger.job_id], session.now)
+    execution.status, execution.dead_letter, execution.finished_at = status, True, session.now
+    execution.details["error"] = cause
+    decision.execution_id = execution.id
+    session.record(execution)
+    return execution
+
+
+def offer(session: Session, execution: Execution, at: datetime) -> None:
+    execution.run_at, execution.lease_until = at, None
+    if at <= session.now:
+        session.queues_with_work.add(execution.queue)
+
+
+def unblock(session: Session) -> None:
+    """Fill the places that jobs have free. They join the back of the line, which is what makes claims fair."""
+    for job in session.jobs.values():
+        if job.unfinished > job.active and (room := job.settings.concurrency - job.active) > 0:
+            session.flush()
+            oldest = Execution.with_checks.filter(job=job, blocked=True).order_by("id").values_list("id", "queue")
+            queues = dict(oldest[:room])
+            rank = Rank.URGENT if job.kind == "notify" else Rank.ORDINARY if job.active else Rank.ALONE
+            Execution.with_checks.filter(pk__among=queues).update(blocked=False, run_at=session.now, rank=rank)
+            job.active += len(queues)
+            session.queues_with_work.update(queues.values())
+
+
+class Room(NamedTuple):
+    """A worker's free threads for executions of a rank or a lower one."""
+
+    rank: Rank
+    threads: int
+
+
+def claim(worker: str, wanted: Q, rooms: Sequence[Room], now: datetime) -> list[Execution]:
+    """Within a transaction. `rooms` go from the highest rank down, each counting the threads of those before it."""
+    claimed: list[Execution] = []
+    due = Execution.with_checks.filter(wanted, run_at__lte=now).order_by("run_at", "id")
+    for rank, threads in rooms:
+        if (room := threads - len(claimed)) > 0:
+            taken = list(due.filter(rank__lte=rank).select_for_update(skip_locked=True)[:room])
+            for execution in taken:
+                _begin(execution, worker, now)
+            bulk.update(taken, Execution.CLAIM)
+            claimed += taken
+            if len(taken) < room:
+                break
+    return claimed
+
+
+def _begin(execution: Execution, worker: str, now: datetime) -> None:
+    if execution.status == "queued":  # Otherwise it was waiting, and its attempt goes on.
+        execution.attempts += 1
+        execution.attempt_started_at = now
+    execution.started_at = execution.started_at or now
+    execution.status, execution.worker, execution.claims = "running", worker, execution.claims + 1
+    execution.run_at, execution.lease_until = None, now + LEASE
+
+
+def next_offer(wanted: Q) -> datetime | None:
+    offered = Execution.with_checks.filter(wanted, run_at__isnull=False)
+    return offered.order_by("run_at").values_list("run_at", flat=True).first()
+
+
+def leased_to(worker: str) -> QuerySet[Execution]:
+    return Execution.with_checks.filter(worker=worker, lease_until__isnull=False)
+
+
+def renew(worker: str, ids: Collection[UUID]) -> set[UUID]:
+    """Within a transaction. Gives those that it renewed; a locked one is being finished, or is renewed next time."""
+    rows = leased_to(worker).filter(pk__among=ids).select_for_update(skip_locked=True)
+    free = set(rows.values_list("pk", flat=True))
+    Execution.with_checks.filter(pk__among=free).update(lease_until=clock.now() + LEASE)
+    return free

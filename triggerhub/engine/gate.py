@@ -1,0 +1,151 @@
+"""The one way in. Every event is judged by the same rules, and its decision is recorded before anything runs."""
+
+from collections.abc import Sequence
+
+from triggerhub.engine import audit, dispatch, holding, joins, notices, rules
+from triggerhub.engine.case import Case
+from triggerhub.engine.session import Session
+from triggerhub.engine.verdict import Verdict
+from triggerhub.models import ConsumedId, Decision, Trigger
+from triggerhub.values.clock import rfc3339
+from triggerhub.values.events import Event, Sender
+from triggerhub.values.ids import new_id
+
+MISFITS = ("missing_argument", "invalid_argument", "invalid_payload")
+
+
+def refusal(reason: str, message: str) -> Decision:
+    """An answer that is not on record."""
+    return Decision(status="refused", reason=reason, message=message)
+
+
+def prepare(session: Session, events: Sequence[Event]) -> None:
+    """Load what these events need, in a few queries for all of them."""
+    session.lock([event.trigger_id for event in events], [event.job_id for event in events])
+    if keys := {key for event in events if (key := _consumed_key(event))} - session.consumed.keys():
+        scopes, ids = zip(*keys, strict=True)
+        found = ConsumedId.objects.filter(scope__among=set(scopes), event_id__among=set(ids))
+        session.consumed = (
+            dict.fromkeys(keys) | {(used.scope, used.event_id): used for used in found} | session.consumed
+        )
+
+
+def _consumed_key(event: Event) -> tuple[str, str] | None:
+    """Only callers repeat themselves: the hub's own events are decided in the transaction that makes them."""
+    if event.id and event.sender is Sender.CALLER:
+        return ConsumedId.scope_of(event.trigger_id, event.job_id), event.id
+    return None
+
+
+def open_case(session: Session, event: Event) -> Case | None:
+    if event.trigger_id in session.triggers:
+        lineage = session.lineage(session.triggers[event.trigger_id])
+    elif event.job_id in session.jobs:
+        job = session.jobs[event.job_id]
+        lineage = [Trigger(namespace=job.namespace, type="manual", spec='{"type": "manual"}', job_id=job.pk)]
+    else:
+        return None
+    root = lineage[-1]
+    # The scheduler may be a moment behind; what came earlier still goes first.
+    joins.pass_deadlines(session, root)
+    if root.release_at and root.release_at <= session.now:
+        holding.release(session, root)
+    key = _consumed_key(event)
+    consumed = session.consumed[key] if key else None
+    return Case(
+        event, lineage, session.jobs[root.job_id], session.now, consumed, session.ledger_full, session.waiting_at
+    )
+
+
+def decide(session: Session, event: Event) -> Decision:
+    """For an event that has been prepared."""
+    case = open_case(session, event)
+    if case is None:
+        return refusal("unknown_trigger", "The trigger has been removed.")
+    verdict = rules.judge(case)
+    decision = _new_decision(case, verdict)
+    session.rule(decision, verdict)
+    for trigger in case.lineage:
+        trigger.last_evaluation_at = session.now
+    if verdict.status == "refused":
+        _refuse(session, case, decision)
+    else:
+        _accept(session, case, decision)
+    return decision
+
+
+def _new_decision(case: Case, verdict: Verdict) -> Decision:
+    event, leaf, root = case.event, case.lineage[0], case.root
+    id = new_id(case.now)
+    details = dict(event.details)
+    if event.actor:
+        details["actor"] = event.actor
+    if event.received_at:
+        details["received_at"] = rfc3339(min(event.received_at, case.now))
+    return Decision(
+        id=id,
+        namespace=root.namespace,
+        job_id=root.job_id,
+        trigger_id=root.pk,
+        origin_id=None if leaf is root else leaf.pk,
+        trigger_name=leaf.name,
+        kind=event.kind,
+        event_id=event.id or str(id),
+        arguments={} if verdict.reason in (*MISFITS, "filtered") else case.values,
+        details=details,
+        caused_by_id=event.caused_by,
+        depth=event.depth,
+        ready_at=verdict.until if verdict.reason == "delay" and verdict.until else case.now,
+        lanes=event.lanes,
+        backfill=event.backfill_id or 0,
+        bare=event.sender is Sender.CALLER and not (event.id or case.joined) and case.values == leaf.settings.arguments,
+        created_at=case.now,
+    )
+
+
+def _refuse(session: Session, case: Case, decision: Decision) -> None:
+    event = case.event
+    if case.consumed and decision.reason.startswith("replay"):
+        first = session.decisions(pk=case.consumed.decision_id).values_list("execution_id", flat=True)
+        decision.execution_id = case.consumed.execution_id or first.first()
+    if event.sender is not Sender.CALLER and decision.reason in MISFITS:
+        # Nobody hears this refusal otherwise. One about such a failure stays quiet, or two triggers could echo.
+        echo = decision.event_id.startswith("trigger.failed")
+        notices.trigger_broke(session, case.lineage[0], decision.message, event.depth, quietly=echo)
+    _record(session, case, decision)
+
+
+def _accept(session: Session, case: Case, decision: Decision) -> None:
+    event = case.event
+    joins.carry_inputs(case, decision)
+    if decision.status == "queued":
+        dispatch.queue(session, decision, case.root, case.job)
+    elif case.open_join:
+        joins.wait(session, case.open_join, decision)
+    joins.use_up(session, case, decision)
+    if key := _consumed_key(event):
+        used = session.consumed[key] = ConsumedId(
+            scope=key[0],
+            event_id=key[1],
+            fingerprint=event.fingerprint,
+            decision_id=decision.id,
+            execution_id=decision.execution_id,
+        )
+        session.add(used)
+    if event.sender is not Sender.CALLER and decision.status != "skipped":
+        notices.trigger_works(session, case.lineage[0], event.depth)
+    if event.actor and event.direct:
+        subject = case.lineage[0] if event.trigger_id else case.job
+        audit.note(
+            session, event.actor, "fire" if event.kind == "manual" else event.kind, subject, event_id=decision.event_id
+        )
+    _record(session, case, decision)
+    if decision.status == "held":
+        holding.hold(session, case.root, decision)
+
+
+def _record(session: Session, case: Case, decision: Decision) -> None:
+    if case.ledger_full and decision.status in ("refused", "skipped"):
+        decision.pk = None  # Only counted.
+    else:
+        session.record(decision)

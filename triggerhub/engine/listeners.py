@@ -1,0 +1,96 @@
+"""Hands the hub's own events to the triggers that listen, in the transaction that made them."""
+
+import logging
+from collections.abc import Iterable
+
+from django.db import Error as DatabaseError
+
+from triggerhub.engine import gate, notices
+from triggerhub.engine.session import Notice, Session
+from triggerhub.models import Execution, Subscription, Trigger
+from triggerhub.models.links import link
+from triggerhub.triggers.event import EventTrigger, event_topics
+from triggerhub.triggers.upstream import UpstreamTrigger, job_topic
+from triggerhub.values.events import Event, Sender
+from triggerhub.values.ids import new_id
+from triggerhub.values.names import Address
+from triggerhub.values.roles import EVERYWHERE
+
+logger = logging.getLogger(__name__)
+FINAL = ("execution.succeeded", "execution.failed", "execution.stopped")
+
+
+def topics_of(type: str, execution: Execution | None) -> list[str]:
+    upstream = [job_topic(Address(execution.namespace, execution.job_name))] if execution and type in FINAL else []
+    return event_topics(type) + upstream
+
+
+def subscribers(session: Session, topics: Iterable[str]) -> set[int]:
+    wanted = set(topics)
+    if unknown := wanted - session.subscribers.keys():
+        session.subscribers |= {topic: [] for topic in unknown}
+        rows = Subscription.objects.filter(topic__among=unknown).values_list("topic", "trigger_id")
+        for topic, trigger_id in rows:
+            session.subscribers[topic].append(trigger_id)
+    return {trigger_id for topic in wanted for trigger_id in session.subscribers[topic]}
+
+
+def deliver(session: Session) -> None:
+    while session.notices:
+        notice = session.notices.popleft()
+        listening = subscribers(session, topics_of(notice.type, notice.execution))
+        session.lock(listening)
+        for trigger_id in sorted(listening & session.triggers.keys()):
+            trigger = session.triggers[trigger_id]
+            if (trigger.root_id or trigger.pk) != notice.trigger_id:
+                _tell(session, trigger, notice)
+
+
+def _tell(session: Session, trigger: Trigger, notice: Notice) -> None:
+    try:
+        if event := _event(session, trigger, notice):
+            gate.decide(session, event)
+    except DatabaseError:
+        raise
+    except Exception as error:  # A listener's error must not undo what it listens to.
+        logger.exception("Trigger %s could not take %s", trigger, notice.type)
+        cause = f"It could not take the event {notice.type}: {error}"
+        notices.trigger_broke(session, trigger, cause, notice.depth, quietly=notice.type == "trigger.failed")
+
+
+def _event(session: Session, trigger: Trigger, notice: Notice) -> Event | None:
+    settings, execution = trigger.settings, notice.execution
+    event = Event(
+        trigger.type,
+        trigger.pk,
+        id=f"{notice.type}:{execution.id if execution else new_id(session.now)}",
+        sender=Sender.HUB,
+        caused_by=execution.id if execution else None,
+        depth=notice.depth,
+    )
+    if execution and execution.status != "success":
+        job = session.jobs.get(execution.job_id)
+        if job and job.kind == "notify" == session.jobs[trigger.job_id].kind:
+            event.verdict = "loop", "An alert that failed starts no further alert."
+    if isinstance(settings, EventTrigger):
+        heard = {trigger.namespace, EVERYWHERE, *settings.namespaces}
+        if settings.hears(notice.type) and not heard.isdisjoint((notice.namespace, "*")):
+            known = {key: value for key, value in notice.payload.items() if value is not None}
+            event.payload = {**known, "type": notice.type, "namespace": notice.namespace, "url": link(known["url"])}
+            return event
+    elif isinstance(settings, UpstreamTrigger) and execution:
+        event.input = settings.input_for(
+            Address(execution.namespace, execution.job_name), execution.status, trigger.namespace
+        )
+        if not event.input:
+            event.verdict = "filtered", f"Job {execution.job_name} ended as {execution.status}, which does not count."
+        event.payload = {
+            "job": execution.job_name,
+            "status": execution.status,
+            "execution_id": str(execution.id),
+            "arguments": execution.arguments,
+            "config": execution.settings.public_config,
+            "outputs": execution.outputs,
+        }
+        return event
+    return None

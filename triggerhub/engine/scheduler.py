@@ -1,0 +1,107 @@
+"""The clock's work: whatever is due, from one indexed column. Any number of schedulers may run."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+
+from triggerhub.engine import data_checks, holding, joins, notices, recovery, slots
+from triggerhub.engine.session import Session
+from triggerhub.engine.transaction import allow_pauses, session_scope, together_or_singly
+from triggerhub.models import Job, Trigger, clock
+from triggerhub.triggers.data_change import DataChangeTrigger
+from triggerhub.triggers.schedule import Schedule
+from triggerhub.values.durations import format_duration
+
+LONGEST_SLEEP = 0.25
+BATCH = 500
+BATCH_SECONDS = 0.25
+DOWNTIME = timedelta(seconds=3)  # A longer gap between two passes means that we, or the database, were away.
+ON_TIME = timedelta(seconds=1)
+POSTPONEMENT = timedelta(minutes=1)
+
+
+class Scheduler:
+    def __init__(self, only: Q | None = None, most_slots: int = slots.CATCH_UP_BATCH) -> None:
+        self._most_slots = most_slots
+        self._triggers = Trigger.objects.filter(only or Q(), due_at__isnull=False).order_by("due_at")
+        self._sweeps = only is None
+        self._last_pass: datetime | None = None
+        self._last_sweep: datetime | None = None
+
+    def tick(self) -> float:
+        """One pass. Gives the seconds until the next."""
+        soonest = self._triggers.values_list("due_at", flat=True).first()
+        now = clock.now()
+        if self._last_pass is None or now - self._last_pass > DOWNTIME:
+            self._awake_since = now
+        self._last_pass = now
+        if self._sweeps and (self._last_sweep is None or now - self._last_sweep >= timedelta(seconds=1)):
+            self._last_sweep = now
+            recovery.condemn_lost(now, self._awake_since)
+            _mark_overdue_jobs(now)
+        if soonest is None or soonest > now:
+            return min(LONGEST_SLEEP, (soonest - now).total_seconds()) if soonest else LONGEST_SLEEP
+        return self._attend_due(now)
+
+    def _attend_due(self, now: datetime) -> float:
+        due = list(self._triggers.filter(due_at__lte=now).values_list("pk", flat=True)[:BATCH])
+        together_or_singly(self._attend_all, due, _postpone)
+        self._last_pass = clock.now()
+        return 0
+
+    def _attend_all(self, trigger_ids: Sequence[int]) -> list[None]:
+        with session_scope() as session:
+            allow_pauses(1.5)
+            session.lock(trigger_ids)
+            deadline = time.monotonic() + BATCH_SECONDS
+            for trigger_id in trigger_ids:
+                if trigger_id in session.triggers:
+                    _attend(session, session.triggers[trigger_id], self._awake_since - ON_TIME, self._most_slots)
+                if time.monotonic() > deadline:
+                    break
+        return []
+
+
+def _attend(session: Session, trigger: Trigger, awake_since: datetime, most_slots: int) -> None:
+    def due(at: datetime | None) -> bool:
+        return at is not None and at <= session.now
+
+    settings = trigger.settings
+    joins.pass_deadlines(session, trigger)
+    if due(trigger.release_at):
+        holding.release(session, trigger)
+    if due(trigger.next_check_at):
+        if isinstance(settings, Schedule):
+            slots.fire_due(session, trigger, settings, awake_since, most_slots)
+        elif isinstance(settings, DataChangeTrigger):
+            data_checks.begin(session, trigger, settings)
+    if due(trigger.overdue_at):
+        notices.about_trigger(session, "trigger.overdue", trigger, _mark_overdue(trigger))
+
+
+def _mark_overdue(owner: Trigger | Job) -> str:
+    owner.overdue, owner.overdue_at = True, None
+    every = format_duration(owner.settings.expect_every or timedelta(0), " ")
+    return f"{type(owner).__name__} {owner.name} is overdue: no execution has succeeded for {every}."
+
+
+def _mark_overdue_jobs(now: datetime) -> None:
+    if due := list(Job.objects.filter(overdue_at__lte=now).values_list("pk", flat=True)[:BATCH]):
+        with session_scope() as session:
+            session.lock(job_ids=due)
+            for job in list(session.jobs.values()):
+                if job.overdue_at and job.overdue_at <= session.now:
+                    notices.about_job(session, "job.overdue", job, _mark_overdue(job))
+
+
+def _postpone(trigger_id: int, error: Exception) -> None:
+    """A trigger that throws steps aside, so that it cannot jam the others."""
+    with session_scope() as session:
+        trigger = session.trigger(trigger_id)
+        for duty in ("next_check_at", "release_at", "join_due_at", "overdue_at"):
+            if at := getattr(trigger, duty):
+                setattr(trigger, duty, max(at, session.now + POSTPONEMENT))
+        cause = f"The scheduler could not attend to it: {error}"
+        notices.trigger_broke(session, trigger, cause, quietly=trigger.error == cause)

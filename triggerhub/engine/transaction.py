@@ -1,0 +1,78 @@
+"""The transaction around all engine work, and what to do when one fails."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import TypeVar
+
+from django.db import InterfaceError, OperationalError, connection, transaction
+
+from triggerhub.engine import dispatch, listeners
+from triggerhub.engine.session import Session
+from triggerhub.engine.wake import wake
+
+T = TypeVar("T")
+R = TypeVar("R")
+logger = logging.getLogger(__name__)
+OUTAGE = (OperationalError, InterfaceError)
+DEADLOCK = "40P01"
+
+# SQLite has one writer at a time, and makes the others sleep and try again. A lock hands over at once.
+_sqlite_writer = threading.Lock()
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    queues_here = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _sqlite_writer if queues_here else nullcontext(), transaction.atomic():
+        yield
+
+
+@contextmanager
+def session_scope() -> Iterator[Session]:
+    with writing():
+        session = Session()
+        yield session
+        settle(session)
+        session.write()
+        if session.queues_with_work:
+            transaction.on_commit(lambda: wake(session.queues_with_work))
+
+
+def settle(session: Session) -> None:
+    """Carry out what follows from the work so far."""
+    listeners.deliver(session)
+    dispatch.unblock(session)
+    session.flush()
+
+
+def allow_pauses(seconds: float) -> None:
+    """How long this transaction may sit idle before PostgreSQL takes its process for frozen and frees its locks."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = {int(seconds * 1000)}")
+
+
+def release_connection() -> None:
+    """Give a pooled connection back before waiting for something else."""
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+        connection.close()
+
+
+def together_or_singly(
+    work: Callable[[Sequence[T]], list[R]], items: Sequence[T], on_error: Callable[[T, Exception], R]
+) -> list[R]:
+    """One item's error does not fail the others. An outage is raised: a commit may or may not have got through."""
+    for _ in range(3):
+        try:
+            return work(items)
+        except OUTAGE as error:
+            if getattr(error.__cause__, "sqlstate", None) != DEADLOCK:
+                raise
+        except Exception as error:
+            if len(items) > 1:
+                return [result for item in items for result in together_or_singly(work, [item], on_error)]
+            logger.exception("An item could not be handled")
+            return [on_error(items[0], error)] if items else []
+    raise OperationalError("The transaction met a deadlock three times.")

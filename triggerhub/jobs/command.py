@@ -1,0 +1,142 @@
+import atexit
+import re
+import shutil
+import signal
+import tempfile
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from triggerhub.jobs.base import JobSettings
+from triggerhub.jobs.process import run_process
+from triggerhub.jobs.run import MAX_OUTPUT_BYTES, Context, JobError, Outcome
+from triggerhub.values.data import Text, load_json
+from triggerhub.values.parameters import ArgumentError
+from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, names_in
+from triggerhub.values.settings import Misplaced
+
+SHELL = re.compile(r"(ba|da|z|k|a|fi|c|tc)?sh|su|runuser")
+INTERPRETER = re.compile(r"(python|pypy|perl|ruby|node|php)[\d.]*")
+SCRIPT_OPTIONS = {SHELL: re.compile(r"-[a-z]*c[a-z]*|--command"), INTERPRETER: re.compile(r"-[a-zA-Z]*[ceEr]|--eval")}
+USE_THE_ENVIRONMENT = "would be run as code; read it from the environment, as $TRIGGERHUB_ARG_<NAME> or through `env`"
+
+
+class CommandJob(JobSettings):
+    templated = ("command", "env")
+
+    kind: Literal["command"] = "command"
+    command: Annotated[list[Text], Field(min_length=1)] | None = None
+    """The program and its arguments. No shell reads them."""
+    shell: Text | None = None
+    """A script for sh, in place of `command`. It finds arguments in TRIGGERHUB_ARG_<NAME>."""
+    env: dict[Annotated[str, StringConstraints(pattern=r"^[^=]+$")], Text] = {}
+    """Environment variables to add."""
+    cwd: str | None = None
+    """The folder to run in; left out, the manifest's."""
+
+    @model_validator(mode="after")
+    def _check_values_stay_text(self) -> Self:
+        if (self.command is None) == (self.shell is None):
+            raise Misplaced("command", "give either `command` or `shell`")
+        command = self.command or []
+        for key, script in (("shell", self.shell), ("command", _inline_script(command, SHELL))):
+            for name in names_in(script):
+                raise Misplaced(key, f"the placeholder '{name}' in a shell script {USE_THE_ENVIRONMENT}")
+        for name in self.free_text_in(_inline_script(command, INTERPRETER)):
+            if self.parameters[name].type in ("string", "object", "array") and not self.parameters[name].pattern:
+                raise Misplaced("command", f"the placeholder '{name}' in a script {USE_THE_ENVIRONMENT}")
+        for name in self.free_text_in(command[:1]):
+            raise Misplaced("command", f"'{name}' would let a caller choose the program; give it an enum")
+        for name in names_in(self.cwd):
+            raise Misplaced("cwd", f"takes no placeholder such as '{name}'")
+        if len(set(map(_variable, self.parameters))) < len(self.parameters):
+            raise Misplaced("parameters", "two names differ only in case, '-' or '_', and would share a variable")
+        return self
+
+    def anchored(self, folder: Path) -> Self:
+        return self.model_copy(update={"cwd": str(folder / Path(self.cwd or "").expanduser())})
+
+    @cached_property
+    def _open_words(self) -> list[str]:
+        """The words that start with a placeholder, before any `--`."""
+        words = (self.command or [])[1:]
+        return [word for word in words[: words.index("--") if "--" in words else None] if PLACEHOLDER.match(word)]
+
+    def check_arguments(self, arguments: dict[str, Any]) -> None:
+        for word in self._open_words:
+            names = self.free_text_in(word)
+            texts = {name: value for name, value in arguments.items() if isinstance(value, str) or value is None}
+            chosen = {name: texts[name] for name in names if texts.get(name) != self.parameters[name].default}
+            if chosen and fill(word, dict.fromkeys(names_in(word), "x") | texts).startswith("-"):
+                raise ArgumentError(
+                    f"Argument '{next(iter(chosen))}' starts with '-', so it would be read as an option."
+                )
+
+    def run(self, context: Context) -> Outcome:
+        output = _output_folder() / f"{context.execution_id}.{context.attempt}.json"
+        environment = {
+            **context.environment,
+            **{name: fill(value, context.values) for name, value in self.env.items()},
+            **{_variable(name): as_text(value) for name, value in context.arguments.items()},
+            "TRIGGERHUB_EXECUTION_ID": context.execution_id,
+            "TRIGGERHUB_ATTEMPT": str(context.attempt),
+            "TRIGGERHUB_OUTPUT": str(output),
+        }
+        command = [fill(word, context.values) for word in self.command or []] or ["/bin/sh", "-c", self.shell or ""]
+        try:
+            code = run_process(command, self.cwd, environment, context)
+            return _outcome(code, output)
+        finally:
+            output.unlink(missing_ok=True)
+
+
+def _variable(parameter: str) -> str:
+    return f"TRIGGERHUB_ARG_{parameter.upper().replace('-', '_')}"
+
+
+def _inline_script(command: list[str], programs: re.Pattern[str]) -> str | None:
+    """The script in `sh -c SCRIPT` and its like, also behind `env`, `sudo` or `docker run`."""
+    words = iter(command)
+    if any(programs.fullmatch(Path(word).name) for word in words):
+        for word in words:
+            if SCRIPT_OPTIONS[programs].fullmatch(word):
+                return next((word for word in words if not re.fullmatch(r"[-+][\w-]*", word)), None)
+            if programs is INTERPRETER and (word == "-m" or not word.startswith("-")):
+                break  # What follows belongs to a script file or module.
+    return None
+
+
+def _outcome(code: int, output: Path) -> Outcome:
+    details = {"exit_code": code}
+    error = f"Exited with code {code}." if code > 0 else f"Killed: {signal.strsignal(-code)}." if code else ""
+    try:
+        outputs = _read_outputs(output)
+    except JobError as problem:
+        return Outcome("failed", error=error or str(problem), details=details)
+    return Outcome("failed" if code else "success", outputs, error, details)
+
+
+def _read_outputs(output: Path) -> Any:
+    if not output.is_file():
+        return {}
+    if output.stat().st_size > 4 * MAX_OUTPUT_BYTES:  # Room for indentation and escapes.
+        raise JobError(f"The outputs are too large: more than {MAX_OUTPUT_BYTES // 1024} KiB.")
+    try:
+        return load_json(output.read_bytes().strip() or b"{}")
+    except ValueError as error:
+        raise JobError(f"The outputs in $TRIGGERHUB_OUTPUT must be a JSON object, but are {error}.") from None
+
+
+def _output_folder() -> Path:
+    if not _private_folder().is_dir():  # Temporary folders get cleaned under long-lived workers.
+        _private_folder.cache_clear()
+    return _private_folder()
+
+
+@cache
+def _private_folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="triggerhub-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)

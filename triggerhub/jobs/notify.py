@@ -1,0 +1,60 @@
+from datetime import timedelta
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from triggerhub.jobs.base import JobSettings
+from triggerhub.jobs.run import Context, JobError, Outcome
+from triggerhub.values.data import Text, as_list
+from triggerhub.values.limits import Retry
+from triggerhub.values.placeholders import fill
+from triggerhub.values.settings import Misplaced
+
+LONGEST_DELIVERY = timedelta(minutes=1)
+
+
+class NotifyJob(JobSettings):
+    templated = ("urls", "title", "message")
+
+    kind: Literal["notify"] = "notify"
+    urls: Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)]
+    """Apprise URLs: mail, Slack, Teams, PagerDuty and more. Keep those with credentials in secrets."""
+    title: Text = "TriggerHub"
+    """The subject."""
+    message: Text
+    """The text."""
+    retry: Retry = Field(default_factory=lambda: Retry(attempts=5, delay=timedelta(seconds=2)))
+    """How a failed delivery is repeated; five attempts by default."""
+
+    @model_validator(mode="after")
+    def _check_hosts(self) -> Self:
+        for name in self.free_text_in(self.urls):
+            raise Misplaced("urls", f"'{name}' would let a caller choose where messages go; give it an enum")
+        return self
+
+    def run(self, context: Context) -> Outcome:
+        delivered = set(context.details.get("delivered", []))  # A retry leaves out who has it already.
+        errors = []
+        for index, url in enumerate(self.urls):
+            if index not in delivered:
+                context.check(LONGEST_DELIVERY * len(self.urls))
+                try:
+                    context.log.line(f"Sent by {self._deliver(fill(url, context.values), context)}")
+                    delivered.add(index)
+                except JobError as error:
+                    errors.append(f"urls.{index}: {error}")
+        return Outcome("failed" if errors else "success", {}, " ".join(errors), {"delivered": sorted(delivered)})
+
+    def _deliver(self, url: str, context: Context) -> str:
+        from apprise import Apprise, AppriseAsset, NotifyFormat
+
+        sender = Apprise(asset=AppriseAsset(http_redirects=False, async_mode=False))
+        if not sender.add(url):
+            raise JobError("not a URL that Apprise knows.")
+        title = " ".join(fill(self.title, context.values).split())
+        body = fill(self.message, context.values)
+        seconds = (context.timeout or LONGEST_DELIVERY).total_seconds()
+        with sender.notify(body or title, title, body_format=NotifyFormat.TEXT, timeout=seconds) as result:
+            if not result:
+                raise JobError(" ".join(entry.message for entry in result.logs()) or result.status.name.lower())
+            return ", ".join(str(service.name) for service in result)

@@ -1,0 +1,92 @@
+"""What a job is given when it runs, and what it gives back."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator
+
+from triggerhub.jobs.log import Log
+from triggerhub.sources.settings import SourceSettings
+from triggerhub.values.data import canonical, check_storable, storable_text
+from triggerhub.values.durations import format_duration
+
+MAX_OUTPUT_BYTES = 256 * 1024
+LONGEST_WAIT = timedelta(days=1)
+
+
+@dataclass(slots=True)
+class Outcome:
+    status: Literal["success", "failed", "stopped", "uncertain", "pending"]
+    outputs: dict[str, Any] = field(default_factory=dict)
+    error: str = ""
+    details: dict[str, Any] = field(default_factory=dict)
+    events: dict[str, str] = field(default_factory=dict)
+    """Events of the hub's to emit, each with its message."""
+    conclusive: bool = False
+    """A failure that is the job's verdict, which another attempt would only repeat."""
+    resume_in: float = 0
+    """When pending: the seconds until the job is run again, with `resume` in its context."""
+    resume: dict[str, Any] | None = None
+
+
+class JobError(ValueError):
+    """Fails the attempt with this message."""
+
+
+class Stopped(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Context:
+    execution_id: str
+    attempt: int
+    arguments: dict[str, Any]
+    values: dict[str, Any]
+    """For placeholders: the arguments, secrets.*, execution.* and callback.*."""
+    log: Log
+    stop: threading.Event
+    timeout: timedelta | None
+    environment: dict[str, str]
+    started: float
+    """When the attempt began, which may have been on another worker, by this one's monotonic clock."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """What earlier attempts left there."""
+    resume: dict[str, Any] | None = None
+    source: SourceSettings | None = None
+    source_secrets: dict[str, str] = field(default_factory=dict)
+
+    def seconds_left(self, default: timedelta) -> float:
+        return self.started + (self.timeout or default).total_seconds() - time.monotonic()
+
+    def check(self, default: timedelta | None = None) -> None:
+        """Raise if the attempt was stopped or is out of time."""
+        if self.stop.is_set():
+            raise Stopped
+        if (timeout := self.timeout or default) and self.seconds_left(timeout) <= 0:
+            raise JobError(f"Timed out after {format_duration(timeout, ' ')}.")
+
+    def wait(self, resume: dict[str, Any], every: timedelta | None = None) -> Outcome:
+        """Give the worker back, until it is time to look again or the wait is up."""
+        self.check(LONGEST_WAIT)
+        seconds = min(self.seconds_left(LONGEST_WAIT), (every or timedelta.max).total_seconds())
+        return Outcome("pending", resume=resume, resume_in=seconds)
+
+
+def check_outputs(outputs: Any) -> dict[str, Any]:
+    if not isinstance(outputs, dict):
+        raise JobError("The outputs must be a JSON object.")
+    try:
+        check_storable(outputs)
+    except ValueError as error:
+        raise JobError(f"The outputs cannot be stored: a value {error}.") from None
+    if outputs and len(canonical(outputs).encode()) > MAX_OUTPUT_BYTES:
+        raise JobError(f"The outputs are too large: more than {MAX_OUTPUT_BYTES // 1024} KiB.")
+    return outputs
+
+
+Outputs = Annotated[dict[str, Any], AfterValidator(check_outputs)]
+Cause = Annotated[str, AfterValidator(lambda text: storable_text(text[:2000]))]

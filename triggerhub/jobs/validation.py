@@ -1,0 +1,50 @@
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from triggerhub.jobs.base import JobSettings
+from triggerhub.jobs.run import Context, JobError, Outcome
+from triggerhub.sources.checks import Check
+from triggerhub.sources.errors import NotReady, SourceError
+from triggerhub.values.names import Reference
+
+
+class ValidationJob(JobSettings):
+    templated = ("checks", "where")
+
+    kind: Literal["validation"] = "validation"
+    source: Reference
+    """The data set to check."""
+    checks: Annotated[list[Check], Field(min_length=1)]
+    """What must hold. Values may be {{ parameters }}."""
+    where: str | None = None
+    """An SQL condition on the rows to check. Parameters in it are bound as values."""
+
+    def run(self, context: Context) -> Outcome:
+        from triggerhub.sources.access import validate
+
+        if context.source is None:
+            raise JobError(f"Source '{self.source}' has been removed.")
+        left = timedelta(seconds=max(0.001, context.seconds_left(context.source.timeout)))
+        source = context.source.model_copy(update={"timeout": left}) if context.timeout else context.source
+        try:
+            report = validate(source, context.source_secrets, self.checks, context.arguments, self.where, context.stop)
+        except NotReady as error:
+            context.check(context.source.timeout)
+            context.log.line(str(error))
+            return context.wait({}, every=timedelta(seconds=1))
+        except SourceError as error:
+            context.check()
+            raise JobError(str(error)) from None
+        for result in report.results:
+            context.log.line(f"{'passed' if result.passed else 'FAILED'}  {result.message}")
+        failed = sum(not result.passed for result in report.results)
+        return Outcome(
+            "success" if report.passed else "failed",
+            {"passed": report.passed, "row_count": report.row_count, "failed_checks": failed},
+            error="" if report.passed else report.message,
+            details={"validation": report.dump()},
+            events={"validation.passed" if report.passed else "validation.failed": report.message},
+            conclusive=True,
+        )

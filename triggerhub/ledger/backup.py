@@ -1,0 +1,95 @@
+"""A backup is the whole database as one SQLite file, whichever database it came from and whichever it goes to."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+
+from django.apps import apps
+from django.contrib.auth import get_user_model
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
+from django.db.migrations.executor import MigrationExecutor
+
+from triggerhub.engine.transaction import allow_pauses
+from triggerhub.ledger.files import new_database_file, open_read_only
+from triggerhub.ledger.snapshot import snapshot
+from triggerhub.models import Decision, Job, Meter, Process, Secret, Source, Token
+from triggerhub.models.secret import WrongKey
+from triggerhub.values.errors import Conflict, HubError
+
+FILE = "backup"
+Advance = Callable[[int], object]
+
+
+def back_up(path: Path, advance: Advance) -> dict[str, int]:
+    """Consistent, while the hub runs."""
+    with new_database_file(path) as partial, _attached(partial), snapshot(), transaction.atomic(FILE):
+        return _copy(DEFAULT_DB_ALIAS, FILE, advance)
+
+
+def restore(path: Path, advance: Advance) -> dict[str, int]:
+    """Into a database that holds nothing yet. The file itself is only read."""
+    _check_is_backup(path)
+    if any(model._default_manager.exists() for model in (Job, Source, Secret, Token, Decision, get_user_model())):
+        raise Conflict("This database is in use already; a backup is only restored into an empty one.")
+    with tempfile.TemporaryDirectory() as folder, _attached(Path(shutil.copy(path, folder))), transaction.atomic():
+        allow_pauses(0)
+        counts = _copy(FILE, DEFAULT_DB_ALIAS, advance)
+        with connection.cursor() as cursor:
+            for statement in connection.ops.sequence_reset_sql(no_style(), _tables()):
+                cursor.execute(statement)
+        Meter.add(Meter.DEFINITIONS, 1)
+        if not all(secret.readable for secret in Secret.objects.all()[:1]):
+            raise WrongKey(f"This key does not open the secrets in {path}; set TRIGGERHUB_SECRET_KEY to its hub's key.")
+        return counts
+
+
+def _check_is_backup(path: Path) -> None:
+    try:
+        with closing(open_read_only(path)) as file:
+            applied = {name for (name,) in file.execute("SELECT name FROM django_migrations WHERE app = 'triggerhub'")}
+    except sqlite3.Error as error:
+        raise HubError(f"Cannot read {path} as a backup: {error}.") from None
+    if not applied:
+        raise HubError(f"{path} is not a TriggerHub backup.")
+    if applied - {name for app, name in MigrationExecutor(connection).loader.disk_migrations if app == "triggerhub"}:
+        raise HubError(f"{path} is from a later TriggerHub; upgrade before restoring it.")
+
+
+@contextmanager
+def _attached(path: Path) -> Iterator[None]:
+    """As a second database, with today's tables."""
+    own = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": str(path),
+        "OPTIONS": {"init_command": "PRAGMA synchronous=OFF"},
+    }
+    connections.settings[FILE] = connection.settings_dict | own
+    try:
+        call_command("migrate", database=FILE, verbosity=0, skip_checks=True)
+        yield
+    finally:
+        connections[FILE].close()
+        del connections[FILE], connections.settings[FILE]
+
+
+def _tables() -> list[type[models.Model]]:
+    own = [model for app in ("triggerhub", "django_celery_beat") for model in apps.get_app_config(app).get_models()]
+    return [get_user_model(), *(model for model in own if model is not Process)]
+
+
+def _copy(source: str, target: str, advance: Advance) -> dict[str, int]:
+    counts = dict.fromkeys((str(model._meta.verbose_name_plural) for model in _tables()), 0)
+    for model in _tables():
+        model._base_manager.using(target).all()._raw_delete(target)  # type: ignore[attr-defined]
+        rows = model._base_manager.using(source).iterator(chunk_size=1000)
+        while batch := list(islice(rows, 1000)):
+            model._base_manager.using(target).bulk_create(batch)
+            counts[str(model._meta.verbose_name_plural)] += len(batch)
+            advance(len(batch))
+    return counts

@@ -1,0 +1,85 @@
+"""The filters of the ledger and of executions, for every interface that lists them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import django_filters as filters
+from django.db.models import Count, QuerySet
+from django_filters.widgets import BooleanWidget
+
+from triggerhub.models import Decision, Execution, Job, Tally, Trigger
+from triggerhub.values.errors import Invalid
+from triggerhub.values.names import Address
+
+
+def choices(*values: str) -> list[tuple[str, str]]:
+    return [(value, value) for value in values]
+
+
+def filtered(filters: type[Any], rows: QuerySet[Any], values: Mapping[str, Any]) -> Any:
+    chosen = filters({key: value for key, value in values.items() if value is not None}, rows)
+    if not chosen.is_valid():
+        raise Invalid({key: " ".join(causes) for key, causes in chosen.errors.items()})
+    return chosen.qs
+
+
+def _of(rows: Any, model: type[Job | Trigger], reference: str) -> Any:
+    """By id or name. History outlives its job and trigger, so a name that is gone still finds it."""
+    key = str(model._meta.model_name)
+    if owner := model.objects.addressed(reference).first():
+        return rows.of(owner) if isinstance(owner, Trigger) else rows.filter(job=owner)
+    if reference.isascii() and reference.isdecimal():
+        return rows.filter(**{key: int(reference[:18])})
+    namespace, name = Address.of(reference)
+    return rows.filter(namespace=namespace, **{f"{key}_name": name})
+
+
+class History(filters.FilterSet):  # type: ignore[misc]
+    trigger = filters.CharFilter(method="of_trigger", label="A trigger's id or name")
+    namespace = filters.CharFilter()
+    event_id = filters.CharFilter()
+
+    def of_trigger(self, rows: QuerySet[Any], _: str, reference: str) -> Any:
+        return _of(rows, Trigger, reference)
+
+
+class DecisionFilter(History):
+    status = filters.ChoiceFilter(choices=choices(*Decision.STATUSES))
+    reason = filters.CharFilter()
+
+
+class ExecutionFilter(History):
+    job = filters.CharFilter(method="of_job", label="A job's id or name")
+    status = filters.ChoiceFilter(choices=choices(*Execution.STATUSES))
+    dead_letter = filters.BooleanFilter(widget=BooleanWidget)
+    event_id = filters.CharFilter(method="of_event")
+    caused_by = filters.UUIDFilter(field_name="caused_by_id")
+
+    def of_job(self, rows: QuerySet[Any], _: str, reference: str) -> Any:
+        return _of(rows, Job, reference)
+
+    def of_event(self, rows: QuerySet[Any], _: str, event_id: str) -> QuerySet[Any]:
+        return rows.filter(pk__in=Decision.objects.filter(event_id=event_id).values("execution"))
+
+
+def counters_of(trigger: Trigger) -> dict[str, Any]:
+    """Its decisions by status and reason, the archived ones too, and what was only counted."""
+    counted = trigger.counters
+    if trigger.parent_id:  # Only the outermost keeps counters; an input's are those still in the ledger.
+        rows = Decision.objects.filter(origin=trigger).values_list("status", "reason").annotate(Count("id"))
+        counted = {f"{status}.{reason}": count for status, reason, count in rows}
+    statuses: Counter[str] = Counter(dict.fromkeys(Decision.STATUSES, 0))
+    reasons: Counter[str] = Counter()
+    for key, count in counted.items():
+        status, _, reason = key.partition(".")
+        statuses[status] += count
+        reasons[reason] += count
+    tallies = dict(Tally.objects.filter(trigger=trigger).values_list("kind", "count"))
+    return {
+        "total": statuses.total(),
+        **statuses,
+        "by_reason": {reason: count for reason, count in sorted(reasons.items()) if reason and count},
+        "unauthorized": 0,
+        **tallies,
+    }

@@ -1,0 +1,83 @@
+"""Decisions and executions as the API, the command line and archives show them."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+from uuid import UUID
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from triggerhub.values.docstrings import describe_properties
+
+OrNone = Annotated[str | None, BeforeValidator(lambda text: text or None)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True, json_schema_extra=describe_properties)
+
+    @classmethod
+    def of(cls, row: object) -> Self:
+        return cls.model_validate(row, from_attributes=True)
+
+    def dump(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+class DecisionRecord(Record):
+    id: UUID
+    namespace: str
+    trigger: OrNone = Field(validation_alias="trigger_name")
+    """The trigger that the event came to; none when a job was run directly."""
+    trigger_id: int | None
+    job_id: int
+    kind: str
+    event_id: str
+    status: str
+    reason: OrNone
+    message: str
+    until: datetime | None
+    arguments: dict[str, Any]
+    execution_id: UUID | None
+    caused_by: UUID | None = Field(validation_alias="caused_by_id")
+    details: dict[str, Any]
+    created_at: datetime
+    decided_at: datetime
+
+
+class ExecutionRecord(Record):
+    id: UUID
+    namespace: str
+    job: str = Field(validation_alias="job_name")
+    job_id: int
+    trigger: OrNone = Field(validation_alias="trigger_name")
+    trigger_id: int | None
+    trigger_type: str
+    event_id: str
+    decision_id: UUID | None
+    status: str
+    arguments: dict[str, Any]
+    outputs: dict[str, Any]
+    attempts: int
+    dead_letter: bool
+    caused_by: UUID | None = Field(validation_alias="caused_by_id")
+    """The execution whose end started this one, or that this one redrives."""
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    duration_ms: int | None
+    details: dict[str, Any]
+    """`error` holds the cause of a failure."""
+
+
+class BackfillRecord(Record):
+    id: int
+    trigger_id: int
+    status: str
+    """running, finished or cancelled."""
+    start: datetime
+    end: datetime
+    concurrency: int
+    total: int
+    ended: int
+    results: dict[str, int]
+    actor: str
+    created_at: datetime

@@ -1,0 +1,35 @@
+"""History as CSV in which nothing is a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+
+from django.db.models import QuerySet
+
+from triggerhub.ledger.pages import page_of
+from triggerhub.ledger.records import ExecutionRecord
+from triggerhub.models import Execution
+from triggerhub.values.placeholders import as_text
+
+COLUMNS = ("id", "namespace", "job", "trigger", "trigger_type", "event_id", "status", "attempts", "dead_letter")
+COLUMNS += ("created_at", "started_at", "finished_at", "duration_ms", "error", "arguments", "outputs")
+# At the start, and after anything that a spreadsheet set to another separator would take for the start of a cell.
+FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])""")
+
+
+def history_csv(executions: QuerySet[Execution], most: int | None = None) -> Iterator[str]:
+    """Newest first, a page at a time. The byte-order mark tells Excel that it is UTF-8."""
+    yield f"\ufeff{','.join(COLUMNS)}\r\n"
+    after, left = None, most or float("inf")
+    while left > 0:
+        page = page_of(executions, int(min(left, 1000)), after, newest_first=True)
+        text = io.StringIO()
+        csv.writer(text).writerows(map(_row, page.rows))
+        yield text.getvalue()
+        after, left = page.next, left - len(page.rows) if page.next else 0
+
+
+def _row(execution: Execution) -> list[str]:
+    record = ExecutionRecord.of(execution).dump() | {"error": execution.details.get("error")}
+    return [FORMULA.sub("'", as_text(record[column])) for column in COLUMNS]

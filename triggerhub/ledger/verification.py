@@ -1,0 +1,70 @@
+"""Checks that every accepted event is accounted for."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+
+from triggerhub.ledger.snapshot import snapshot
+from triggerhub.models import Decision, Execution, Job, Tally, Trigger
+
+MOST_SHOWN = 20
+
+
+def verify() -> dict[str, Any]:
+    with snapshot():
+        problems = [*_orphans(), *_miscounts(), *_stranded()]
+        decisions, executions = _count(Decision.objects.all(), "status"), _count(Execution.objects.all(), "status")
+    return {"ok": not problems, "problems": problems, "decisions": decisions, "executions": executions}
+
+
+def _count(rows: QuerySet[Any], key: str) -> dict[Any, int]:
+    return dict(rows.order_by().values_list(key).annotate(Count("pk")))
+
+
+def _some(rows: QuerySet[Any]) -> list[Any]:
+    return list(rows[:MOST_SHOWN])
+
+
+def _orphans() -> Iterator[str]:
+    has_execution = Exists(Execution.objects.filter(pk=OuterRef("execution"), decision=OuterRef("pk")))
+    for decision in _some(Decision.objects.filter(~has_execution, status="queued")):
+        yield f"Event {decision.event_id} of trigger {decision.trigger_name} was queued, but has no execution."
+    has_decision = Exists(Decision.objects.filter(pk=OuterRef("decision"), execution=OuterRef("pk")))
+    for execution in _some(Execution.objects.filter(~has_decision)):
+        yield f"Execution {execution.id} has no decision."
+    has_trigger = Exists(Trigger.objects.filter(pk=OuterRef("trigger")))
+    for decision in _some(Decision.objects.filter(~has_trigger, status__in=("held", "waiting"))):
+        yield f"Event {decision.event_id} is {decision.status}, but its trigger {decision.trigger_name} is gone."
+
+
+def _miscounts() -> Iterator[str]:
+    unfinished = Execution.objects.filter(status__in=Execution.UNFINISHED)
+    found = {
+        status: _count(Decision.objects.filter(status=status), "trigger") for status in ("queued", "held", "waiting")
+    }
+    found["unfinished"] = _count(unfinished, "trigger")
+    archived = dict(Tally.objects.filter(kind="archived").values_list("trigger", "count"))
+    for trigger in Trigger.objects.roots().only("namespace", "name", "counters", "held", "waiting", "unfinished"):
+        queued = trigger.counters.get("queued", 0) - archived.get(trigger.pk, 0)
+        for name, counts in found.items():
+            expected = queued if name == "queued" else getattr(trigger, name)
+            if expected != (actual := counts.get(trigger.pk, 0)):
+                yield f"Trigger {trigger} counts {expected} {name}, but the ledger holds {actual}."
+    found = {"unfinished": _count(unfinished, "job"), "active": _count(unfinished.filter(blocked=False), "job")}
+    for job in Job.objects.all():
+        for name, counts in found.items():
+            if getattr(job, name) != (actual := counts.get(job.pk, 0)):
+                yield f"Job {job} counts {getattr(job, name)} {name} executions, but there are {actual}."
+
+
+def _stranded() -> Iterator[str]:
+    adrift = Execution.objects.filter(status__in=Execution.UNFINISHED, blocked=False, run_at=None, lease_until=None)
+    for execution in _some(adrift):
+        yield f"Execution {execution.id} is {execution.status}, but no worker has it or will be offered it."
+    for job in _some(Job.objects.filter(unfinished__gt=0, active=0)):
+        yield f"Job {job} has executions waiting for their turn, and none that would make room."
+    for trigger in _some(
+        Trigger.objects.filter(Q(release_at=None) | Q(due_at=None), held__gt=0, enabled=True, unfinished=0)
+    ):
+        yield f"Trigger {trigger} holds events, and nothing is due that would release them."

@@ -1,0 +1,71 @@
+import time
+from argparse import ArgumentParser
+from typing import Any
+
+from triggerhub.actions import backfilling
+from triggerhub.ledger.records import BackfillRecord
+from triggerhub.management.base import HubCommand, positive
+from triggerhub.management.following import hub_is_running
+from triggerhub.models import Backfill, Trigger
+from triggerhub.values.errors import HubError
+from triggerhub.values.roles import COMMAND_LINE
+
+
+class Command(HubCommand):
+    help = "Run a schedule's slots over a past range, in order. Without a range, list its backfills."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("trigger", help="its name or id")
+        parser.add_argument("--from", "--start", dest="start", help="the first day or time, in the trigger's zone")
+        parser.add_argument("--to", "--end", dest="end", help="the last day or time, included")
+        parser.add_argument("--concurrency", type=positive, default=1, help="how many slots run at once (1)")
+        parser.add_argument("--rerun", action="store_true", help="also run the slots that have run before")
+        parser.add_argument("--dry-run", action="store_true", help="only list the slots")
+        parser.add_argument("--wait", action="store_true", help="follow it to its end")
+        parser.add_argument("--cancel", type=positive, metavar="ID", help="drop what is left of this backfill")
+
+    def perform(self, **options: Any) -> None:
+        trigger = Trigger.objects.find(options["trigger"])
+        if options["cancel"]:
+            return self._show(backfilling.cancel(COMMAND_LINE, trigger, options["cancel"]))
+        if not options["start"] and not options["end"]:
+            records = [BackfillRecord.of(backfill) for backfill in trigger.backfills.order_by("id")]
+            return self.show(
+                [record.dump() for record in records], *map(_describe, records) if records else ["No backfills."]
+            )
+        request = backfilling.BackfillRequest.parse(
+            {key: options[key] for key in backfilling.BackfillRequest.known_keys()}
+        )
+        if request.dry_run:
+            plan = backfilling.plan(COMMAND_LINE, trigger, request).dump()
+            return self.show(
+                plan, *plan["slots"], f"{plan['total']} slots would run; {len(plan['already_run'])} have run before."
+            )
+        backfill = backfilling.start(COMMAND_LINE, trigger, request)
+        if not hub_is_running():
+            self.warn("No worker is running; the slots wait for one.")
+        if options["wait"]:
+            self._follow(backfill)
+        self._show(backfill)
+        if options["wait"] and backfill.results.keys() - {"success", "skipped"}:
+            raise HubError("Not every slot succeeded.")
+        return None
+
+    def _follow(self, backfill: Backfill) -> None:
+        with self.progress(f"Backfill {backfill.pk}", backfill.total) as advance:
+            advance(backfill.ended)
+            while (ended := backfill.ended) < backfill.total:
+                time.sleep(0.2)
+                backfill.refresh_from_db()
+                advance(backfill.ended - ended)
+
+    def _show(self, backfill: Backfill) -> None:
+        record = BackfillRecord.of(backfill)
+        self.show(record.dump(), _describe(record))
+
+
+def _describe(backfill: BackfillRecord) -> str:
+    results = "".join(f", {count} {status}" for status, count in backfill.results.items())
+    return (
+        f"Backfill {backfill.id} is {backfill.status}: {backfill.ended} of {backfill.total} slots have ended{results}."
+    )

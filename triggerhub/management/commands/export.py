@@ -1,0 +1,20 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from triggerhub.config.documents import dump_documents
+from triggerhub.config.export import export
+from triggerhub.management.base import HubCommand
+
+
+class Command(HubCommand):
+    help = "Print what is stored as a manifest, with a document for each namespace. Secrets' values are left out."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--namespace", help="only this namespace")
+
+    def perform(self, **options: Any) -> None:
+        manifests = export(options["namespace"])
+        if self.json:
+            self.print_json(manifests[0] if len(manifests) == 1 else manifests)
+        else:
+            self.stdout.write(dump_documents(manifests))

@@ -1,0 +1,35 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from triggerhub.ledger.filters import ExecutionFilter, filtered
+from triggerhub.ledger.pages import page_of
+from triggerhub.ledger.records import ExecutionRecord
+from triggerhub.ledger.spreadsheet import history_csv
+from triggerhub.management.base import HubCommand, positive
+from triggerhub.models import Execution
+
+
+class Command(HubCommand):
+    help = "List executions, newest first."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("trigger", nargs="?", help="only this trigger's")
+        parser.add_argument("--job", help="only this job's")
+        parser.add_argument("--status", choices=Execution.STATUSES)
+        parser.add_argument("--dead-letters", dest="dead_letter", action="store_const", const="true", help="only those")
+        parser.add_argument("--limit", type=positive, help="how many (50; as CSV, all)")
+        parser.add_argument("--csv", action="store_true", help="print CSV that is safe in a spreadsheet")
+
+    def perform(self, **options: Any) -> None:
+        executions = filtered(ExecutionFilter, Execution.objects.all(), options)
+        if options["csv"]:
+            for text in history_csv(executions, options["limit"]):
+                self.stdout.write(text, ending="")
+            return
+        page = page_of(executions, options["limit"] or 50, newest_first=True)
+        records = [ExecutionRecord.of(execution).dump() for execution in page.rows]
+        if self.json or not records:
+            self.show({"results": records, "next": page.next}, "No executions.")
+        else:
+            keys = ("created_at", "job", "trigger", "status", "duration_ms", "id")
+            self.print_table([key.upper() for key in keys], [[record[key] for key in keys] for record in records])

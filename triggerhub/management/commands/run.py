@@ -1,0 +1,62 @@
+import time
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.db.models import Q
+
+from triggerhub.engine.scheduler import Scheduler
+from triggerhub.ledger.records import ExecutionRecord
+from triggerhub.ledger.trace import write_traces
+from triggerhub.management.base import HubCommand, positive
+from triggerhub.management.following import describe, hub_is_running
+from triggerhub.models import Execution, Trigger, clock
+from triggerhub.runtime import roles
+from triggerhub.triggers.schedule import Schedule
+from triggerhub.values.errors import Conflict, HubError
+from triggerhub.values.ids import new_id
+
+
+class Command(HubCommand):
+    help = "Run one schedule in the foreground, a number of times. It refuses beside a live scheduler."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("trigger", help="the name or id of a cron or interval trigger")
+        parser.add_argument(
+            "--max-runs", type=positive, required=True, metavar="N", help="stop after this many executions"
+        )
+        parser.add_argument("--trace-out", type=Path, metavar="FILE", help="write their traces here")
+
+    def perform(self, **options: Any) -> None:
+        trigger = Trigger.objects.find(options["trigger"])
+        if not isinstance(trigger.settings, Schedule) or trigger.parent_id:
+            raise Conflict(f"'{trigger}' is not a cron or interval trigger with a job of its own; use `fire`.")
+        if not trigger.enabled:
+            raise Conflict(f"Trigger '{trigger}' is disabled.")
+        if hub_is_running("beat"):
+            raise Conflict("A scheduler is running, and fires this trigger already; stop it first.")
+        if options["trace_out"]:
+            options["trace_out"].touch()  # A path that cannot be written fails now, before anything runs.
+        executions = self._run(trigger, options["max_runs"])
+        if options["trace_out"]:
+            write_traces(options["trace_out"], executions)
+        if self.json:
+            self.print_json([ExecutionRecord.of(execution).dump() for execution in executions])
+        if failed := sum(execution.status != "success" for execution in executions):
+            raise HubError(f"{failed} of {len(executions)} executions did not succeed.")
+
+    def _run(self, trigger: Trigger, most: int) -> list[Execution]:
+        signals, scheduler = roles.Signals(), Scheduler(only=Q(pk=trigger.pk), most_slots=1)
+        ours = Execution.objects.of(trigger).filter(pk__gt=new_id(clock.now())).order_by("id")
+        ended: list[Execution] = []
+        with roles.worker(signals, only=Q(trigger=trigger)):
+            while len(ended) < most and not signals.count:
+                # The clock stands still during a run, so that no slot is held that would run after the last.
+                execution = ours[len(ended) :].first()
+                if execution and execution.finished:
+                    ended.append(execution)
+                    if not self.json:
+                        self.print(*execution.log().splitlines(), describe(execution))
+                else:
+                    time.sleep(0.02 if execution else scheduler.tick())
+        return ended

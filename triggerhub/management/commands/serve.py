@@ -1,0 +1,75 @@
+from argparse import ArgumentParser
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from triggerhub.config.definitions import Report
+from triggerhub.config.manifest import read_manifest
+from triggerhub.ledger.trace import write_traces
+from triggerhub.management import applying
+from triggerhub.management.base import positive
+from triggerhub.management.serving import Serving
+from triggerhub.models import Decision, Execution, clock
+from triggerhub.runtime import roles
+from triggerhub.runtime.home import create_first_admin, exclusively
+from triggerhub.runtime.web import WebServer
+from triggerhub.values.ids import new_id
+
+
+class Command(Serving):
+    help = "Run everything at once. The first start makes the database, the keys and an admin user."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("manifest", nargs="?", type=Path, help="a manifest to apply first")
+        self.add_address_arguments(parser)
+        parser.add_argument(
+            "--max-events",
+            type=positive,
+            metavar="N",
+            help="stop when this many events have been accepted, and their executions have ended",
+        )
+        parser.add_argument("--trace-dir", type=Path, metavar="DIR", help="write the trace of each execution here")
+
+    def perform(self, **options: Any) -> None:
+        with exclusively("serve", refusal=f"Another `triggerhub serve` is running on {settings.HUB_HOME}."):
+            signals, server = roles.Signals(), WebServer(options["host"], options["port"])
+            settings.HUB_OWN_URL = server.url
+            report = self._apply(options["manifest"])
+            start = new_id(clock.now())
+            accepted = Decision.objects.filter(pk__gt=start, status__in=("queued", "held", "waiting"))
+            most, trace = options["max_events"], _tracer(options["trace_dir"])
+            with roles.worker(signals):
+                with roles.web(server), roles.beat():
+                    self.announce(server.url, create_first_admin(), **applying.dump(report))
+                    signals.wait(lambda: trace() or (most and accepted.count() >= most), every=0.02 if most else 0.2)
+                if most:
+                    ours = Execution.objects.filter(pk__gt=start, status__in=Execution.UNFINISHED)
+                    signals.wait(lambda: not ours.exists(), every=0.02)
+            trace()
+
+    def _apply(self, path: Path | None) -> Report:
+        report = applying.apply(path, read_manifest(path)) if path else Report()
+        if path and not self.json:
+            self.print(*applying.diff(report), *applying.summary(report))
+        return report
+
+
+def _tracer(folder: Path | None) -> Callable[[], None]:
+    """Each call writes the traces of the executions that have ended since the last."""
+    if folder is None:
+        return lambda: None
+    folder.mkdir(parents=True, exist_ok=True)
+    oldest = new_id(clock.now())
+
+    def trace() -> None:
+        nonlocal oldest
+        settled = True
+        for execution in Execution.objects.filter(pk__gt=oldest).order_by("id"):
+            settled &= execution.finished
+            oldest = execution.id if settled else oldest
+            if execution.finished and not (path := folder / f"{execution.id}.json").exists():
+                write_traces(path, [execution])
+
+    return trace

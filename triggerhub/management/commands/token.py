@@ -1,0 +1,50 @@
+from argparse import ArgumentParser
+from datetime import timedelta
+from typing import Any
+
+from triggerhub.config import tokens
+from triggerhub.config.secrets import rotate_token
+from triggerhub.management.base import HubCommand
+from triggerhub.models import Token, Trigger
+from triggerhub.values.durations import parse_duration
+from triggerhub.values.roles import COMMAND_LINE, EVERYWHERE, ROLES
+
+
+class Command(HubCommand):
+    help = "Create, list and revoke API tokens, and rotate a webhook trigger's."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        create = self.add_action(actions, "create", "print a new API token; only its hash is stored")
+        create.add_argument("name", help="what it is for")
+        create.add_argument("--role", choices=ROLES, required=True)
+        create.add_argument("--namespace", default=EVERYWHERE, help="left out, all namespaces")
+        self.add_action(actions, "list", "list the API tokens")
+        self.add_action(actions, "revoke", "remove an API token").add_argument("name")
+        rotate = self.add_action(actions, "rotate", "print a new token for a webhook trigger")
+        rotate.add_argument("trigger", help="its name or id")
+        rotate.add_argument(
+            "--overlap",
+            type=parse_duration,
+            default=timedelta(days=1),
+            metavar="DURATION",
+            help="how long the old one is still accepted (1d)",
+        )
+
+    def perform(self, **options: Any) -> None:
+        if options["action"] == "create":
+            token = tokens.create(
+                COMMAND_LINE, Token(name=options["name"], role=options["role"], namespace=options["namespace"])
+            )
+            self.show({"token": token}, token)
+        elif options["action"] == "rotate":
+            token = rotate_token(COMMAND_LINE, Trigger.objects.find(options["trigger"]), options["overlap"])
+            self.show({"token": token}, token)
+        elif options["action"] == "revoke":
+            tokens.revoke(COMMAND_LINE, options["name"])
+            self.show({"revoked": options["name"]}, f"Revoked {options['name']}.")
+        else:
+            rows = list(Token.objects.order_by("name").values("name", "role", "namespace", "created_at"))
+            self.show(
+                rows, *(f"{row['name']}: {row['role']} in {row['namespace'] or 'all namespaces'}" for row in rows)
+            )

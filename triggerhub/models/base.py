@@ -1,0 +1,60 @@
+"""What the models share: namespaces, who may see them, and lookup by id or name."""
+
+from typing import Any, Self, TypeVar
+
+from django.db import models
+
+from triggerhub.values.errors import NotFound, suggest
+from triggerhub.values.names import DEFAULT_NAMESPACE, Address
+from triggerhub.values.roles import EVERYWHERE, VIEWER, Access
+
+M = TypeVar("M", bound=models.Model)
+
+# History outlives what it refers to, and is archived in its own time.
+LOOSE: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False, "db_index": False, "related_name": "+"}
+
+
+class Scoped(models.QuerySet[M]):
+    def visible_to(self, access: Access, role: str = VIEWER) -> Self:
+        namespaces = access.namespaces(role)
+        return self.all() if EVERYWHERE in namespaces else self.filter(namespace__in=namespaces)
+
+
+class Addressed(Scoped[M]):
+    def addressed(self, reference: str | int) -> Self:
+        """By id, `name` or `namespace:name`."""
+        text = str(reference)
+        if text.isascii() and text.isdecimal() and len(text) < 19:
+            return self.filter(pk=int(text))
+        return self.filter(**Address.of(text)._asdict()) if text.isprintable() else self.none()
+
+    def find(self, reference: str | int) -> M:
+        found = self.addressed(reference).first()
+        if found is None:
+            namespace, name = Address.of(str(reference)[:200])
+            known = (
+                self.filter(namespace=namespace).values_list("name", flat=True)[:1000]
+                if namespace.isprintable()
+                else []
+            )
+            raise NotFound(
+                f"There is no {self.model._meta.verbose_name} {str(reference)[:200]!r}{suggest(name, known) or '.'}"
+            )
+        return found
+
+
+class Named(models.Model):
+    namespace = models.CharField(max_length=100, default=DEFAULT_NAMESPACE)
+    name = models.CharField(max_length=620)  # A sub-trigger's holds those of its parents.
+    created_at = models.DateTimeField(editable=False)
+
+    class Meta:
+        abstract = True
+        constraints = [models.UniqueConstraint(fields=["namespace", "name"], name="%(class)s_name_is_unique")]
+
+    def __str__(self) -> str:
+        return str(self.address)
+
+    @property
+    def address(self) -> Address:
+        return Address(self.namespace, self.name)

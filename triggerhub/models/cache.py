@@ -1,0 +1,39 @@
+"""Remembers what was read from definitions until one of them changes, in any process."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+from triggerhub.models.hub import Meter
+
+P = ParamSpec("P")
+R = TypeVar("R")
+STALE_SECONDS = 0.2
+
+
+class _Generation:
+    read_at = -math.inf
+    stored = 0
+    local = 0
+
+    def current(self) -> tuple[int, int]:
+        if time.monotonic() - self.read_at > STALE_SECONDS:
+            self.stored, self.read_at = Meter.read(Meter.DEFINITIONS), time.monotonic()
+        return self.stored, self.local
+
+
+_generation = _Generation()
+
+
+def forget_definitions() -> None:
+    _generation.local += 1
+
+
+def until_definitions_change(read: Callable[P, R]) -> Callable[P, R]:
+    @lru_cache(maxsize=4096)
+    def remembered(generation: object, *args: Any, **kwargs: Any) -> R:
+        return read(*args, **kwargs)
+
+    return wraps(read)(lambda *args, **kwargs: remembered(_generation.current(), *args, **kwargs))

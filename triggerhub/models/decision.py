@@ -1,0 +1,129 @@
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Q
+
+from triggerhub.models.base import LOOSE, Scoped
+from triggerhub.models.execution import Execution
+from triggerhub.models.job import Job
+from triggerhub.models.trigger import Trigger
+from triggerhub.values.clock import rfc3339
+
+HTTP_STATUSES = {
+    **dict.fromkeys(["replay"], 200),
+    **dict.fromkeys(["invalid_payload", "missing_event_id"], 400),
+    **dict.fromkeys(["replay_conflict", "disabled"], 409),
+    **dict.fromkeys(["missing_argument", "invalid_argument", "source_mismatch"], 422),
+    **dict.fromkeys(["backlog_full", "ledger_full", "unavailable"], 503),
+    "unauthorized": 401,
+    "unknown_trigger": 404,
+    "payload_too_large": 413,
+    "content_type": 415,
+    "daily_limit": 429,
+}
+
+
+class Decisions(Scoped["Decision"]):
+    def of(self, trigger: Trigger) -> Self:
+        """A composite's include those of its inputs."""
+        return self.filter(origin=trigger) if trigger.parent_id else self.filter(trigger=trigger)
+
+
+class Decision(models.Model):
+    """What one trigger made of one event. A held or waiting one changes until it is queued or skipped."""
+
+    STATUSES = ("queued", "held", "waiting", "skipped", "refused")
+    STATE = ("status", "reason", "message", "until", "details", "execution_id", "decided_at")
+
+    id = models.UUIDField(primary_key=True)
+    namespace = models.CharField(max_length=100)
+    job = models.ForeignKey(Job, **LOOSE)
+    trigger = models.ForeignKey(Trigger, null=True, **LOOSE)  # The outermost; none when a job is run directly.
+    origin = models.ForeignKey(Trigger, null=True, **LOOSE)  # The sub-trigger that the event came to.
+    trigger_name = models.CharField(max_length=620)  # Of the one that it came to.
+    kind = models.CharField(max_length=20)
+    event_id = models.CharField(max_length=600)
+    status = models.CharField(max_length=10)
+    reason = models.CharField(max_length=20)
+    message = models.TextField()
+    until = models.DateTimeField(null=True)
+    arguments = models.JSONField(default=dict)
+    details = models.JSONField(default=dict)
+    execution = models.ForeignKey(Execution, null=True, **LOOSE)
+    caused_by = models.ForeignKey(Execution, null=True, **LOOSE)
+    depth = models.PositiveSmallIntegerField(default=0)
+
+    ready_at = models.DateTimeField()  # After its delay.
+    lanes = models.PositiveSmallIntegerField(default=0)
+    backfill = models.PositiveIntegerField(default=0)  # Its id, or 0, which sorts live events first.
+    bare = models.BooleanField(default=False)  # A ping with neither an argument nor a sender's id.
+
+    join = models.ForeignKey(Trigger, null=True, **LOOSE)
+    join_input = models.CharField(max_length=220, default="")
+    join_key = models.CharField(max_length=32, default="")
+
+    created_at = models.DateTimeField()
+    decided_at = models.DateTimeField()
+    size = models.PositiveIntegerField(default=0)
+
+    objects = Decisions.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["join", "join_key", "join_input"], condition=Q(status="waiting"), name="one_event_per_input"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["trigger", "backfill", "id"], condition=Q(status="held"), name="decision_held"),
+            models.Index(fields=["trigger"], condition=Q(status="held", bare=True), name="decision_held_ping"),
+            models.Index(fields=["trigger", "until"], condition=Q(status="waiting"), name="decision_waiting"),
+            # The ledger's filters.
+            models.Index(fields=["trigger", "id"], name="decision_trigger"),
+            models.Index(fields=["origin", "id"], condition=Q(origin__isnull=False), name="decision_origin"),
+            models.Index(fields=["event_id"], name="decision_event"),
+            models.Index(fields=["status", "id"], name="decision_status"),
+            models.Index(fields=["reason", "id"], name="decision_reason"),
+            models.Index(fields=["namespace", "id"], name="decision_namespace"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.status} {self.event_id}"
+
+    @property
+    def counter(self) -> str:
+        return f"{self.status}.{self.reason}" if self.reason else self.status
+
+    @property
+    def http_status(self) -> int:
+        return HTTP_STATUSES[self.reason] if self.status == "refused" else 200 if self.status == "skipped" else 202
+
+    def answer(self) -> dict[str, Any]:
+        """What a caller is told. A refusal that is only counted has no id."""
+        answer = {
+            "status": self.status,
+            "reason": self.reason or None,
+            "message": self.message,
+            "event_id": self.event_id or None,
+            "decision_id": self.id and str(self.id),
+            "execution_id": self.execution_id and str(self.execution_id),
+        }
+        return answer | ({"until": self.until and rfc3339(self.until)} if self.status == "held" else {})
+
+
+class ConsumedId(models.Model):
+    """A caller's event id, kept for ever."""
+
+    pk = models.CompositePrimaryKey("scope", "event_id")
+    scope = models.CharField(max_length=30)
+    event_id = models.CharField(max_length=600)
+    fingerprint = models.CharField(max_length=64)
+    decision = models.ForeignKey(Decision, **LOOSE)
+    execution = models.ForeignKey(Execution, null=True, **LOOSE)  # For a held event, filled in when it is archived.
+
+    def __str__(self) -> str:
+        return self.event_id
+
+    @staticmethod
+    def scope_of(trigger_id: int | None, job_id: int | None) -> str:
+        return f"trigger {trigger_id}" if trigger_id else f"job {job_id}"

@@ -1,0 +1,53 @@
+import hashlib
+import json
+from functools import lru_cache
+
+from django.db import models
+
+from triggerhub.jobs import KINDS, JobSettings
+from triggerhub.models.base import Addressed, Named
+from triggerhub.models.counting import COUNTING, Counting
+from triggerhub.models.source import Source
+
+
+class JobVersion(models.Model):
+    """A job's settings as they once were. The id is their hash, so a version never changes."""
+
+    id = models.CharField(max_length=32, primary_key=True)
+    spec = models.TextField()
+
+    def __str__(self) -> str:
+        return self.id
+
+    @classmethod
+    def of(cls, spec: str) -> "JobVersion":
+        return cls(id=hashlib.sha256(spec.encode()).hexdigest()[:32], spec=spec)
+
+
+@lru_cache(maxsize=4096)
+def settings_of(version_id: str) -> JobSettings:
+    return KINDS.parse(json.loads(JobVersion.objects.get(pk=version_id).spec))
+
+
+class Job(Named, Counting):
+    STATE = (*COUNTING, "active")
+
+    kind = models.CharField(max_length=20)
+    version = models.ForeignKey(JobVersion, models.PROTECT, related_name="+")
+    source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="jobs")
+    active = models.PositiveIntegerField(default=0)  # Unfinished, less those blocked by its concurrency.
+
+    objects = Addressed["Job"].as_manager()
+
+    class Meta(Named.Meta):
+        indexes = [
+            models.Index(fields=["overdue_at"], condition=models.Q(overdue_at__isnull=False), name="job_overdue")
+        ]
+
+    @property
+    def settings(self) -> JobSettings:
+        return settings_of(self.version_id)
+
+    @property
+    def spec(self) -> str:
+        return self.version.spec

@@ -1,0 +1,152 @@
+import json
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Coalesce
+
+from triggerhub.models.base import LOOSE, Addressed, Named
+from triggerhub.models.counting import COUNTING, Counting
+from triggerhub.models.job import Job
+from triggerhub.models.source import Profile, Source
+from triggerhub.triggers import TYPES, TriggerSettings
+from triggerhub.triggers.upstream import job_topic
+
+STATUSES = ("active", "failed", "cooldown", "disabled")
+FAILURES = ("failed", "uncertain")
+
+
+def has_status(status: str, now: datetime) -> Q:
+    """These overlap: an enabled trigger is active, and may also have failed and be cooling down."""
+    return {
+        "active": Q(enabled=True),
+        "failed": Q(last_status__in=FAILURES) | ~Q(error=""),
+        "cooldown": Q(cooldown_until__gt=now),
+        "disabled": Q(enabled=False),
+    }[status]
+
+
+class Triggers(Addressed["Trigger"]):
+    def roots(self) -> Self:
+        return self.filter(parent=None)
+
+    def starting(self, job: Job) -> Self:
+        return self.roots().filter(job=job)
+
+    def fed_by(self, job: Job) -> Self:
+        """Those that have it as an upstream, themselves or in one of their inputs."""
+        listening = Subscription.objects.filter(topic=job_topic(job.address))
+        return self.filter(pk__in=listening.values(outermost=Coalesce("trigger__root", "trigger")))
+
+    def below(self, trigger: "Trigger") -> Self:
+        """Its sub-triggers, at any depth."""
+        return self.filter(root=trigger.root_id or trigger.pk, name__startswith=f"{trigger.name}.")
+
+
+@lru_cache(maxsize=4096)
+def _parse(spec: str) -> TriggerSettings:
+    return TYPES.parse(json.loads(spec))
+
+
+class Trigger(Named, Counting):
+    STATE = (
+        *COUNTING,
+        *("enabled", "next_slot", "release_at", "join_due_at", "due_at", "cooldown_until", "failures", "held"),
+        *("waiting", "last_evaluation_at", "last_success_slot", "error", "recent", "counters"),
+        *("next_check_at", "checking", "baseline_id", "fired_id"),
+    )
+
+    type = models.CharField(max_length=20)
+    spec = models.TextField()
+    job = models.ForeignKey(Job, models.PROTECT, related_name="triggers")
+    source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="triggers")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
+    root = models.ForeignKey("self", models.CASCADE, null=True, related_name="descendants")
+    declared_enabled = models.BooleanField(default=True)  # What the manifest last said.
+
+    enabled = models.BooleanField(default=True)
+    next_slot = models.DateTimeField(null=True)
+    next_check_at = models.DateTimeField(null=True)  # That slot's start, with jitter; or the next look at its source.
+    release_at = models.DateTimeField(null=True)  # When held events may be free.
+    join_due_at = models.DateTimeField(null=True)  # When an open join may expire or be overdue.
+    due_at = models.DateTimeField(null=True)  # Its soonest duty, which the scheduler looks up.
+    cooldown_until = models.DateTimeField(
+        null=True
+    )  # Kept when it has passed: what was held by then runs as one batch.
+    failures = models.PositiveIntegerField(default=0)
+    held = models.PositiveIntegerField(default=0)
+    waiting = models.PositiveIntegerField(default=0)
+    last_evaluation_at = models.DateTimeField(null=True)
+    last_success_slot = models.DateTimeField(null=True)
+    error = models.TextField(default="")  # Why its last check broke, or an event of the hub's was refused.
+    recent = models.CharField(max_length=20, default="")  # A letter for each of its last results, oldest first.
+    counters = models.JSONField(default=dict)  # Decisions so far, by "status" or "status.reason".
+
+    checking = models.BooleanField(default=False)
+    baseline = models.ForeignKey(Profile, null=True, **LOOSE)
+    fired = models.ForeignKey(Profile, null=True, **LOOSE)  # Has fired, and does not fire again.
+
+    objects = Triggers.as_manager()
+
+    class Meta(Named.Meta):
+        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="trigger_due")]
+
+    @property
+    def settings(self) -> TriggerSettings:
+        return _parse(self.spec)
+
+    @property
+    def input_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def failed(self) -> bool:
+        return self.last_status in FAILURES or bool(self.error)
+
+    def cooling_down(self, now: datetime) -> bool:
+        return self.cooldown_until is not None and now < self.cooldown_until
+
+    def soonest_duty(self) -> datetime | None:
+        return min(filter(None, (self.next_check_at, self.release_at, self.join_due_at, self.overdue_at)), default=None)
+
+    def status(self, now: datetime) -> str:
+        """The one that matters most."""
+        if not self.enabled:
+            return "disabled"
+        return "failed" if self.failed else "cooldown" if self.cooling_down(now) else "active"
+
+
+class Subscription(models.Model):
+    """What a trigger listens to, so that an event finds its triggers without reading the others."""
+
+    topic = models.CharField(max_length=300, db_index=True)
+    trigger = models.ForeignKey(Trigger, models.CASCADE, related_name="subscriptions")
+
+    def __str__(self) -> str:
+        return self.topic
+
+
+class Tally(models.Model):
+    """Things that are counted rather than recorded, so that they cannot fill the ledger."""
+
+    KEPT = 10
+
+    trigger = models.ForeignKey(Trigger, models.CASCADE, related_name="tallies", db_index=False)
+    kind = models.CharField(max_length=20)
+    count = models.BigIntegerField(default=0)
+    latest = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["trigger", "kind"], name="one_tally_of_each_kind")]
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.kind}"
+
+    @classmethod
+    def add(cls, trigger_id: int, kind: str, count: int, latest: list[dict[str, Any]]) -> None:
+        """Within a transaction."""
+        tally, _ = cls.objects.select_for_update().get_or_create(trigger_id=trigger_id, kind=kind)
+        tally.count, tally.latest = tally.count + count, [*tally.latest, *latest][-cls.KEPT :]
+        tally.save()

@@ -1,0 +1,144 @@
+"""One claim on an execution, from its context to its masked result."""
+
+import logging
+import os
+import threading
+import time
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from django.db import Error as DatabaseError
+
+from triggerhub.engine.completion import Result
+from triggerhub.jobs.log import Log
+from triggerhub.jobs.run import Context, JobError, Outcome, Stopped, check_outputs
+from triggerhub.models import Execution, Secret, Source
+from triggerhub.models.cache import until_definitions_change
+from triggerhub.models.links import link
+from triggerhub.models.secret import secret_values
+from triggerhub.runtime.profiling import check_source
+from triggerhub.values.errors import HubError
+from triggerhub.values.masking import Masker
+
+logger = logging.getLogger(__name__)
+OWN_VARIABLES = ("TRIGGERHUB_", "DJANGO_SETTINGS_MODULE", "CELERY_LOG_", "_MP_FORK_")
+MAX_ERROR_LENGTH = 2000
+
+
+class Attempt:
+    """Made while the claim's transaction is open, so that running it needs no database."""
+
+    def __init__(self, execution: Execution, now: datetime) -> None:
+        self.execution = execution
+        self.stop = threading.Event()
+        self.cut_short = False
+        """Stopped because the worker shuts down, not because someone asked."""
+        self._masker = Masker([])
+        self._source: Source | None = None
+        self._problem: Exception | None = None
+        self.log = Log(self._masker)
+        try:
+            self._context = self._prepare(execution, now)
+        except DatabaseError:
+            raise
+        except Exception as error:
+            self._problem = error
+
+    def _prepare(self, execution: Execution, now: datetime) -> Context:
+        settings = execution.settings
+        secrets = {} if execution.is_check else _secrets(execution.namespace, frozenset(settings.secret_names))
+        values = {f"secrets.{name}": value for name, value in secrets.items()}
+        if settings.waits:
+            values["callback.token"] = execution.callback_token()
+        if execution.is_check or settings.kind == "validation":
+            self._source = Source.objects.filter(pk=execution.source_id).first()
+        source = self._source and self._source.settings
+        source_secrets = (
+            _secrets(self._source.namespace, frozenset(source.secret_names)) if self._source and source else {}
+        )
+        self._masker = Masker([*values.values(), *source_secrets.values()])
+        self.log = Log(self._masker)
+        values |= {
+            **execution.arguments,
+            "execution.id": str(execution.id),
+            "execution.url": link(f"executions/{execution.id}/"),
+            "callback.url": link(f"api/v1/executions/{execution.id}/complete"),
+        }
+        return Context(
+            execution_id=str(execution.id),
+            attempt=execution.attempts,
+            arguments=execution.arguments,
+            values=values,
+            log=self.log,
+            stop=self.stop,
+            timeout=timedelta(milliseconds=execution.timeout_ms) if execution.timeout_ms else None,
+            environment=_inherited_environment(),
+            started=time.monotonic() - (now - (execution.attempt_started_at or now)).total_seconds(),
+            details=execution.details,
+            resume=execution.resume,
+            source=source,
+            source_secrets=source_secrets,
+        )
+
+    def run(self) -> Result:
+        try:
+            outcome = self._perform()
+            check_outputs(outcome.outputs)
+            check_outputs(outcome.resume or {})
+        except Stopped:
+            outcome = self._stopped()
+        except (JobError, HubError) as error:
+            outcome = Outcome("failed", error=str(error))
+        except Exception as error:
+            outcome = Outcome("failed", error=f"{type(error).__name__}: {error}")
+            logger.error("Execution %s broke: %s", self.execution.id, self._masker.mask(outcome.error))
+        if self._source:
+            outcome.details["source"] = self._source.name
+        self.log.close()
+        return Result(self.execution, self._masked(outcome), self.log.text())
+
+    def _perform(self) -> Outcome:
+        if self._problem:
+            raise self._problem
+        if self.execution.is_check:
+            return check_source(self._source, self._context)
+        if not self.execution.stop_requested:
+            return self.execution.settings.run(self._context)
+        try:
+            self.execution.settings.cancel(self._context)
+        except JobError as error:
+            self.log.line(str(error))
+        raise Stopped
+
+    def _stopped(self) -> Outcome:
+        if not self.cut_short or self.execution.is_check:
+            return Outcome("stopped")
+        if self.execution.resume is not None:  # The work goes on elsewhere, and another worker can watch it.
+            return Outcome("pending", resume=self.execution.resume)
+        return Outcome("failed", error="Its worker shut down before it had finished.")
+
+    def _masked(self, outcome: Outcome) -> Outcome:
+        mask = self._masker.mask
+        return replace(
+            outcome,
+            outputs=outcome.outputs if self.execution.is_check else mask(outcome.outputs),
+            error=mask(outcome.error)[:MAX_ERROR_LENGTH],
+            details=mask(outcome.details),
+            events={type: mask(message) for type, message in outcome.events.items()},
+            resume=mask(outcome.resume),
+        )
+
+
+@until_definitions_change
+def _secrets(namespace: str, names: frozenset[str]) -> dict[str, str]:
+    values = secret_values(namespace, names)
+    for name in names - values.keys():
+        raise JobError(f"Secret '{name}' has been removed.")
+    return values
+
+
+@until_definitions_change
+def _inherited_environment() -> dict[str, str]:
+    """Ours, without the hub's settings and the variables that secrets were read from."""
+    secret = set(Secret.objects.exclude(env="").values_list("env", flat=True))
+    return {name: value for name, value in os.environ.items() if not (name in secret or name.startswith(OWN_VARIABLES))}

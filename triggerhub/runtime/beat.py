@@ -1,0 +1,57 @@
+"""Celery beat as the hub's clock. Its periodic tasks are only the housekeeping; triggers come from the scheduler."""
+
+import time
+from typing import Any
+
+from django.db import connection
+from django_celery_beat.models import PeriodicTask
+from django_celery_beat.schedulers import DatabaseScheduler
+
+from triggerhub.engine.scheduler import Scheduler
+from triggerhub.engine.wake import post
+from triggerhub.jobs.base import DEFAULT_QUEUE
+from triggerhub.runtime.heartbeat import Heartbeat
+from triggerhub.runtime.home import prepare
+from triggerhub.runtime.loop import Resilient
+
+HOUSEKEEPING = {
+    "Archive the oldest history when the ledger is 80% full": {"task": "triggerhub.archive", "schedule": 10},
+    "Remove expired logins, old audit entries and dead processes": {"task": "triggerhub.tidy", "schedule": 3600},
+}
+HOUSEKEEPING_SECONDS = 5
+
+
+class Beat(DatabaseScheduler):  # type: ignore[misc]
+    producer = None  # Beat's own would connect on this thread, and a broker that is down would stop the clock.
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        prepare()
+        self._scheduler = Scheduler()
+        self._heartbeat = Heartbeat("beat")
+        self._resilient = Resilient("scheduler", self._pass)
+        self._housekeeping_at = time.monotonic() + HOUSEKEEPING_SECONDS
+        super().__init__(*args, **kwargs)
+
+    def setup_schedule(self) -> None:
+        """Only what is missing, so that edits in the admin stay."""
+        known = set(PeriodicTask.objects.values_list("task", flat=True))
+        self.update_from_dict({name: entry for name, entry in HOUSEKEEPING.items() if entry["task"] not in known})
+
+    def tick(self, *args: Any, **kwargs: Any) -> float:
+        return self._resilient()
+
+    def _pass(self) -> float:
+        seconds = self._scheduler.tick()
+        started = time.monotonic()
+        self._heartbeat.pulse()
+        if started >= self._housekeeping_at:
+            self._housekeeping_at = started + (super().tick() and HOUSEKEEPING_SECONDS)
+        return max(0, seconds - (time.monotonic() - started))
+
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        post.send(entry.task, DEFAULT_QUEUE, expires=600)
+
+    def close(self) -> None:
+        self._heartbeat.end()
+        super().close()
+        connection.close()

@@ -1,0 +1,125 @@
+"""Gets the home folder, the key and the database ready. Every way of starting calls this first."""
+
+import fcntl
+import os
+import pkgutil
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.auth import get_user_model
+from django.contrib.auth.hashers import make_password
+from django.core.management import call_command
+from django.db import connection
+
+from triggerhub.ledger.size import start_measuring
+from triggerhub.models import Secret
+from triggerhub.models.secret import WrongKey
+from triggerhub.values.errors import HubError
+
+MIGRATION_LOCK = 0x7472696767
+
+
+@cache
+def prepare(check_key: bool = True) -> None:
+    try:
+        settings.HUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with exclusively("setup"):
+            _keep_private(settings.HUB_HOME)
+            _settle_key()
+            if not _migrated():
+                _migrate()
+    except OSError as error:
+        raise HubError(f"Cannot use {settings.HUB_HOME} as the home folder: {error.strerror}.") from None
+    start_measuring()
+    if check_key:
+        _check_key()
+
+
+@contextmanager
+def exclusively(name: str, refusal: str = "") -> Iterator[None]:
+    """Among the processes that share this home. With a refusal it does not wait."""
+    with open(settings.HUB_HOME / f"{name}.lock", "w", opener=_private) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | (fcntl.LOCK_NB if refusal else 0))
+        except BlockingIOError:
+            raise HubError(refusal) from None
+        yield
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _keep_private(home: Path) -> None:
+    mode = home.stat()
+    if mode.st_uid == os.geteuid() and mode.st_mode & 0o077 and not mode.st_mode & 0o1000:  # Never a folder like /tmp.
+        home.chmod(0o700)
+    if connection.vendor == "sqlite" and not Path(name := connection.settings_dict["NAME"]).exists():
+        os.close(_private(name, os.O_CREAT))
+
+
+def _settle_key() -> None:
+    """The settings made one up if there was none; the first to get here makes theirs the hub's."""
+    if not os.environ.get("TRIGGERHUB_SECRET_KEY"):
+        if not settings.HUB_KEY_FILE.exists():
+            write_private(settings.HUB_KEY_FILE, f"{settings.SECRET_KEY}\n".encode())
+        settings.SECRET_KEY, *older = settings.HUB_KEY_FILE.read_text().split()
+        settings.SECRET_KEY_FALLBACKS = list(dict.fromkeys([*settings.SECRET_KEY_FALLBACKS, *older]))
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Whole or not at all."""
+    partial = path.with_name(f"{path.name}.partial")
+    with open(partial, "wb", opener=_private) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def _migrated() -> bool:
+    """By the names of the files: loading the migrations would double the time that a command takes."""
+    if "django_migrations" not in connection.introspection.table_names():
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT app, name FROM django_migrations")
+        applied = set(cursor.fetchall())
+    folders = {app.label: [str(Path(app.path, "migrations"))] for app in apps.get_app_configs()}
+    return all((app, file.name) in applied for app, path in folders.items() for file in pkgutil.iter_modules(path))
+
+
+def _migrate() -> None:
+    if connection.vendor != "postgresql":
+        call_command("migrate", verbosity=0, skip_checks=True)
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        try:
+            call_command("migrate", verbosity=0, skip_checks=True)
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+
+
+def _check_key() -> None:
+    if (secret := Secret.objects.order_by("pk").first()) and not secret.readable:
+        raise WrongKey(
+            "This key does not open the secrets in the database. Set TRIGGERHUB_SECRET_KEY to the key that they "
+            "were stored under; if that is lost, `triggerhub keys forget` removes them."
+        )
+
+
+def create_first_admin() -> str | None:
+    """Gives the password, if it made both the user and a password."""
+    users = get_user_model().objects
+    if users.exists():
+        return None
+    given = os.environ.get("TRIGGERHUB_ADMIN_PASSWORD")
+    password = given or secrets.token_hex(10)
+    defaults = {"password": make_password(password), "is_staff": True, "is_superuser": True}
+    _, created = users.get_or_create(username="admin", defaults=defaults)
+    return password if created and not given else None

@@ -1,0 +1,35 @@
+"""Threads that outlast a database outage."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from django.db import connection
+
+from triggerhub.engine.transaction import OUTAGE
+
+logger = logging.getLogger(__name__)
+PAUSE_AFTER_ERROR = 0.5
+
+
+class Resilient:
+    """Calls a step and survives its errors. An outage is logged when it begins and when it ends."""
+
+    def __init__(self, name: str, step: Callable[[], float]) -> None:
+        self._name, self._step = name, step
+        self._failing_since: float | None = None
+
+    def __call__(self) -> float:
+        """The seconds to wait before the next call."""
+        try:
+            seconds = self._step()
+        except Exception as error:
+            if self._failing_since is None:
+                logger.error("The %s is held up: %s", self._name, error, exc_info=not isinstance(error, OUTAGE))
+                self._failing_since = time.monotonic()
+            connection.close()
+            return PAUSE_AFTER_ERROR
+        if self._failing_since is not None:
+            logger.info("The %s goes on, after %.0f s.", self._name, time.monotonic() - self._failing_since)
+            self._failing_since = None
+        return seconds

@@ -1,0 +1,132 @@
+"""A process that is the web server, a worker, the clock, or all three."""
+
+import gc
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.core.servers.basehttp import get_internal_wsgi_application
+from django.db.models import Q
+from django.urls import get_resolver
+from django.utils.module_loading import import_string
+
+from triggerhub.engine.tallies import tallies
+from triggerhub.engine.transaction import release_connection
+from triggerhub.jobs.base import DEFAULT_QUEUE
+from triggerhub.models import Meter, Trigger
+from triggerhub.models.cache import forget_definitions
+from triggerhub.runtime.crew import Crew
+from triggerhub.runtime.heartbeat import Heartbeat
+from triggerhub.runtime.loop import Resilient
+from triggerhub.runtime.web import WebServer
+from triggerhub.values.errors import HubError
+
+logger = logging.getLogger(__name__)
+
+
+class Signals:
+    """The first Ctrl-C or SIGTERM ends the process gently; a second one hurries it."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._receive)
+
+    def _receive(self, *_: Any) -> None:
+        self.count += 1
+
+    def wait(self, until: Callable[[], object] = lambda: False, every: float = 0.2) -> None:
+        release_connection()
+        gc.freeze()  # What was loaded at start-up stays, so collections need not walk it.
+        while not self.count and not until():
+            time.sleep(every)
+
+
+@contextmanager
+def web(server: WebServer) -> Iterator[None]:
+    heartbeat, ended = Heartbeat("web"), threading.Event()
+
+    def pulse() -> float:
+        heartbeat.pulse(url=server.url, local_only=server.local_only)
+        release_connection()
+        return 1
+
+    def keep_pulsing() -> None:
+        step = Resilient("web server's heartbeat", pulse)
+        while not ended.wait(step()):
+            pass
+
+    pulse()
+    Meter.add(Meter.DEFINITIONS, 1)  # Links now lead here.
+    forget_definitions()
+    if not server.local_only:
+        _refuse_open_triggers(heartbeat)
+    application = get_internal_wsgi_application()
+    get_resolver().url_patterns  # noqa: B018  Loaded now rather than by the first request.
+    server.start(application)
+    _start_thread("web heartbeat", keep_pulsing)
+    try:
+        yield
+    finally:
+        ended.set()
+        server.stop(seconds=3)
+        heartbeat.end()
+        tallies.write()
+
+
+def _refuse_open_triggers(heartbeat: Heartbeat) -> None:
+    """After our heartbeat, which keeps new ones from being saved."""
+    candidates = Trigger.objects.filter(spec__contains='"none"').only("namespace", "name", "spec")
+    if names := [f"'{trigger}'" for trigger in candidates if trigger.settings.unauthenticated]:
+        heartbeat.end()
+        raise HubError(f"Trigger {', '.join(names)} has auth scheme none, so the hub may only listen on loopback.")
+
+
+@contextmanager
+def worker(
+    signals: Signals, queues: Collection[str] | None = None, threads: int | None = None, only: Q | None = None
+) -> Iterator[None]:
+    crew = Crew(queues, threads, only)
+    crew.start()
+    if only is None:
+        _start_thread("celery", lambda: _consume(queues or [DEFAULT_QUEUE]))
+    try:
+        yield
+    finally:
+        if crew.busy:
+            logger.info(
+                "Waiting up to %d s for %d running jobs; again to end them now.", settings.HUB_SHUTDOWN_GRACE, crew.busy
+            )
+        crew.stop(hurry=lambda: signals.count > 1)
+
+
+def _consume(queues: Collection[str]) -> None:
+    """Celery's worker: it takes the messages that wake the crew, and runs the housekeeping."""
+    app = import_string(settings.HUB_CELERY_APP)
+    app.set_current()
+    app.WorkController(queues=list(queues), without_gossip=True, without_mingle=True, without_heartbeat=True).start()
+
+
+@contextmanager
+def beat() -> Iterator[None]:
+    from celery.beat import Service
+
+    service = Service(import_string(settings.HUB_CELERY_APP), scheduler_cls="triggerhub.runtime.beat:Beat")
+    service.scheduler  # noqa: B018  Made here, where an error stops the start.
+    thread = _start_thread("beat", service.start)
+    try:
+        yield
+    finally:
+        service.stop()
+        thread.join(3)
+
+
+def _start_thread(name: str, target: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=target, name=name, daemon=True)
+    thread.start()
+    return thread

@@ -1,0 +1,64 @@
+"""Granian, as threads of this process."""
+
+import errno
+import ipaddress
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+from granian.server.mt import MTServer
+
+from triggerhub.values.errors import HubError
+
+MOST_CONNECTIONS = 4096
+
+
+class WebServer(MTServer):
+    """The threaded server, run under the GIL, and without taking over the signals."""
+
+    def __init__(self, host: str, port: int) -> None:
+        address, port = _claim(host, port)
+        self.local_only = ipaddress.ip_address(address).is_loopback
+        name = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else host
+        self.url = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+        super().__init__(
+            "triggerhub",
+            address=address,
+            port=port,
+            interface=Interfaces.WSGI,
+            http=HTTPModes.http1,
+            websockets=False,
+            blocking_threads=settings.HUB_WEB_THREADS,
+            backpressure=MOST_CONNECTIONS,
+            log_level=LogLevels.error,
+        )
+
+    def start(self, application: Callable[..., Any]) -> None:
+        self.serve(target_loader=lambda: application, wrap_loader=False)
+
+    def _serve(self, spawn_target: Any, target_loader: Any) -> None:
+        self._init_shared_socket()  # type: ignore[no-untyped-call]
+        self._spawn_workers(spawn_target, target_loader())  # type: ignore[no-untyped-call]
+
+    def stop(self, seconds: float) -> None:
+        """Take no more requests, and answer those that have begun."""
+        for worker in self.wrks:
+            worker.terminate()  # type: ignore[no-untyped-call]
+            worker.join(seconds)  # type: ignore[no-untyped-call]
+
+
+def _claim(host: str, port: int) -> tuple[str, int]:
+    """Granian would share a port with whatever else listens there, so try it first."""
+    try:
+        family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        with socket.create_server(address[:2], family=family) as probe:
+            return str(address[0]), probe.getsockname()[1]
+    except (OSError, OverflowError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise HubError(
+                f"Port {port} on {host} is in use; stop what listens there, or choose another --port."
+            ) from None
+        raise HubError(f"Cannot listen on {host}:{port}: {error}") from None

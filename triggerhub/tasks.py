@@ -1,0 +1,46 @@
+"""What goes through the broker: the hint that there is work, and housekeeping, which is safe to run twice."""
+
+import logging
+import threading
+from datetime import timedelta
+
+from celery import shared_task
+from django.contrib.sessions.models import Session
+from django.db import connection
+
+from triggerhub.engine.wake import local_workers
+from triggerhub.models import AuditEntry, Process, clock
+
+logger = logging.getLogger(__name__)
+AUDIT_KEPT = timedelta(days=400)
+_archiving = threading.Lock()
+
+
+@shared_task(name="triggerhub.wake")
+def wake(queue: str) -> None:
+    for poke in local_workers:
+        poke({queue})
+
+
+@shared_task(name="triggerhub.archive")
+def archive() -> None:
+    from triggerhub.ledger.archiving import archive_if_nearly_full
+
+    if _archiving.acquire(blocking=False):
+        try:
+            if removed := archive_if_nearly_full():
+                logger.info("Archived %(decisions)d decisions and %(executions)d executions.", removed)
+        finally:
+            _archiving.release()
+            connection.close()
+
+
+@shared_task(name="triggerhub.tidy")
+def tidy() -> None:
+    try:
+        now = clock.now()
+        Session.objects.filter(expire_date__lt=now).delete()
+        AuditEntry.objects.filter(at__lt=now - AUDIT_KEPT).delete()
+        Process.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
+    finally:
+        connection.close()

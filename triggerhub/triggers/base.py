@@ -1,0 +1,173 @@
+"""What every type of trigger has."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+
+from triggerhub.values.durations import Duration, parse_duration
+from triggerhub.values.limits import Count, Limits
+from triggerhub.values.names import Address, Name, Reference
+from triggerhub.values.paths import Filter, Mapped
+from triggerhub.values.registry import Registry
+from triggerhub.values.settings import Settings
+from triggerhub.values.window import Window
+
+WhenBusy = Literal["hold", "latest", "skip", "allow"]
+Seconds = Annotated[
+    float,
+    BeforeValidator(lambda value: parse_duration(value).total_seconds(), json_schema_input_type=float | str),
+    PlainSerializer(lambda seconds: int(seconds) if seconds % 1 == 0 else seconds),
+]
+
+
+def _at_least_a_second(duration: timedelta) -> timedelta:
+    if duration < timedelta(seconds=1):
+        raise ValueError("must be at least 1s")
+    return duration
+
+
+Period = Annotated[Duration, AfterValidator(_at_least_a_second)]
+
+
+class Join(NamedTuple):
+    inputs: tuple[str, ...]
+    key: tuple[str, ...]
+    within: timedelta | None
+
+
+class Topic(NamedTuple):
+    """What a trigger listens to, as a text that the database can look up."""
+
+    name: str
+    exclusive: bool = False
+
+
+class TriggerSettings(Settings):
+    color: ClassVar[str]
+    default_cooldown: ClassVar[float] = 0
+
+    type: str
+    job: Reference | None = None
+    """The job that it starts."""
+    source: Reference | None = None
+    """Its source; left out, the job's."""
+    description: str = ""
+    """What it is for."""
+    enabled: bool = True
+    """Whether it fires. In a manifest this takes effect only when the value changes."""
+    arguments: dict[Name, Any] = {}
+    """Constant arguments for the job."""
+    map: dict[Name, Mapped] = {}
+    """Arguments taken from the event's payload, by JSONPath."""
+    when: Filter | None = None
+    """A JSONPath filter that the payload must pass, such as $.ref == 'refs/heads/main'."""
+    limits: Limits = Field(default_factory=Limits)
+    """May narrow the job's limits."""
+    cooldown_seconds: Seconds | None = None
+    """The rest after an execution ends: 300 for webhook, data_change and composite triggers, otherwise 0."""
+    cooldown_on_failure: bool = True
+    """Whether a failure starts a cooldown too. It doubles with each failure in a row."""
+    max_cooldown: Seconds = 3600
+    """The longest cooldown after failures, in seconds."""
+    when_busy: WhenBusy | None = None
+    """What becomes of an event during a cooldown or an execution: hold it, keep the latest, skip it, or allow it."""
+    when_disabled: Literal["refuse", "hold"] = "refuse"
+    """What becomes of an event while the trigger is disabled."""
+    delay: Duration | None = None
+    """How long to hold each event."""
+    window: Window | None = None
+    """Events are held until this window opens."""
+    expect_every: Period | None = None
+    """The trigger is overdue when no execution has succeeded for this long."""
+    pause_after_failures: Count | None = None
+    """Disable the trigger after this many failures in a row."""
+
+    @property
+    def cooldown(self) -> timedelta:
+        return timedelta(seconds=self.default_cooldown if self.cooldown_seconds is None else self.cooldown_seconds)
+
+    @property
+    def busy_policy(self) -> WhenBusy:
+        return self.when_busy or ("hold" if self.cooldown else "allow")
+
+    @cached_property
+    def join(self) -> Join | None:
+        """The inputs that must all have fired, if it waits for several."""
+        return None
+
+    @property
+    def children(self) -> Mapping[str, "TriggerSettings"]:
+        return {}
+
+    def mapping(self, input: str = "") -> Mapping[str, Mapped]:
+        return self.map
+
+    def supplied(self) -> dict[str, bool]:
+        """The arguments that it gives, each with whether every firing has it."""
+        return supplied_by(self.mapping()) | dict.fromkeys(self.arguments, True)
+
+    def upstream_jobs(self) -> list[str]:
+        return []
+
+    def topics(self, namespace: str) -> list[Topic]:
+        return []
+
+    def foreign_namespaces(self) -> set[str]:
+        """Other namespaces whose events it hears; whoever saves it must be able to see them."""
+        return set()
+
+    @property
+    def timing(self) -> object:
+        """Equal for two definitions that are due at the same times."""
+        return None
+
+    @property
+    def secret_names(self) -> set[str]:
+        """Stored secrets that it needs."""
+        return set()
+
+    def generated_secret(self, name: str) -> str | None:
+        """The name of a secret that the hub makes for the trigger of this name."""
+        return None
+
+    @property
+    def unauthenticated(self) -> bool:
+        """Whether anyone who reaches the hub can fire it."""
+        return False
+
+    def endpoint(self, address: Address) -> dict[str, Any] | None:
+        """Where and how callers reach it, if they do. Its `paths` are relative to the hub's address."""
+        return None
+
+    def warnings(self, now: datetime) -> list[str]:
+        """What whoever saves it may not expect."""
+        return []
+
+    def summary(self) -> str:
+        """When it fires, in a few words."""
+        raise NotImplementedError
+
+    def awaited(self) -> str:
+        """Completes "It waits for ..." for a trigger that is not timed."""
+        return "an event"
+
+    def tree(self, name: str) -> Iterator[tuple[str, "TriggerSettings"]]:
+        """Itself and everything below it, parents first, by dotted name."""
+        yield name, self
+        for child_name, child in self.children.items():
+            yield from child.tree(f"{name}.{child_name}")
+
+
+def supplied_by(mapping: Mapping[str, Mapped]) -> dict[str, bool]:
+    return {name: not field.optional for name, field in mapping.items()}
+
+
+# The keys of a trigger that say how its job is paced. Inside a composite they belong to the outermost one.
+PACING_KEYS = (
+    *("limits", "cooldown_seconds", "cooldown_on_failure", "max_cooldown", "when_busy", "when_disabled"),
+    *("delay", "window", "expect_every", "pause_after_failures"),
+)
+TYPES = Registry[TriggerSettings]("type")

@@ -1,0 +1,45 @@
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainSerializer, PlainValidator
+
+from triggerhub.triggers.base import PACING_KEYS, TYPES, TriggerSettings
+from triggerhub.triggers.joining import Joining, Mode
+from triggerhub.values.names import Name
+from triggerhub.values.settings import Misplaced
+
+MAX_NESTING = 5
+
+
+def _parse_input(data: Any) -> TriggerSettings:
+    settings = TYPES.parse(data)
+    for key in settings.model_fields_set & {"job", *PACING_KEYS}:
+        raise Misplaced(key, "belongs to the outermost composite, not to one of its triggers")
+    if max(name.count(".") for name, _ in settings.tree("")) >= MAX_NESTING:
+        raise ValueError(f"composites nest at most {MAX_NESTING} deep")
+    return settings
+
+
+Input = Annotated[
+    TriggerSettings,
+    PlainValidator(_parse_input, json_schema_input_type=dict[str, Any]),
+    PlainSerializer(lambda settings: settings.dump(), return_type=dict[str, Any]),
+]
+
+
+class CompositeTrigger(Joining):
+    color = "purple"
+    default_cooldown = 300
+
+    type: Literal["composite"] = "composite"
+    mode: Mode = "and"
+    """`and` fires once when all its triggers have fired, and uses them up; `or` fires for each."""
+    triggers: Annotated[dict[Name, Input], Field(min_length=1, max_length=100)]
+    """Its inputs: triggers of any type, without a job of their own."""
+
+    @property
+    def children(self) -> Mapping[str, TriggerSettings]:
+        return self.triggers
+
+    def inputs(self) -> dict[str, dict[str, bool]]:
+        return {name: trigger.supplied() for name, trigger in self.triggers.items()}

@@ -1,0 +1,78 @@
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from triggerhub.triggers.base import Topic, supplied_by
+from triggerhub.triggers.joining import Joining
+from triggerhub.values.data import as_list
+from triggerhub.values.names import Address, Name, Reference
+from triggerhub.values.paths import Mapped
+from triggerhub.values.settings import Settings
+
+FinalStatus = Literal["success", "failed", "stopped"]
+
+
+class Upstream(Settings):
+    job: Reference
+    """The job to follow; namespace:name reaches into another namespace."""
+    statuses: Annotated[list[FinalStatus], BeforeValidator(as_list), Field(min_length=1)] = ["success"]
+    """The final statuses that count."""
+    map: dict[Name, Mapped] = {}
+    """Arguments taken from that execution: $.arguments, $.config, $.outputs, $.status, $.execution_id."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any) -> Any:
+        return {"job": data} if isinstance(data, str) else data
+
+
+class UpstreamTrigger(Joining):
+    color = "indigo"
+
+    type: Literal["upstream"] = "upstream"
+    upstreams: Annotated[list[Upstream], Field(min_length=1, max_length=1000)]
+    """The jobs that it follows."""
+
+    @field_validator("upstreams")
+    @classmethod
+    def _check_distinct(cls, upstreams: list[Upstream]) -> list[Upstream]:
+        seen = set()
+        for job, status in ((upstream.job, status) for upstream in upstreams for status in set(upstream.statuses)):
+            if (job, status) in seen:
+                raise ValueError(f"'{job}' is listed twice for status {status}")
+            seen.add((job, status))
+        return upstreams
+
+    @cached_property
+    def by_input(self) -> dict[str, Upstream]:
+        """An input is named after its job, and also after its statuses if the job is listed again."""
+        named: dict[str, Upstream] = {}
+        for upstream in self.upstreams:
+            named[f"{upstream.job} ({upstream.statuses[0]})" if upstream.job in named else upstream.job] = upstream
+        return named
+
+    def inputs(self) -> dict[str, dict[str, bool]]:
+        return {name: supplied_by(self.map | upstream.map) for name, upstream in self.by_input.items()}
+
+    def mapping(self, input: str = "") -> Mapping[str, Mapped]:
+        upstream = self.by_input.get(input)
+        return self.map | upstream.map if upstream else self.map
+
+    def upstream_jobs(self) -> list[str]:
+        return [upstream.job for upstream in self.upstreams]
+
+    def topics(self, namespace: str) -> list[Topic]:
+        return [Topic(job_topic(job)) for job in {Address.of(job, namespace) for job in self.upstream_jobs()}]
+
+    def input_for(self, job: Address, status: str, namespace: str) -> str:
+        """The input that an execution of this job counts for; empty if none."""
+        for name, upstream in self.by_input.items():
+            if status in upstream.statuses and Address.of(upstream.job, namespace) == job:
+                return name
+        return ""
+
+
+def job_topic(job: Address) -> str:
+    return f"job {job}"

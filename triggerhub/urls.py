@@ -1,0 +1,16 @@
+from django.contrib import admin
+from django.urls import include, path, re_path
+
+from triggerhub.api.errors import no_such_path
+
+admin.autodiscover()
+
+urlpatterns = [
+    path("", include("webhooks.urls")),
+    path("api/v1/", include("monitoring.api")),
+    path("api/v1/", include("triggerhub.api.urls")),
+    re_path(r"^api/", no_such_path),
+    path("admin/", admin.site.urls),
+    path("", include("monitoring.probes")),
+    path("", include("monitoring.dashboard.urls")),
+]

@@ -1,0 +1,137 @@
+"""Debian's cron. croniter finds wall-clock times; the rules for clock changes are here."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from croniter import CroniterBadDateError, CroniterError, croniter
+from pydantic import AfterValidator
+
+from triggerhub.values.clock import clock_changes, first_instant, instants, wall_time
+from triggerhub.values.errors import suggest
+
+MACROS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+FIELDS = ("second", "minute", "hour", "day of month", "month", "day of week")
+SECOND = timedelta(seconds=1)
+
+
+@lru_cache(maxsize=4096)
+def fields_of(expression: str) -> tuple[str, ...]:
+    """The six fields, seconds first, spelled as croniter understands them."""
+    text = expression.strip().lower()
+    if text.startswith("@") and text not in MACROS:
+        raise ValueError(f"unknown macro '{text}'{suggest(text, MACROS)}")
+    text = re.sub(r"\b(\w+)-\1(/\d+)?\b", r"\1", MACROS.get(text, text))  # croniter reads 5-5/2 as */2.
+    fields = text.split()
+    if len(fields) not in (5, 6):
+        raise ValueError(f"'{expression}' has {len(fields)} fields; cron takes five, or six with seconds first")
+    fields[-1] = re.sub(r"\b(\d)l\b", r"l\1", fields[-1])
+    return tuple(fields if len(fields) == 6 else ["0", *fields])
+
+
+@lru_cache(maxsize=4096)
+def check_cron(expression: str) -> str:
+    fields = fields_of(expression)
+    if re.search(r"\b[hr]\b", " ".join(fields)):
+        raise ValueError("hashed and random fields are not supported; use jitter to spread starts")
+    try:
+        next(_wall_times(expression, wall_time(datetime.now(UTC), ZoneInfo("UTC"))))
+    except CroniterBadDateError:
+        raise ValueError(f"'{expression}' never fires") from None
+    except (CroniterError, ValueError):
+        for index, field in enumerate(fields):
+            alone = " ".join(field if other == index else "*" for other in range(6))
+            if not croniter.is_valid(alone, second_at_beginning=True):
+                raise ValueError(f"'{field}' is not a valid {FIELDS[index]} in '{expression}'") from None
+        raise ValueError(f"'{expression}' is not a valid cron expression") from None
+    return expression
+
+
+Cron = Annotated[str, AfterValidator(check_cron)]
+
+
+def follows_the_clock(expression: str) -> bool:
+    _, minute, hour, *_ = fields_of(expression)
+    return minute.startswith("*") or hour.startswith("*")
+
+
+@lru_cache(maxsize=4096)
+def slot_after(expression: str, timezone: str, after: datetime) -> datetime:
+    zone = ZoneInfo(timezone)
+    wall = wall_time(after, zone)
+    starts = [wall]
+    if len(passes := instants(wall, zone)) == 2 and after == passes[0]:
+        starts.append(wall - (passes[1] - passes[0]))  # Earlier wall times are about to come round again.
+    return min(next(slot for slot in _slots(expression, zone, start) if slot > after) for start in starts)
+
+
+@lru_cache(maxsize=4096)
+def slot_before(expression: str, timezone: str, before: datetime) -> datetime:
+    zone = ZoneInfo(timezone)
+    earlier = _wall_times(expression, wall_time(before, zone).replace(microsecond=0) + SECOND, backwards=True)
+    slot = next(slot for wall in earlier for slot in _runs_at(expression, wall, zone) if slot < before)
+    while (later := slot_after(expression, timezone, slot)) < before:
+        slot = later
+    return slot
+
+
+def _slots(expression: str, zone: ZoneInfo, start: datetime) -> Iterator[datetime]:
+    for wall in _wall_times(expression, start):
+        yield from _runs_at(expression, wall, zone)
+
+
+def _runs_at(expression: str, wall: datetime, zone: ZoneInfo) -> list[datetime]:
+    return instants(wall, zone) if follows_the_clock(expression) else [first_instant(wall, zone)]
+
+
+def _wall_times(expression: str, start: datetime, backwards: bool = False) -> Iterator[datetime]:
+    text = " ".join(fields_of(expression))
+    times = croniter(text, start.replace(microsecond=0), implement_cron_bug=True, second_at_beginning=True)
+    while True:
+        yield times.get_prev(datetime) if backwards else times.get_next(datetime)
+
+
+@lru_cache(maxsize=4096)
+def clock_change_effects(expression: str, timezone: str, today: date) -> tuple[str, ...]:
+    """What the coming year's clock changes do to its slots. One that fires every hour hardly notices them."""
+    if fields_of(expression)[2] == "*":
+        return ()
+    effects = []
+    for old, new in clock_changes(ZoneInfo(timezone), today):
+        wall = next(_wall_times(expression, min(old, new) - SECOND))
+        if wall < max(old, new):
+            if follows_the_clock(expression):
+                result = "that slot is left out" if old < new else "it runs both times"
+            else:
+                result = f"it runs at {new:%H:%M}" if old < new else "it runs once, the first time"
+            fate = "skip" if old < new else "repeat"
+            effects.append(f"On {wall:%Y-%m-%d} the clocks in {timezone} {fate} {wall:%H:%M}; {result}.")
+    return tuple(effects)
+
+
+def describe(expression: str) -> str:
+    from cron_descriptor import ExpressionDescriptor, Options
+
+    second, *fields = fields_of(expression)
+    fields[-1] = re.sub(r"l(\d)", r"\1l", fields[-1])
+    options = Options()
+    options.use_24hour_time_format, options.locale_code = True, "en_US"
+    text = " ".join(fields if second == "0" else [second, *fields]).upper()
+    try:
+        words: str = ExpressionDescriptor(text, options).get_description()
+    except Exception:  # The library knows fewer spellings than croniter, and has no common base for its errors.
+        return expression
+    if not any(day.startswith(("*", "?")) for day in (fields[2], fields[4])):
+        words = words.replace(", only on ", ", and on ")  # Cron fires on either day field.
+    return words

@@ -1,0 +1,89 @@
+"""Something that happened, on its way to one trigger."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from fnmatch import fnmatchcase
+from typing import Annotated, Any
+from uuid import UUID
+
+from pydantic import BeforeValidator, StringConstraints
+
+from triggerhub.values.data import as_list
+
+MAX_ID_LENGTH = 255
+HUB_EVENTS = (
+    *("execution.succeeded", "execution.failed", "execution.stopped", "execution.uncertain"),
+    *("trigger.failed", "trigger.overdue", "trigger.recovered", "job.overdue", "join.expired", "join.overdue"),
+    *("validation.passed", "validation.failed", "source.schema_changed", "source.drifted", "ledger.nearly_full"),
+)
+EventName = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_LENGTH)]
+EventPatterns = Annotated[list[EventName], BeforeValidator(as_list)]
+
+
+def any_match(patterns: list[str], name: str) -> bool:
+    """Only * is special."""
+    return any(fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]")) for pattern in patterns)
+
+
+def check_event_id(id: object) -> str:
+    text = str(id) if isinstance(id, str | int) and not isinstance(id, bool) else ""
+    if not (0 < len(text) <= MAX_ID_LENGTH and text.isprintable()):
+        raise ValueError(f"must be 1 to {MAX_ID_LENGTH} printable characters")
+    return text
+
+
+EventId = Annotated[str, BeforeValidator(check_event_id)]
+
+
+def fingerprint_of(payload: Any, *more: Any) -> str:
+    """Equal for equal content, however it was spaced or ordered."""
+    return hashlib.sha256(json.dumps([payload or None, *filter(None, more)], sort_keys=True).encode()).hexdigest()
+
+
+class Sender(Enum):
+    CALLER = auto()
+    """Hears the answer, and can send the event again."""
+    CLOCK = auto()
+    """Sends another soon."""
+    HUB = auto()
+    """Never sends it again, so past a limit it is held rather than refused."""
+
+
+@dataclass(slots=True)
+class Event:
+    kind: str
+    """The type of trigger that such an event is for; `manual` when a person fires any trigger."""
+    trigger_id: int | None = None
+    job_id: int | None = None
+    """Set instead of `trigger_id` to run a job directly."""
+    id: str | None = None
+    """A caller's id is consumed for ever. Without one, an id is made up."""
+    sender: Sender = Sender.CALLER
+    payload: Any = None
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """Given outright, ahead of anything that is mapped."""
+    from_text: bool = False
+    """The values come from a form, query or command line, and are converted to their declared types."""
+    fingerprint: str = ""
+    """Of the content. The same id with another fingerprint is a conflict, not a replay."""
+    input: str = ""
+    """Which of an upstream trigger's inputs it is for."""
+    mapped: bool = False
+    """The payload is gone: `arguments` are what was once mapped from it."""
+    direct: bool = False
+    """Fired by hand: it starts the job without waiting for other inputs."""
+    force: bool = False
+    lanes: int = 0
+    """Above zero: it is never dropped for being busy, and waits until fewer executions than this are unfinished."""
+    backfill_id: int | None = None
+    caused_by: UUID | None = None
+    depth: int = 0
+    actor: str = ""
+    received_at: datetime | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    """Stored with the decision, so never a part of a caller's payload."""
+    verdict: tuple[str, str] | None = None
+    """The reason and message of a refusal or skip that the way in has already settled."""

@@ -1,0 +1,122 @@
+"""RFC 9535 JSONPath into an event's payload: `map` picks values and `when` filters."""
+
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    GetJsonSchemaHandler,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+
+from triggerhub.values.parameters import ArgumentError
+from triggerhub.values.settings import Settings
+
+if TYPE_CHECKING:
+    from jsonpath import JSONPathEnvironment
+
+MISSING = object()
+
+
+@cache
+def _environment() -> "JSONPathEnvironment":
+    from jsonpath import JSONPathEnvironment
+
+    return JSONPathEnvironment(strict=True, filter_caching=False)
+
+
+@lru_cache(maxsize=4096)
+def _compile(path: str) -> Any:
+    from jsonpath import JSONPathError
+
+    try:
+        return _environment().compile(path)
+    except (JSONPathError, RecursionError) as error:
+        raise ValueError(getattr(error, "message", "nested too deeply")) from None
+
+
+def _check_path(path: str) -> str:
+    try:
+        _compile(path)
+    except ValueError as error:
+        raise ValueError(f"'{path}' is not a JSONPath ({error}); write it like $.order.id or $['a-b']") from None
+    return path
+
+
+def _check_filter(condition: str) -> str:
+    try:
+        segments = _compile(f"$[?{condition}]").segments
+        if len(segments) != 1 or len(segments[0].selectors) != 1:
+            raise ValueError("more than one expression")
+    except ValueError as error:
+        raise ValueError(f"not a JSONPath filter ({error}); write it like $.ref == 'main'") from None
+    return condition
+
+
+Path = Annotated[str, AfterValidator(_check_path)]
+Filter = Annotated[str, AfterValidator(_check_filter)]
+
+
+def find(path: str, payload: Any) -> Any:
+    """The value at a path, or MISSING. A path that can match many gives the list of them."""
+    from jsonpath import JSONPathError
+
+    query = _compile(path)
+    if not isinstance(payload, dict | list):  # The library would read a text as a JSON document.
+        return MISSING if query.segments else payload
+    try:
+        found = query.findall(payload)
+    except JSONPathError:
+        raise ArgumentError(f"The payload is nested too deeply for {path}.", "invalid_payload") from None
+    if query.singular_query():
+        return found[0] if found else MISSING
+    return found
+
+
+def matches(condition: str, payload: Any) -> bool:
+    from jsonpath import JSONPathError
+    from jsonpath.selectors import FilterContext
+
+    # A JSONPath filter tests a value's children; here the payload itself is tested.
+    expression = _compile(f"$[?{condition}]").segments[0].selectors[0].expression
+    root = payload if isinstance(payload, dict | list) else {}
+    try:
+        return bool(expression.evaluate(FilterContext(env=_environment(), current=root, root=root)))
+    except JSONPathError:
+        raise ArgumentError("The payload is nested too deeply for the filter.", "invalid_payload") from None
+
+
+class Mapped(Settings):
+    """A path, or `{path, optional}`."""
+
+    path: Path
+    """Where the value is in the payload."""
+    optional: bool = False
+    """Whether an event may lack it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, data: Any) -> Any:
+        return {"path": _check_path(data)} if isinstance(data, str) else data
+
+    @model_serializer(mode="wrap")
+    def _to_path(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        return serialize(self) if self.optional else self.path
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return {"anyOf": [{"type": "string"}, handler(core_schema)]}
+
+
+def extract(mapping: Mapping[str, Mapped], payload: Any) -> dict[str, Any]:
+    values = {}
+    for name, field in mapping.items():
+        value = find(field.path, payload)
+        if value is MISSING and not field.optional:
+            raise ArgumentError(f"The event has no {field.path} for argument '{name}'.", "missing_argument")
+        if value is not MISSING and not (value is None and field.optional):
+            values[name] = value
+    return values

@@ -1,0 +1,28 @@
+"""Settings classes by the value of one key, such as a trigger's `type`."""
+
+from typing import Any, Generic, TypeVar
+
+from triggerhub.values.errors import Invalid, suggest
+from triggerhub.values.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+class Registry(dict[str, type[S]], Generic[S]):
+    def __init__(self, key: str, *classes: type[S]) -> None:
+        self.key = key
+        for settings in classes:
+            self.add(settings)
+
+    def add(self, settings: type[S]) -> None:
+        self[settings.model_fields[self.key].default] = settings
+
+    def parse(self, data: Any) -> S:
+        if not isinstance(data, dict):
+            raise Invalid({"": "must be a mapping of keys to values"})
+        name = data.get(self.key)
+        if name is None:
+            raise Invalid({self.key: f"is required: one of {', '.join(self)}"})
+        if not isinstance(name, str) or name not in self:
+            raise Invalid({self.key: f"unknown {self.key} '{name}'{suggest(str(name), self)}"})
+        return self[name].parse(data)

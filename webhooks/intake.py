@@ -1,0 +1,56 @@
+"""From a request that has proved itself to an event. The body goes no further than its size and hash."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Any
+
+from triggerhub.api.bodies import BadBody
+from triggerhub.values.events import Event, any_match, check_event_id, fingerprint_of
+from triggerhub.values.parameters import ArgumentError
+from triggerhub.values.paths import MISSING, find
+from webhooks.hooks import Hook
+from webhooks.senders.base import Delivery
+
+ID_HEADERS = ("X-Event-Id", "Idempotency-Key", "X-Touba-Event-Id")
+
+
+def bare_event(hook: Hook, delivery: Delivery) -> Event:
+    details = {"size": len(delivery.body), "sha256": hashlib.sha256(delivery.body).hexdigest()}
+    return Event("webhook", hook.trigger_id, details=details, received_at=datetime.fromtimestamp(delivery.now, UTC))
+
+
+def refused_event(hook: Hook, delivery: Delivery, error: BadBody) -> Event:
+    event = bare_event(hook, delivery)
+    event.verdict = error.reason, str(error)
+    return event
+
+
+def event_of(hook: Hook, delivery: Delivery, payload: Any, from_text: bool) -> Event:
+    settings, event = hook.settings, bare_event(hook, delivery)
+    event.payload, event.from_text = payload, from_text
+    _identify(event, hook, delivery)
+    types = [name for name in settings.sender.event_types(delivery, payload) if name and isinstance(name, str)]
+    if header := delivery.header(*settings.sender.type_headers):  # A type from the body is a part of the body.
+        event.details["type"] = "".join(filter(str.isprintable, header[:100]))
+    if settings.events and not event.verdict and not any(any_match(settings.events, name) for name in types):
+        event.verdict = "filtered", f"The event's type is not among {', '.join(settings.events)}."
+    return event
+
+
+def _identify(event: Event, hook: Hook, delivery: Delivery) -> None:
+    settings = hook.settings
+    try:
+        senders_own = settings.sender.delivery_id(delivery, event.payload)
+        in_body = find(settings.event_id, event.payload) if settings.event_id else None
+        chosen = delivery.header(*ID_HEADERS) if in_body in (MISSING, None, "") else in_body
+        if senders_own:  # A sender's retry may have another body, so none is compared.
+            event.id = check_event_id(senders_own)
+        elif chosen != "":
+            event.id, event.fingerprint = check_event_id(chosen), fingerprint_of(event.payload)
+        elif settings.require_event_id:
+            place = f"at {settings.event_id} or " if settings.event_id else ""
+            event.verdict = "missing_event_id", f"This trigger needs an event id, {place}in the X-Event-Id header."
+    except ArgumentError as error:
+        event.verdict = error.reason, str(error)
+    except ValueError as error:
+        event.verdict = "invalid_payload", f"The event id {error}."

@@ -1,0 +1,20 @@
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse
+
+from webhooks.urls import urlpatterns
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def webhook_lane(handle: Handler) -> Handler:
+    """Webhooks have no use for sessions, cookies or redirects, so they skip the middleware after this one."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        for pattern in urlpatterns:
+            if match := pattern.resolve(request.path_info[1:]):
+                response: HttpResponse = match.func(request, **match.kwargs)
+                return response
+        return handle(request)
+
+    return middleware

@@ -1,0 +1,11 @@
+from webhooks.senders.base import Delivery, Sender, any_equal, sign
+
+
+class Dbt(Sender):
+    signature_header = "Authorization"
+    id_field = "eventId"
+    type_headers = ()
+    type_field = "eventType"
+
+    def verify(self, delivery: Delivery, secret: str) -> bool:
+        return any_equal(sign(secret, "", delivery.body).hex(), [self.signature(delivery)])
