@@ -34,7 +34,7 @@ def detail_of(trigger: Trigger, now: datetime) -> TriggerDetail:
 
 def details_of(trigger: Trigger, now: datetime) -> Details:
     settings, root = trigger.settings, trigger.root or trigger
-    held = Decision.objects.filter(trigger=root, status="held").order_by("backfill", "id")[:RECENT] if root.held else []
+    held = Decision.objects.filter(trigger=root, status="held").order_by("backfill", "id")[:RECENT]
     return {
         "summary": settings.summary(),
         "cooldown_seconds": root.settings.cooldown.total_seconds(),
@@ -51,7 +51,7 @@ def details_of(trigger: Trigger, now: datetime) -> Details:
 def _last_manual_run(trigger: Trigger) -> Details | None:
     fires = AuditEntry.objects.filter(kind="trigger", action="fire", namespace=trigger.namespace, name=trigger.name)
     last = fires.filter(at__gte=trigger.created_at).order_by("-id").first()
-    return last and {"at": last.at, "by": last.actor, "event_id": last.details["event_id"]}
+    return {"at": last.at, "by": last.actor, "event_id": last.details["event_id"]} if last else None
 
 
 def _tallied(trigger: Trigger, *kinds: str) -> list[Details]:
@@ -75,7 +75,7 @@ def _schedule(trigger: Trigger, now: datetime) -> Details:
 def _data_change(trigger: Trigger, now: datetime) -> Details:
     settings = trigger.settings
     assert isinstance(settings, DataChangeTrigger)
-    baseline = Profile.objects.filter(pk=trigger.baseline_id).first()
+    baseline = Profile.objects.filter(pk=trigger.baseline_id or 0).first()
     present = Profile.objects.filter(source=trigger.source_id).order_by("id").last()
     try:
         measures = (
@@ -95,7 +95,9 @@ def _data_change(trigger: Trigger, now: datetime) -> Details:
 
 
 def _profile(profile: Profile | None) -> Details | None:
-    return profile and {
+    if profile is None:
+        return None
+    return {
         "id": profile.pk,
         "taken_at": profile.taken_at,
         "checked_at": profile.checked_at,

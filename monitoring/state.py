@@ -103,7 +103,7 @@ class Stats(Record):
 def stats_of(triggers: Triggers, now: datetime) -> Stats:
     """Sub-triggers count under their parent."""
     counts = {status: Count("pk", filter=has_status(status, now)) for status in ("active", "failed", "cooldown")}
-    by_type = list(triggers.roots().order_by().values("type").annotate(total=Count("pk"), **counts))
+    by_type: list[Any] = list(triggers.roots().order_by().values("type").annotate(total=Count("pk"), **counts))
     total, active, failed, cooling = (sum(row[key] for row in by_type) for key in ("total", *counts))
     return Stats(
         total_triggers=total,

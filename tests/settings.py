@@ -11,9 +11,7 @@ os.environ["TRIGGERHUB_HOME"] = home = tempfile.mkdtemp(prefix="triggerhub-tests
 os.environ["TRIGGERHUB_SECRET_KEY"] = "a key for tests"
 atexit.register(shutil.rmtree, home, ignore_errors=True)
 if os.environ.get("TEST_DATABASE") == "postgresql":
-    os.environ["TRIGGERHUB_DATABASE_URL"] = (
-        "postgresql://postgres@127.0.0.1/postgres"  # The port comes with the server.
-    )
+    os.environ["TRIGGERHUB_DATABASE_URL"] = "postgresql://postgres@127.0.0.1/postgres"  # conftest adds the port.
 
 from triggerhub.settings import *  # noqa: E402, F403
 from triggerhub.settings import DATABASES  # noqa: E402

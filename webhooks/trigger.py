@@ -2,7 +2,7 @@ import re
 from collections.abc import Mapping
 from datetime import timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -16,7 +16,6 @@ from triggerhub.values.settings import Misplaced, Settings
 from webhooks.senders import SENDERS
 from webhooks.senders.base import MEBIBYTE, Sender
 
-Scheme = str if TYPE_CHECKING else Literal[*SENDERS]
 Header = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
 
 
@@ -28,7 +27,7 @@ def _check_path(path: str) -> str:
 
 
 class Auth(Settings):
-    scheme: Scheme = "token"
+    scheme: Literal[*SENDERS] = "token"  # type: ignore[valid-type]
     """How a request proves who sent it."""
     secret: Name | None = None
     """The name of a stored secret. Left out, the hub generates one and shows it once."""

@@ -98,8 +98,8 @@ def _routes(rows: Any, shapes: Iterable[type[Settings]]) -> list[URLPattern]:
     model, section = rows.model, rows.model._meta.verbose_name_plural
     named = [create_model(f"Named{shape.__name__}", __base__=(shape, editing.Naming)) for shape in shapes]
     takes = PolymorphicProxySerializer(f"Any{model.__name__}", named, resource_type_field_name=None, many=False)  # type: ignore[arg-type]
-    collection = type(f"{model.__name__}Collection", (Collection,), {"model": model, "queryset": rows})
-    item = type(f"{model.__name__}Item", (Item,), {"model": model})
+    collection: Any = type(f"{model.__name__}Collection", (Collection,), {"model": model, "queryset": rows})
+    item: Any = type(f"{model.__name__}Item", (Item,), {"model": model})
     return [
         path(f"{section}", extend_schema_view(post=documented(takes, Definition, 201))(collection).as_view()),
         path(f"{section}/<str:id>", extend_schema_view(put=documented(takes, Definition))(item).as_view()),

@@ -42,7 +42,8 @@ class Pydantic(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
         mode = "validation" if issubclass(model, Settings) else "serialization"
         schema = model.model_json_schema(ref_template="#/components/schemas/{model}", mode=mode)
         for name, part in schema.pop("$defs", {}).items():
-            auto_schema.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, part, name))
+            component = ResolvedComponent(name, ResolvedComponent.SCHEMA, part, name)  # type: ignore[no-untyped-call]
+            auto_schema.registry.register_on_missing(component)
         return schema
 
 

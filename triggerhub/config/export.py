@@ -3,13 +3,15 @@
 from collections import defaultdict
 from typing import Any
 
+from django.db.models import QuerySet
+
 from triggerhub.config.editing import shape_of
 from triggerhub.models import Job, Secret, Source, Trigger
 from triggerhub.values.names import DEFAULT_NAMESPACE
 
 
 def export(namespace: str | None = None) -> list[dict[str, Any]]:
-    sections = {
+    sections: dict[str, QuerySet[Any]] = {
         "secrets": Secret.objects.filter(generated=False),
         "sources": Source.objects.all(),
         "jobs": Job.objects.select_related("version").only("namespace", "name", "version__spec"),

@@ -11,10 +11,11 @@ from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES
 from triggerhub.values.names import NAME
 from triggerhub.values.registry import Registry
+from triggerhub.values.settings import Settings
 
 
 def manifest_schema() -> dict[str, Any]:
-    classes = [SecretSettings, SourceSettings, *KINDS.values(), *TYPES.values()]
+    classes: list[type[Settings]] = [SecretSettings, SourceSettings, *KINDS.values(), *TYPES.values()]
     definitions = models_json_schema([(settings, "validation") for settings in classes])[1]["$defs"]
     definitions |= {"Job": _one_of(KINDS), "Trigger": _one_of(TYPES)}
     definitions["CompositeTrigger"]["properties"]["triggers"] |= _named("Trigger")

@@ -34,8 +34,8 @@ def save_secrets(wanted: dict[Address, SecretSettings], access: Access, report: 
 
 
 def set_value(secret: Secret, value: str, now: datetime, overlap: timedelta | None = None) -> None:
-    overlaps = overlap and secret.ciphertext
-    secret.previous_ciphertext, secret.previous_until = (secret.ciphertext, now + overlap) if overlaps else ("", None)
+    secret.previous_ciphertext = secret.ciphertext if overlap else ""
+    secret.previous_until = now + overlap if overlap and secret.ciphertext else None
     secret.ciphertext, secret.changed_at = encrypt(value), now
 
 

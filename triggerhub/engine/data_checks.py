@@ -69,7 +69,7 @@ def conclude(session: Session, check: Execution, outcome: Outcome) -> None:
 
 
 def _judge(session: Session, trigger: Trigger, settings: DataChangeTrigger, present: Profile) -> None:
-    baseline = Profile.objects.filter(pk=trigger.baseline_id).first()
+    baseline = Profile.objects.filter(pk=trigger.baseline_id or 0).first()
     if baseline is None:
         trigger.baseline_id = present.pk
         _unchanged(session, trigger, "Stored the first baseline.")
@@ -79,7 +79,7 @@ def _judge(session: Session, trigger: Trigger, settings: DataChangeTrigger, pres
     if not changes:
         trigger.fired_id = None
         _unchanged(session, trigger, "No metric passed its threshold.")
-    elif Profile.objects.filter(pk=trigger.fired_id, digest=present.digest).exists():
+    elif Profile.objects.filter(pk=trigger.fired_id or 0, digest=present.digest).exists():
         _unchanged(session, trigger, "This change has fired already.")
     elif not _postpone_if_busy(session, trigger, settings):
         payload = {"source": present.source.name, "changes": changes, "row_count": present.row_count}

@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any
 
 from triggerhub.config.fitting import check_fit
+from triggerhub.engine.gate import MISFITS
 from triggerhub.engine.simulation import Fate, Simulation
 from triggerhub.engine.slots import TICK, slot_event
 from triggerhub.jobs.run import Outcome
@@ -21,22 +22,8 @@ MOST_EVENTS = 10_000
 MOST_SHOWN = 50
 PERIOD = timedelta(days=7)
 UNREPLAYABLE = (
-    "replay",
-    "replay_conflict",
-    "disabled",
-    "filtered",
-    "missed",
-    "loop",
-    "backlog_full",
-    "source_mismatch",
-)
-UNREPLAYABLE += (
-    "missing_argument",
-    "invalid_argument",
-    "invalid_payload",
-    "missing_event_id",
-    "payload_too_large",
-    "content_type",
+    *("replay", "replay_conflict", "disabled", "filtered", "missed", "loop", "backlog_full", "source_mismatch"),
+    *(*MISFITS, "missing_event_id", "payload_too_large", "content_type"),
 )
 READS_PAYLOAD = {"when", "map", "payload", "events", "event_id", "upstreams", "thresholds", "columns", "source", "auth"}
 
@@ -148,7 +135,7 @@ def _play(
     # What is held at the end gets a day to run, or it would look lost.
     decisions = simulation.play(events, until=now + timedelta(days=1))
     return {
-        (at, event.details.get("id", event.id)): decision
+        (at, str(event.details.get("id", event.id))): decision
         for (at, event), decision in zip(events, decisions, strict=True)
     }
 

@@ -86,7 +86,7 @@ def _tables() -> list[type[models.Model]]:
 def _copy(source: str, target: str, advance: Advance) -> dict[str, int]:
     counts = dict.fromkeys((str(model._meta.verbose_name_plural) for model in _tables()), 0)
     for model in _tables():
-        model._base_manager.using(target).all()._raw_delete(target)  # type: ignore[attr-defined]
+        model._base_manager.using(target).all()._raw_delete(target)
         rows = model._base_manager.using(source).iterator(chunk_size=1000)
         while batch := list(islice(rows, 1000)):
             model._base_manager.using(target).bulk_create(batch)

@@ -12,8 +12,10 @@ from triggerhub.ledger.records import ExecutionRecord
 from triggerhub.models import Execution
 from triggerhub.values.placeholders import as_text
 
-COLUMNS = ("id", "namespace", "job", "trigger", "trigger_type", "event_id", "status", "attempts", "dead_letter")
-COLUMNS += ("created_at", "started_at", "finished_at", "duration_ms", "error", "arguments", "outputs")
+COLUMNS = (
+    *("id", "namespace", "job", "trigger", "trigger_type", "event_id", "status", "attempts", "dead_letter"),
+    *("created_at", "started_at", "finished_at", "duration_ms", "error", "arguments", "outputs"),
+)
 # At the start, and after anything that a spreadsheet set to another separator would take for the start of a cell.
 FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])""")
 

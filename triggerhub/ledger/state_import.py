@@ -53,7 +53,7 @@ def import_state(path: Path, apply: bool, actor: str) -> dict[str, Any]:
 
 def _read(data: Any) -> dict[str, list[str]]:
     listed = data.get("triggers", data) if isinstance(data, dict) else data
-    ids: dict[str, list[Any]] = defaultdict(list)
+    ids: dict[str, Any] = defaultdict(list)
     if isinstance(listed, list) and all(
         isinstance(row, dict) and {"trigger", "event_id"} <= row.keys() for row in listed
     ):

@@ -29,7 +29,7 @@ class Trace(Record):
 
 
 def trace_of(execution: Execution) -> Trace:
-    decision = Decision.objects.filter(pk=execution.decision_id).first()
+    decision = Decision.objects.filter(pk=execution.decision_id).first() if execution.decision_id else None
     return Trace(execution=ExecutionRecord.of(execution), steps=steps_of(execution, decision))
 
 

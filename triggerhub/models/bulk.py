@@ -80,7 +80,7 @@ def _for_sqlite(rows: Iterable[Any], spellings: list[tuple[int, Callable[[Any], 
 
 @models.Field.register_lookup
 @models.ForeignObject.register_lookup
-class Among(Lookup):  # type: ignore[type-arg]
+class Among(Lookup):
     """`in`, with the values as one parameter: there is no limit to their number."""
 
     lookup_name = "among"

@@ -49,8 +49,18 @@ class Execution(models.Model):
     STATUSES = ("queued", "running", "success", "failed", "stopped", "uncertain")
     UNFINISHED = STATUSES[:2]
     CLAIM = ("status", "run_at", "lease_until", "worker", "claims", "attempts", "started_at", "attempt_started_at")
-    STATE = (*CLAIM, "blocked", "stop_requested", "resume", "outputs", "details", "steps", "dead_letter")
-    STATE += ("finished_at", "size")
+    STATE = (
+        *CLAIM,
+        "blocked",
+        "stop_requested",
+        "resume",
+        "outputs",
+        "details",
+        "steps",
+        "dead_letter",
+        "finished_at",
+        "size",
+    )
 
     id = models.UUIDField(primary_key=True)
     namespace = models.CharField(max_length=100)
@@ -168,4 +178,4 @@ class LogPart(models.Model):
         """Each text replaces what was stored for the same claim."""
         parts = [cls(execution=of, attempt=of.attempts, resumed=of.resume is not None, text=text) for of, text in logs]
         key = ["execution", "attempt", "resumed"]
-        cls.objects.bulk_create(parts, update_conflicts=True, unique_fields=key, update_fields=["text"])
+        LogPart.objects.bulk_create(parts, update_conflicts=True, unique_fields=key, update_fields=["text"])

@@ -50,8 +50,7 @@ class Secret(Named):
 
 
 def secret_values(namespace: str, names: Collection[str]) -> dict[str, str]:
-    stored = Secret.objects.filter(namespace=namespace, name__in=names) if names else []
-    return {secret.name: secret.reveal() for secret in stored}
+    return {secret.name: secret.reveal() for secret in Secret.objects.filter(namespace=namespace, name__in=names)}
 
 
 def encrypt(value: str) -> str:

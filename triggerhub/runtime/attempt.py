@@ -51,8 +51,8 @@ class Attempt:
         if settings.waits:
             values["callback.token"] = execution.callback_token()
         if execution.is_check or settings.kind == "validation":
-            self._source = Source.objects.filter(pk=execution.source_id).first()
-        source = self._source and self._source.settings
+            self._source = Source.objects.filter(pk=execution.source_id or 0).first()
+        source = self._source.settings if self._source else None
         source_secrets = (
             _secrets(self._source.namespace, frozenset(source.secret_names)) if self._source and source else {}
         )

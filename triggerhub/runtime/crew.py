@@ -34,7 +34,7 @@ class Crew:
         only: Q | None = None,
     ) -> None:
         """Without `queues` it serves them all."""
-        self._queues = queues and set(queues)
+        self._queues = set(queues or ())
         self._wanted = (only or Q()) & (Q(queue__in=sorted(queues)) if queues else Q())
         self._threads = threads or settings.HUB_WORKER_THREADS
         self._heartbeat = Heartbeat("worker")

@@ -116,7 +116,9 @@ def _consume(queues: Collection[str]) -> None:
 def beat() -> Iterator[None]:
     from celery.beat import Service
 
-    service = Service(import_string(settings.HUB_CELERY_APP), scheduler_cls="triggerhub.runtime.beat:Beat")
+    from triggerhub.runtime.beat import Beat
+
+    service = Service(import_string(settings.HUB_CELERY_APP), scheduler_cls=Beat)
     service.scheduler  # noqa: B018  Made here, where an error stops the start.
     thread = _start_thread("beat", service.start)
     try:

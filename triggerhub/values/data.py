@@ -26,7 +26,7 @@ def load_json(raw: bytes) -> Any:
 
 
 def _refuse_deep_nesting(value: Any) -> None:
-    level = [[value]]
+    level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         items = (item for outer in level for item in (outer.values() if isinstance(outer, dict) else outer))
         if not (level := [item for item in items if isinstance(item, (dict, list))]):
