@@ -89,6 +89,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "webhooks.middleware.webhook_lane",
+    "triggerhub.accounts.policy.content_security_policy",
     "triggerhub.api.middleware.optional_final_slash",
     "triggerhub.api.middleware.Outage",
     "django.middleware.security.SecurityMiddleware",
@@ -122,7 +123,16 @@ WHITENOISE_USE_FINDERS = True
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-LOGIN_URL = "/login/"
+LOGIN_URL = LOGOUT_REDIRECT_URL = "/login/"
+LOGIN_REDIRECT_URL = "/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{rule}Validator"}
+    for rule in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
+]
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"  # Messages can quote definitions.
+
+HUB_OIDC_ISSUER = env.str("OIDC_ISSUER", default="")
+
 ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["*"])  # Links never come from the Host header.
 if HUB_URL:
     if urlsplit(HUB_URL).scheme not in ("http", "https") or urlsplit(HUB_URL).path:

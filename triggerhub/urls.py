@@ -10,6 +10,7 @@ urlpatterns = [
     path("api/v1/", include("monitoring.api")),
     path("api/v1/", include("triggerhub.api.urls")),
     re_path(r"^api/", no_such_path),
+    path("", include("triggerhub.accounts.urls")),
     path("admin/", admin.site.urls),
     path("", include("monitoring.probes")),
     path("", include("monitoring.dashboard.urls")),

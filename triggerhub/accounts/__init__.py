@@ -1,0 +1,1 @@
+"""Signing in and out, and what protects a browser that is signed in."""

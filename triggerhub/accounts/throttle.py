@@ -1,0 +1,60 @@
+"""Slows the guessing of passwords, alike in every web process.
+
+An allowance is one number in the database: the time by which the tries that it has had are forgiven. A try that is
+refused adds nothing to it, so the wait is never longer than one pause.
+"""
+
+import math
+from typing import NamedTuple
+
+from django.db.models import F
+from django.db.models.functions import Greatest
+from django.utils.crypto import salted_hmac
+
+from triggerhub.engine.transaction import writing
+from triggerhub.models import Meter, clock
+
+ROWS = 4096  # For each rule. Keys share them by a secret hash, so made-up names cannot grow the database.
+
+
+class Rule(NamedTuple):
+    name: str
+    tries: int
+    pause: int
+    """The seconds after which one more try is allowed."""
+
+    def row(self, *key: str) -> str:
+        return f"login {self.name} {int(salted_hmac('triggerhub login', ascii(key)).hexdigest(), 16) % ROWS}"
+
+
+CALLER = Rule("caller", tries=5, pause=30)
+ADDRESS = Rule("address", tries=30, pause=5)
+ACCOUNT = Rule("account", tries=30, pause=10)
+BROWSER = Rule("browser", tries=5, pause=30)
+
+
+class Throttle:
+    def __init__(self, username: str, address: str, known_browser: str | None) -> None:
+        """A browser that has signed in as this user before is counted alone, so nobody else can lock it out."""
+        keys = {CALLER: [username, address], ADDRESS: [address], ACCOUNT: [username]}
+        if known_browser:
+            keys = {BROWSER: [known_browser]}
+        self._rules = {rule.row(*key): rule for rule, key in keys.items()}
+
+    def take(self) -> int:
+        """Counts a try before its password is checked. If none is left, gives the seconds to wait instead."""
+        with writing():
+            for row in self._rules:
+                Meter.add(row, 0)  # Those who try at once take turns.
+            now = math.floor(clock.now().timestamp())
+            wait = max(Meter.read(row) - (rule.tries - 1) * rule.pause - now for row, rule in self._rules.items())
+            if wait > 0:
+                return wait
+            for row, rule in self._rules.items():
+                Meter.objects.filter(pk=row).update(value=Greatest(F("value"), now) + rule.pause)
+        return 0
+
+    def give_back(self) -> None:
+        """The right password is no guess."""
+        for row, rule in self._rules.items():
+            Meter.add(row, -rule.pause)
