@@ -7,7 +7,8 @@ from django.db.models import QuerySet
 
 from triggerhub.models import Secret, Source, Trigger, clock
 from triggerhub.models.cache import until_definitions_change
-from webhooks.senders.base import Delivery
+from triggerhub.models.secret import WrongKey
+from webhooks.senders.base import Delivery, Sender
 from webhooks.senders.token import Token
 from webhooks.trigger import WebhookTrigger, path_topic
 
@@ -33,20 +34,20 @@ class Keys:
 @dataclass(frozen=True)
 class Hook:
     trigger_id: int
-    name: str
     settings: WebhookTrigger
-    keys: dict[str, Keys]
+    locks: list[tuple[Sender, Keys]]
+    """Each must open. The scheme's own comes first."""
 
-    def opens_for(self, delivery: Delivery) -> bool:
-        auth, sender = self.settings.auth, self.settings.sender
-        if self.settings.unauthenticated:
-            return sender.verify(delivery, "")
-        checks = [(sender, auth.secret or self.settings.generated_secret(self.name))]
-        checks += [(Token(), auth.token)] if auth.token else []
-        return all(
-            name in self.keys and any(checker.verify(delivery, key) for key in self.keys[name].valid())
-            for checker, name in checks
-        )
+    def objection(self, delivery: Delivery) -> str | None:
+        """Why the request's credentials do not open it."""
+        for sender, keys in self.locks:
+            if not any(sender.verify(delivery, key) for key in keys.valid()):
+                return sender.complaint
+        return None
+
+    def challenge_reply(self, delivery: Delivery) -> dict[str, str]:
+        sender, keys = self.locks[0]
+        return sender.challenge_reply(delivery, keys.current)
 
 
 @until_definitions_change
@@ -65,11 +66,20 @@ def by_source(reference: str) -> list[Hook]:
 
 
 def _hooks(triggers: QuerySet[Trigger]) -> list[Hook]:
-    hooks = []
-    for trigger in triggers.filter(type="webhook").only("namespace", "name", "spec").order_by("pk"):
-        settings = trigger.settings
-        assert isinstance(settings, WebhookTrigger)
-        names = {*settings.secret_names, settings.generated_secret(trigger.name)} - {None}
-        secrets = Secret.objects.filter(namespace=trigger.namespace, name__in=names)
-        hooks.append(Hook(trigger.pk, trigger.name, settings, {secret.name: Keys.of(secret) for secret in secrets}))
-    return hooks
+    webhooks = triggers.filter(type="webhook").only("namespace", "name", "spec").order_by("pk")
+    return [_hook(trigger) for trigger in webhooks]
+
+
+def _hook(trigger: Trigger) -> Hook:
+    settings = trigger.settings
+    assert isinstance(settings, WebhookTrigger)
+    own, token = settings.auth.secret or settings.generated_secret(trigger.name), settings.auth.token
+    if own is None:
+        return Hook(trigger.pk, settings, [(settings.sender, Keys(""))])
+    needs = [(settings.sender, own), *([(Token(), token)] if token else [])]
+    secrets = Secret.objects.filter(namespace=trigger.namespace, name__in=[name for _, name in needs])
+    keys = {secret.name: Keys.of(secret) for secret in secrets}
+    for _, name in needs:
+        if name not in keys:
+            raise WrongKey(f"Secret '{name}' has been removed; store it again.")
+    return Hook(trigger.pk, settings, [(sender, keys[name]) for sender, name in needs])

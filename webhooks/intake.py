@@ -25,27 +25,28 @@ def refused_event(hook: Hook, delivery: Delivery, error: BadBody) -> Event:
     return event
 
 
-def event_of(hook: Hook, delivery: Delivery, payload: Any, from_text: bool) -> Event:
+def event_of(hook: Hook, delivery: Delivery, payload: Any, from_text: bool, given_id: str | None = None) -> Event:
     settings, event = hook.settings, bare_event(hook, delivery)
     event.payload, event.from_text = payload, from_text
-    _identify(event, hook, delivery)
+    _identify(event, hook, delivery, given_id)
     types = [name for name in settings.sender.event_types(delivery, payload) if name and isinstance(name, str)]
     if header := delivery.header(*settings.sender.type_headers):  # A type from the body is a part of the body.
         event.details["type"] = "".join(filter(str.isprintable, header[:100]))
-    if settings.events and not event.verdict and not any(any_match(settings.events, name) for name in types):
+    if settings.events and not any(any_match(settings.events, name) for name in types):
+        # Also in place of a refusal: an event of another type need not have an id where this trigger looks.
         event.verdict = "filtered", f"The event's type is not among {', '.join(settings.events)}."
     return event
 
 
-def _identify(event: Event, hook: Hook, delivery: Delivery) -> None:
+def _identify(event: Event, hook: Hook, delivery: Delivery, given_id: str | None) -> None:
     settings = hook.settings
     try:
         senders_own = settings.sender.delivery_id(delivery, event.payload)
         in_body = find(settings.event_id, event.payload) if settings.event_id else None
-        chosen = delivery.header(*ID_HEADERS) if in_body in (MISSING, None, "") else in_body
+        chosen = (given_id or _id_in_headers(delivery)) if in_body in (MISSING, None, "") else in_body
         if senders_own:  # A sender's retry may have another body, so none is compared.
             event.id = check_event_id(senders_own)
-        elif chosen != "":
+        elif chosen is not None:
             event.id, event.fingerprint = check_event_id(chosen), fingerprint_of(event.payload)
         elif settings.require_event_id:
             place = f"at {settings.event_id} or " if settings.event_id else ""
@@ -54,3 +55,10 @@ def _identify(event: Event, hook: Hook, delivery: Delivery) -> None:
         event.verdict = error.reason, str(error)
     except ValueError as error:
         event.verdict = "invalid_payload", f"The event id {error}."
+
+
+def _id_in_headers(delivery: Delivery) -> str | None:
+    id = delivery.header(*ID_HEADERS)
+    if not id and any(name in delivery.headers for name in ID_HEADERS):  # Granian empties a header beyond ASCII.
+        raise ValueError("in a header must be ASCII text, and not empty")
+    return id or None

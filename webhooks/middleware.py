@@ -2,6 +2,8 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
+from triggerhub.api.bodies import discard_rest
+from triggerhub.engine.transaction import release_connection
 from webhooks.urls import urlpatterns
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -14,6 +16,9 @@ def webhook_lane(handle: Handler) -> Handler:
         for pattern in urlpatterns:
             if match := pattern.resolve(request.path_info[1:]):
                 response: HttpResponse = match.func(request, **match.kwargs)
+                if response.status_code >= 400:
+                    release_connection()
+                    discard_rest(request, response)
                 return response
         return handle(request)
 

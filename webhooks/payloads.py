@@ -11,57 +11,67 @@ FORM = "application/x-www-form-urlencoded"
 MOST_FIELDS = 10_000
 
 
-def read_payload(contract: Payload, content_type: str, body: bytes, query: str) -> tuple[Any, bool]:
+def read_payload(contract: Payload, content_type: str, body: bytes, query: bytes) -> tuple[Any, bool]:
     """The payload, and whether its values are all text. Without a body, the query string is the payload."""
-    if contract.content_types is not None and content_type not in contract.content_types and (body or content_type):
-        raise BadBody("content_type", f"The content type must be {' or '.join(contract.content_types)}.")
-    if not body.strip():
+    if not body or body.isspace():
+        if contract.content_types and content_type:
+            format_of(contract, content_type, body)
         if contract.format == "json":
             raise BadBody("invalid_payload", "The body is empty, and must be JSON.")
-        return _form(query.encode("latin-1")), True
-    format = _format(contract, content_type, body)
+        return _form(query), True
+    format = format_of(contract, content_type, body)
+    if format == "json":
+        return read_json(body), False
+    if format == "text":
+        return _text(body), True
+    form = _form(body)
+    wrapped = form.get("payload") if len(form) == 1 else None  # GitHub's and Slack's forms hold JSON this way.
+    if isinstance(wrapped, str) and _is_json(wrapped.encode()):
+        return read_json(wrapped.encode()), False
+    return form, True
+
+
+def format_of(contract: Payload, content_type: str, body: bytes) -> str:
+    """How to read a body, if the contract takes it."""
+    if content_type in ("application/json", "text/json") or content_type.endswith("+json"):
+        apparent = "json"
+    elif content_type in (FORM, ""):
+        apparent = "json" if _is_json(body) else "form"  # curl calls JSON a form unless it is told otherwise.
+    else:
+        apparent = None
+    if contract.content_types:
+        wanted, taken = contract.content_types, content_type in contract.content_types
+    else:
+        wanted = [name for format, name in (("json", "application/json"), ("form", FORM)) if contract.takes(format)]
+        taken = contract.format == "text" or (apparent is not None and contract.takes(apparent))
+    if not taken:
+        raise BadBody("content_type", f"The content type must be {' or '.join(wanted)}.")
+    return contract.format or apparent or "json"
+
+
+def read_json(body: bytes) -> Any:
     try:
-        if format == "json":
-            return load_json(body), False
-        if format == "text":
-            return body.decode("utf-8-sig"), True
-        form = _form(body)
-        wrapped = form.get("payload") if len(form) == 1 else None  # GitHub's and Slack's forms hold JSON this way.
-        return (
-            (load_json(wrapped.encode()), False)
-            if isinstance(wrapped, str) and _is_json(wrapped.encode())
-            else (form, True)
-        )
-    except UnicodeDecodeError:
-        raise BadBody("invalid_payload", "The body is not UTF-8 text.") from None
+        return load_json(body)
     except ValueError as error:
         raise BadBody("invalid_payload", f"The body is {error}.") from None
-
-
-def _format(contract: Payload, content_type: str, body: bytes) -> str:
-    if content_type in ("application/json", "text/json") or content_type.endswith("+json"):
-        format = "json"
-    elif content_type in (FORM, ""):
-        format = "json" if _is_json(body) else "form"  # curl calls JSON a form unless it is told otherwise.
-    else:
-        format = "text" if content_type.startswith("text/") and contract.format == "text" else ""
-    if contract.content_types or contract.format == "text":
-        return contract.format or format or "json"
-    if not format or contract.format not in (None, format):
-        wanted = {"json": "application/json", "form": FORM}.get(contract.format or "", f"application/json or {FORM}")
-        raise BadBody("content_type", f"The content type must be {wanted}.")
-    return format
 
 
 def _is_json(body: bytes) -> bool:
     return body[:1024].removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"{", b"["))
 
 
+def _text(body: bytes) -> str:
+    try:
+        return body.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadBody("invalid_payload", f"The body or query is not UTF-8 text (at byte {error.start}).") from None
+
+
 def _form(encoded: bytes) -> dict[str, Any]:
     try:
-        fields = parse_qs(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=MOST_FIELDS)
+        fields = parse_qs(_text(encoded), keep_blank_values=True, errors="strict", max_num_fields=MOST_FIELDS)
+    except UnicodeDecodeError:
+        raise BadBody("invalid_payload", "A field of the form or query is not UTF-8 text.") from None
     except ValueError:
-        raise BadBody(
-            "invalid_payload", f"A form or query must be UTF-8, with at most {MOST_FIELDS:,} fields."
-        ) from None
+        raise BadBody("invalid_payload", f"The form or query has more than {MOST_FIELDS:,} fields.") from None
     return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}

@@ -1,6 +1,6 @@
 import re
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -16,7 +16,9 @@ from triggerhub.values.settings import Misplaced, Settings
 from webhooks.senders import SENDERS
 from webhooks.senders.base import MEBIBYTE, Sender
 
+TOLERANCE = timedelta(minutes=5)
 Header = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
+ContentType = Annotated[str, AfterValidator(lambda text: text.partition(";")[0].strip().lower())]
 
 
 def _check_path(path: str) -> str:
@@ -37,7 +39,7 @@ class Auth(Settings):
     """A stored secret that must be sent as a token too, beside the signature."""
     timestamp_header: Header | None = None
     """For grafana: the header with the signed time, which is then required."""
-    tolerance: Duration = timedelta(minutes=5)
+    tolerance: Duration = TOLERANCE
     """How old a signed time may be."""
 
     @model_validator(mode="before")
@@ -46,25 +48,33 @@ class Auth(Settings):
         return {"scheme": data} if isinstance(data, str) else data
 
     @model_validator(mode="after")
-    def _check_secret(self) -> Self:
-        if self.secret is None and self.scheme not in ("token", "hmac", "github", "gitlab", "grafana", "none"):
+    def _check_keys(self) -> Self:
+        sender = SENDERS[self.scheme]
+        if self.secret is None and sender.issues_secret:
             raise Misplaced(
                 "secret", f"is required: the name of a stored secret that holds what {self.scheme} signs with"
             )
         if self.scheme == "none" and (self.secret or self.token):
             raise Misplaced("scheme", "is none, so no secret would be checked")
+        if self.tolerance != TOLERANCE and not sender.signs_time:
+            raise Misplaced("tolerance", f"has no effect, as scheme {self.scheme} signs no time")
+        if self.timestamp_header and self.scheme != "grafana":
+            raise Misplaced("timestamp_header", "is only for scheme grafana")
         return self
 
 
 class Payload(Settings):
     format: Literal["json", "form", "text"] | None = None
     """The only format that is taken. Left out: JSON, a form, or an empty body."""
-    content_types: Annotated[list[Annotated[str, AfterValidator(str.lower)]], BeforeValidator(as_list)] | None = None
+    content_types: Annotated[list[ContentType], Field(min_length=1), BeforeValidator(as_list)] | None = None
     """The only content types that are taken."""
     max_bytes: Annotated[int, Field(ge=0, le=100 * MEBIBYTE)] | None = None
     """The largest body: by default 1 MiB, or 25 MiB for GitHub and GitLab."""
     map: dict[Name, Mapped] = {}
     """The same as the trigger's `map`."""
+
+    def takes(self, format: str) -> bool:
+        return self.format in (None, format)
 
 
 class WebhookTrigger(TriggerSettings):
@@ -126,13 +136,16 @@ class WebhookTrigger(TriggerSettings):
             "max_bytes": self.max_bytes,
         }
 
+    def warnings(self, now: datetime) -> list[str]:
+        if self.event_id and (self.sender.id_headers or self.sender.id_field):
+            return [f"Scheme {self.auth.scheme} brings its own delivery id, which goes before `event_id`."]
+        return []
+
     def summary(self) -> str:
         return f"On {self.awaited()}"
 
     def awaited(self) -> str:
-        source = (
-            "" if self.auth.scheme in ("token", "hmac", "standard", "none") else f" from {type(self.sender).__name__}"
-        )
+        source = f" from {self.sender.title}" if self.sender.title else ""
         return f"a request{source}" + (f" about {', '.join(self.events)}" if self.events else "")
 
 

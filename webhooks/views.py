@@ -5,30 +5,28 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import wraps
-from typing import Any
 
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from triggerhub.api.answers import answer, answer_all
-from triggerhub.api.bodies import BadBody, read_body
+from triggerhub.api.bodies import BadBody, check_size, read_body
 from triggerhub.engine.admission import submit, unavailable
 from triggerhub.engine.gate import refusal
 from triggerhub.engine.tallies import tallies
 from triggerhub.engine.transaction import OUTAGE, release_connection
 from triggerhub.models.secret import WrongKey
 from triggerhub.values.clock import rfc3339
-from triggerhub.values.data import load_json
 from triggerhub.values.events import Event
 from webhooks import hooks
+from webhooks.envelope import Envelope
 from webhooks.hooks import Hook
 from webhooks.intake import event_of, refused_event
-from webhooks.payloads import read_payload
+from webhooks.payloads import format_of, read_payload
 from webhooks.senders.base import Delivery
 
 UNKNOWN = "There is no such webhook trigger."
-UNAUTHORIZED = "The token or signature is missing, wrong or too old."
 
 
 def webhook(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -60,76 +58,72 @@ def by_path(request: HttpRequest, path: str) -> HttpResponse:
     return _receive(request, hooks.by_path(path))
 
 
+@webhook
+def shared(request: HttpRequest) -> HttpResponse:
+    """A source reaches those of its triggers that the credential opens."""
+    delivery = _delivery(request, read_body(request))
+    envelope = Envelope.read(delivery.body)
+    one = envelope.trigger_id is not None
+    found = hooks.by_reference(str(envelope.trigger_id)) if one else hooks.by_source(str(envelope.source_id))
+    if not found:
+        return answer(refusal("unknown_trigger", UNKNOWN))
+    objections = [hook.objection(delivery) for hook in found]
+    opened = [hook for hook, objection in zip(found, objections, strict=True) if not objection]
+    if not opened:
+        return _turn_away(delivery, found, objections[0] or "")
+    decisions = submit([_unwrapped(request, hook, delivery, envelope) for hook in opened])
+    return answer(decisions[0]) if one else answer_all(decisions)
+
+
 def _receive(request: HttpRequest, found: list[Hook]) -> HttpResponse:
     if not found:
         return answer(refusal("unknown_trigger", UNKNOWN))
-    (hook,), delivery = found, Delivery(request.headers, b"", time.time())
-    settings = hook.settings
-    if not settings.sender.signs_body and not hook.opens_for(delivery):
-        return _turn_away(request, found)
+    (hook,), delivery = found, _delivery(request, b"")
+    sender = hook.settings.sender
+    if proof := hook.challenge_reply(delivery):
+        return HttpResponse(status=204, headers=proof)
+    trusted = not sender.signs_body  # A token is checked before the body is read, a signature after.
+    if trusted and (objection := hook.objection(delivery)):
+        return _turn_away(delivery, found, objection)
     release_connection()
     try:
-        delivery = replace(delivery, body=read_body(request, settings.max_bytes))
+        delivery = replace(delivery, body=read_body(request, hook.settings.max_bytes))
+        if not trusted and (objection := hook.objection(delivery)):
+            return _turn_away(delivery, found, objection)
+        trusted = True
+        query = "" if sender.signs_body else request.META.get("QUERY_STRING", "")  # No signature covers it.
+        payload, from_text = read_payload(
+            hook.settings.payload, request.content_type or "", delivery.body, query.encode("latin-1")
+        )
     except BadBody as error:
-        if not settings.sender.signs_body:
-            return answer(submit([refused_event(hook, delivery, error)])[0])
-        return _turn_away(request, found, error.reason, str(error))  # Unread, so nobody knows who sent it.
-    if settings.sender.signs_body and not hook.opens_for(delivery):
-        return _turn_away(request, found)
-    try:
-        payload, from_text = _payload(request, hook, delivery)
-    except BadBody as error:
+        if not trusted:
+            return _turn_away(delivery, found, str(error), error.reason)
         return answer(submit([refused_event(hook, delivery, error)])[0])
-    if reply := settings.sender.handshake(delivery, payload):
+    if reply := sender.handshake(delivery, payload):
         return JsonResponse(reply)
     return answer(submit([event_of(hook, delivery, payload, from_text)])[0])
 
 
-def _payload(request: HttpRequest, hook: Hook, delivery: Delivery) -> tuple[Any, bool]:
-    query = "" if hook.settings.sender.signs_body else request.META.get("QUERY_STRING", "")  # No signature covers it.
-    return read_payload(hook.settings.payload, (request.content_type or "").lower(), delivery.body, query)
+def _delivery(request: HttpRequest, body: bytes) -> Delivery:
+    return Delivery(request.headers, body, time.time(), request.META.get("REMOTE_ADDR", ""))
 
 
-@webhook
-def shared(request: HttpRequest) -> HttpResponse:
-    """Takes {"trigger_id" or "source_id", "payload"}. A source reaches its triggers that the credential opens."""
-    delivery = Delivery(request.headers, read_body(request), time.time())
+def _unwrapped(request: HttpRequest, hook: Hook, delivery: Delivery, envelope: Envelope) -> Event:
     try:
-        envelope = load_json(delivery.body)
-    except ValueError as error:
-        raise BadBody("invalid_payload", f"The body is {error}.") from None
-    keys = [
-        key
-        for key in ("trigger_id", "source_id")
-        if isinstance(envelope, dict) and isinstance(envelope.get(key), str | int)
-    ]
-    if not keys:
-        raise BadBody("invalid_payload", 'The body must be {"trigger_id" or "source_id", "payload"}.')
-    found = (hooks.by_reference if keys[0] == "trigger_id" else hooks.by_source)(str(envelope[keys[0]])[:1000])
-    if not found:
-        return answer(refusal("unknown_trigger", UNKNOWN))
-    opened = [hook for hook in found if hook.opens_for(delivery)]
-    if not opened:
-        return _turn_away(request, found)
-    decisions = submit([_enveloped(hook, delivery, envelope.get("payload", {})) for hook in opened])
-    return answer(decisions[0]) if keys[0] == "trigger_id" else answer_all(decisions)
+        check_size(len(delivery.body), hook.settings.max_bytes)
+        if format_of(hook.settings.payload, request.content_type or "", delivery.body) != "json":
+            raise BadBody("content_type", "This trigger takes no JSON; call its own address.")
+    except BadBody as error:
+        return refused_event(hook, delivery, error)
+    return event_of(hook, delivery, envelope.payload, from_text=False, given_id=envelope.event_id)
 
 
-def _enveloped(hook: Hook, delivery: Delivery, payload: Any) -> Event:
-    if len(delivery.body) > (limit := hook.settings.max_bytes):
-        return refused_event(hook, delivery, BadBody("payload_too_large", f"The body is larger than {limit:,} bytes."))
-    return event_of(hook, delivery, payload, from_text=False)
-
-
-def _turn_away(
-    request: HttpRequest, found: list[Hook], reason: str = "unauthorized", message: str = UNAUTHORIZED
-) -> HttpResponse:
-    entry = {
-        "at": rfc3339(datetime.now(UTC)),
-        "reason": reason,
-        "message": message,
-        "from": request.META.get("REMOTE_ADDR"),
-    }
+def _turn_away(delivery: Delivery, found: list[Hook], message: str, reason: str = "unauthorized") -> HttpResponse:
+    """Nobody knows who sent it, so it is only counted."""
+    entry = {"at": rfc3339(datetime.now(UTC)), "reason": reason, "message": message, "from": delivery.peer}
     for hook in found:
         tallies.add(hook.trigger_id, "unauthorized", entry)
-    return answer(refusal(reason, message))
+    response = answer(refusal(reason, message))
+    if reason == "unauthorized":  # Some clients send a Basic password only when they are asked for it.
+        response["WWW-Authenticate"] = 'Basic realm="TriggerHub", Bearer'
+    return response

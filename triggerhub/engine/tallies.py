@@ -9,7 +9,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from triggerhub.engine.transaction import writing
-from triggerhub.models import Tally
+from triggerhub.models import Tally, Trigger
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +23,9 @@ class Tallies:
         self._latest: dict[tuple[int, str], deque[dict[str, Any]]] = defaultdict(lambda: deque(maxlen=Tally.KEPT))
 
     def add(self, trigger_id: int, kind: str, entry: dict[str, Any]) -> None:
+        if connection.in_atomic_block:  # Like an event, it joins the caller's transaction.
+            Tally.add(trigger_id, kind, 1, [entry])
+            return
         with self._lock:
             if not self._counts:
                 timer = threading.Timer(1, self._write_later)
@@ -37,8 +40,12 @@ class Tallies:
             self._counts.clear()
         if counted:
             with writing():
+                existing = set(
+                    Trigger.objects.filter(pk__among=[id for id, *_ in counted]).values_list("pk", flat=True)
+                )
                 for trigger_id, kind, count, latest in counted:
-                    Tally.add(trigger_id, kind, count, latest)
+                    if trigger_id in existing:  # One that was removed meanwhile must not cost the others their counts.
+                        Tally.add(trigger_id, kind, count, latest)
 
     def _write_later(self) -> None:
         try:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 MEBIBYTE = 1024 * 1024
+PONG = {"status": "skipped", "reason": "filtered", "message": "The endpoint works; a ping is no event."}
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +16,8 @@ class Delivery:
     """Looked up in any letter case."""
     body: bytes
     now: float
+    peer: str
+    """The address that it came from."""
 
     def header(self, *names: str) -> str:
         """The first of these that is there."""
@@ -23,7 +26,12 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Sender:
+    title: ClassVar[str] = ""
+    """The product's name, if the scheme is one product's."""
+    issues_secret: ClassVar[bool] = False
+    """The sender makes the secret, so the hub cannot generate one."""
     signs_body: ClassVar[bool] = True
+    signs_time: ClassVar[bool] = False
     max_bytes: ClassVar[int] = MEBIBYTE
     signature_header: ClassVar[str] = ""
     id_headers: ClassVar[tuple[str, ...]] = ()
@@ -38,6 +46,16 @@ class Sender:
 
     def verify(self, delivery: Delivery, secret: str) -> bool:
         raise NotImplementedError
+
+    @property
+    def complaint(self) -> str:
+        """What a request that fails `verify` is told."""
+        faults = "missing, wrong or too old" if self.signs_time else "missing or wrong"
+        return f"The signature in {self.header or self.signature_header} is {faults}."
+
+    def challenge_reply(self, delivery: Delivery, secret: str) -> dict[str, str]:
+        """The headers that prove the secret to a request that asks for this. It needs no credentials of its own."""
+        return {}
 
     def delivery_id(self, delivery: Delivery, payload: Any) -> Any:
         return delivery.header(*self.id_headers) or field(payload, self.id_field)

@@ -2,6 +2,8 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 
 
 class Dbt(Sender):
+    title = "dbt"
+    issues_secret = True
     signature_header = "Authorization"
     id_field = "eventId"
     type_headers = ()

@@ -1,11 +1,10 @@
 from typing import Any
 
-from webhooks.senders.base import MEBIBYTE, Delivery, Sender, any_equal, field, sign
-
-PONG = {"status": "skipped", "reason": "filtered", "message": "The endpoint works; a ping is no event."}
+from webhooks.senders.base import MEBIBYTE, PONG, Delivery, Sender, any_equal, field, sign
 
 
 class GitHub(Sender):
+    title = "GitHub"
     max_bytes = 25 * MEBIBYTE
     signature_header = "X-Hub-Signature-256"
     id_headers = ("X-GitHub-Delivery",)

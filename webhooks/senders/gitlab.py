@@ -5,6 +5,8 @@ from webhooks.senders.standard import Standard
 class GitLab(Standard):
     """Its plain secret token, or its signing token, which follows Standard Webhooks."""
 
+    title = "GitLab"
+    issues_secret = False
     max_bytes = 25 * MEBIBYTE
     id_headers = ("webhook-id", "Idempotency-Key")
     type_headers = ("X-Gitlab-Event",)
@@ -12,3 +14,10 @@ class GitLab(Standard):
 
     def verify(self, delivery: Delivery, secret: str) -> bool:
         return any_equal(secret, [delivery.header("X-Gitlab-Token")]) or super().verify(delivery, secret)
+
+    @property
+    def complaint(self) -> str:
+        return f"The token in X-Gitlab-Token is missing or wrong. {super().complaint}"
+
+    def challenge_reply(self, delivery: Delivery, secret: str) -> dict[str, str]:
+        return {}  # A reply would let anyone test guesses at a plain token offline.

@@ -2,6 +2,8 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 
 
 class Grafana(Sender):
+    title = "Grafana"
+    signs_time = True
     signature_header = "X-Grafana-Alerting-Signature"
     type_field = "status"
 

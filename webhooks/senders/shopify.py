@@ -4,8 +4,10 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 
 
 class Shopify(Sender):
+    title = "Shopify"
+    issues_secret = True
     signature_header = "X-Shopify-Hmac-Sha256"
-    id_headers = ("X-Shopify-Webhook-Id", "Shopify-Webhook-Id")
+    id_headers = ("X-Shopify-Webhook-Id", "Shopify-Webhook-Id", "Shopify-Event-Id")
     type_headers = ("X-Shopify-Topic", "Shopify-Topic")
     type_field = ""
 

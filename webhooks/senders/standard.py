@@ -6,15 +6,30 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 class Standard(Sender):
     """Standard Webhooks, and Svix's names for the same headers."""
 
+    issues_secret = signs_time = True
     signature_header = "webhook-signature"
     id_headers = ("webhook-id", "svix-id")
 
     def verify(self, delivery: Delivery, secret: str) -> bool:
         id, timestamp = delivery.header("webhook-id", "svix-id"), delivery.header("webhook-timestamp", "svix-timestamp")
-        try:
-            key = base64.b64decode(f"{secret.removeprefix('whsec_')}==")
-        except ValueError:
-            return False
-        expected = f"v1,{base64.b64encode(sign(key, f'{id}.{timestamp}.', delivery.body)).decode()}"
+        key = _key(secret)
+        expected = _versioned(sign(key, f"{id}.{timestamp}.", delivery.body))
         signatures = self.signature(delivery, "svix-signature").split()
         return bool(key and id) and any_equal(expected, signatures) and self.is_fresh(delivery, timestamp)
+
+    def challenge_reply(self, delivery: Delivery, secret: str) -> dict[str, str]:
+        if not (challenge := delivery.header("webhook-challenge")):
+            return {}
+        key = sign(_key(secret), "wev-v1", b"")  # A key of its own, so that no reply can pass for a signature.
+        return {"webhook-challenge-response": _versioned(sign(key, challenge, b""))}
+
+
+def _key(secret: str) -> bytes:
+    try:
+        return base64.b64decode(f"{secret.removeprefix('whsec_')}==")
+    except ValueError:
+        return b""
+
+
+def _versioned(signature: bytes) -> str:
+    return f"v1,{base64.b64encode(signature).decode()}"

@@ -2,6 +2,8 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 
 
 class Stripe(Sender):
+    title = "Stripe"
+    issues_secret = signs_time = True
     signature_header = "Stripe-Signature"
     id_field = "id"
     type_headers = ()
@@ -10,6 +12,5 @@ class Stripe(Sender):
         parts = [part.strip().partition("=") for part in self.signature(delivery).split(",")]
         timestamp = next((value for name, _, value in parts if name == "t"), "")
         expected = sign(secret, f"{timestamp}.", delivery.body).hex()
-        return any_equal(expected, (value for name, _, value in parts if name == "v1")) and self.is_fresh(
-            delivery, timestamp
-        )
+        signatures = [value for name, _, value in parts if name == "v1"]
+        return any_equal(expected, signatures) and self.is_fresh(delivery, timestamp)

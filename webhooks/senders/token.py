@@ -3,11 +3,13 @@ import re
 
 from webhooks.senders.base import Delivery, Sender, any_equal
 
-LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+LOOPBACK_PEER = re.compile(r"(::ffff:)?127(\.\d{1,3}){3}|::1")
 
 
 class Token(Sender):
     signs_body = False
+    complaint = "The token is missing or wrong."
 
     def verify(self, delivery: Delivery, secret: str) -> bool:
         own = [delivery.header(name) for name in ("X-Trigger-Token", "X-Touba-Trigger-Token", self.header) if name]
@@ -18,11 +20,13 @@ class Open(Sender):
     """For a hub that only this machine can reach. No browser on it, and no proxy before it, may pass a request on."""
 
     signs_body = False
+    complaint = "A trigger without authentication takes requests only from this machine, not from a proxy or web page."
 
     def verify(self, delivery: Delivery, secret: str) -> bool:
         host, origin = delivery.header("Host"), delivery.header("Origin")
         return (
-            LOOPBACK.fullmatch(host) is not None
+            LOOPBACK_PEER.fullmatch(delivery.peer) is not None  # Another WSGI server may listen anywhere.
+            and LOOPBACK_HOST.fullmatch(host) is not None  # A page can have its own name resolve to loopback.
             and origin in ("", f"http://{host}")
             and delivery.header("Sec-Fetch-Site") in ("", "same-origin", "none")
             and not delivery.header("Forwarded", "X-Forwarded-For", "X-Forwarded-Proto", "X-Real-IP")

@@ -1,0 +1,175 @@
+"""Against real processes: races, a broker that is down, and bodies as they come over the wire."""
+
+import http.client
+import json
+import socket
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import psutil
+import pytest
+from django.db import connection
+
+from tests.support.live import LiveHub
+from tests.support.servers import Redis, wait_for
+from tests.webhooks.conftest import JOB, WORD
+
+TOKEN = "a token for tests"
+HOOK = {"type": "webhook", "job": "work", "auth": {"secret": "key"}, "cooldown_seconds": 0, "map": WORD}
+MANIFEST = {
+    "secrets": {"key": {"value": TOKEN}},
+    "jobs": {"work": JOB},
+    "triggers": dict.fromkeys(("hook", "race", "flooded"), HOOK)
+    | {"limited": HOOK | {"limits": {"max_runs_per_day": 10}}, "cooling": HOOK | {"cooldown_seconds": 1}},
+}
+MEBIBYTE = 1024 * 1024
+
+
+@pytest.fixture(scope="module")
+def running(request, tmp_path_factory):
+    """One hub for the whole file, on the suite's database."""
+    with Redis() as redis:
+        separate = connection.vendor == "postgresql"
+        servers = (request.getfixturevalue("postgres").new_database(), redis.url()) if separate else ()
+        with LiveHub(tmp_path_factory.mktemp("hub"), *servers) as hub:
+            hub.apply(MANIFEST)
+            hub.start()
+            yield hub
+            assert hub.json("verify")["problems"] == []
+            assert not [process.log.read_text() for process in hub.processes if "Traceback" in process.log.read_text()]
+
+
+def post(hub, trigger="hook", body=b"{}", headers=None, ready=None):
+    """With the standard library's client, which gives up when a server hangs up on it."""
+    client = http.client.HTTPConnection("127.0.0.1", hub.port, timeout=60)
+    client.connect()
+    if ready:
+        ready.wait(60)
+    own = {"x-TRIGGER-token": TOKEN.encode(), "content-type": "application/json"}
+    client.request("POST", f"/api/v1/triggers/webhook/{trigger}", body, own | (headers or {}))
+    response = client.getresponse()
+    answer = json.loads(response.read()) | {"http": response.status}
+    client.close()
+    return answer
+
+
+def at_once(hub, trigger, ids, **headers):
+    ready = threading.Barrier(len(ids))
+    with ThreadPoolExecutor(len(ids)) as pool:
+        return list(pool.map(lambda id: post(hub, trigger, b"{}", {"X-Event-Id": id, **headers}, ready), ids))
+
+
+def tally(answers):
+    return Counter((answer["http"], answer["reason"]) for answer in answers)
+
+
+def succeeded(hub, trigger, count):
+    wait_for(lambda: len(hub.executions(trigger=trigger, status="success")) >= count, 60)
+    return [execution["event_id"] for execution in hub.executions(trigger=trigger)]
+
+
+def start_request(hub, framing, target=b"hook"):
+    wire = socket.create_connection(("127.0.0.1", hub.port), timeout=60)
+    head = b"POST /api/v1/triggers/webhook/%s HTTP/1.1\r\nHost: hub\r\nX-Trigger-Token: %s\r\n%s\r\n\r\n"
+    wire.sendall(head % (target, TOKEN.encode(), framing))
+    return wire
+
+
+def answer_on(wire):
+    with wire:
+        response = http.client.HTTPResponse(wire)
+        response.begin()
+        return json.loads(response.read())
+
+
+def word_of(hub, answer):
+    return hub.ended(answer["execution_id"])["arguments"]["word"]
+
+
+def test_64_deliveries_of_one_id_make_one_execution(running):
+    answers = at_once(running, "race", ["same"] * 64)
+    assert tally(answers) == {(202, None): 1, (200, "replay"): 63}
+    assert len({answer["execution_id"] for answer in answers}) == 1
+    assert succeeded(running, "race", 1) == ["same"]
+
+
+def test_64_deliveries_against_a_limit_of_ten_make_ten(running):
+    answers = at_once(running, "limited", [f"id-{number}" for number in range(64)])
+    assert tally(answers) == {(202, None): 10, (429, "daily_limit"): 54}
+    assert sorted(succeeded(running, "limited", 10)) == sorted(a["event_id"] for a in answers if a["http"] == 202)
+
+
+def test_deliveries_that_a_cooldown_holds_all_run(running):
+    assert Counter(answer["status"] for answer in at_once(running, "cooling", list("abcd")))["held"] == 3
+    assert sorted(succeeded(running, "cooling", 4)) == list("abcd")
+
+
+def test_bad_credentials_are_counted_and_not_recorded(running):
+    def ledger():
+        return running.api.get("ledger", params={"trigger": "flooded"}).json()
+
+    assert tally(at_once(running, "flooded", ["id"] * 64, **{"x-TRIGGER-token": "wrong"})) == {
+        (401, "unauthorized"): 64
+    }
+    wait_for(lambda: ledger()["counters"].get("unauthorized") == 64)
+    assert ledger()["results"] == []
+
+
+def test_a_chunked_body_is_read_whole(running):
+    chunks = [b'{"filler": "', *[b"x" * 100_000] * 9, b'", "word": "gr\xc3', b'\xbcn"}']
+    assert word_of(running, post(running, body=iter(chunks))) == "grün"
+
+
+def test_text_beyond_ascii_survives_in_a_query_and_is_not_lost_silently_in_an_id(running):
+    assert word_of(running, answer_on(start_request(running, b"X-Event-Id: a", "hook?word=für+€".encode()))) == "für €"
+    assert "must be ASCII" in post(running, headers={"X-Event-Id": "für".encode()})["message"]
+
+
+@pytest.mark.parametrize(
+    ("framing", "part"), [(b"Content-Length: 100", b"word=half"), (b"Transfer-Encoding: chunked", b'7\r\n{"word"\r\n')]
+)
+def test_a_body_that_breaks_off_runs_nothing(running, framing, part):
+    id = framing.decode()
+    wire = start_request(running, framing + b"\r\nX-Event-Id: " + framing)
+    wire.sendall(part)
+    wire.shutdown(socket.SHUT_WR)
+    assert answer_on(wire)["reason"] == "invalid_payload"
+    assert word_of(running, post(running, body=b'{"word": "whole"}', headers={"X-Event-Id": id})) == "whole"
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_the_sender_of_too_large_a_body_hears_why(running, chunked):
+    body = [b" " * MEBIBYTE] * 8
+    assert post(running, body=iter(body) if chunked else b"".join(body))["reason"] == "payload_too_large"
+
+
+def test_a_wrong_token_is_refused_before_the_body_is_read(running):
+    assert post(running, body=b" " * 8 * MEBIBYTE, headers={"x-TRIGGER-token": "wrong"})["http"] == 401
+
+
+def test_a_huge_body_is_refused_before_it_is_sent(running):
+    assert answer_on(start_request(running, b"Content-Length: 10000000000"))["reason"] == "payload_too_large"
+
+
+def test_an_endless_body_is_not_read_into_memory(running):
+    def endless():
+        for _ in range(1000):
+            sizes.append(server.memory_info().rss)
+            yield b" " * MEBIBYTE
+
+    server, sizes = psutil.Process(running.processes[0].pid), []
+    url, headers = f"{running.url}/api/v1/triggers/webhook/hook", {"X-Trigger-Token": TOKEN.encode()}
+    assert httpx.post(url, content=endless(), headers=headers, timeout=60, trust_env=False).status_code == 413
+    assert len(sizes) < 200
+    assert max(sizes) - sizes[0] < 20 * MEBIBYTE
+
+
+def test_deliveries_are_accepted_while_the_broker_is_down_and_run_later(separate, redis):
+    separate.apply(MANIFEST)
+    separate.start()
+    redis.stop()
+    assert tally(at_once(separate, "hook", list("abcdefgh"))) == {(202, None): 8}
+    redis.start()
+    assert sorted(succeeded(separate, "hook", 8)) == list("abcdefgh")
