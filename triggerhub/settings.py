@@ -1,11 +1,15 @@
 """Django's settings, from TRIGGERHUB_* variables. docs/settings.md describes them."""
 
+import re
 import secrets
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+
+from triggerhub.values.roles import ROLES
 
 env = environ.Env()
 env.prefix = "TRIGGERHUB_"
@@ -130,8 +134,7 @@ AUTH_PASSWORD_VALIDATORS = [
     for rule in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
 ]
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"  # Messages can quote definitions.
-
-HUB_OIDC_ISSUER = env.str("OIDC_ISSUER", default="")
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # The admin's form of a trigger with a thousand upstreams.
 
 ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["*"])  # Links never come from the Host header.
 if HUB_URL:
@@ -145,6 +148,20 @@ if HUB_URL.startswith("https://"):
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
     SECURE_HSTS_SECONDS = 365 * 86400
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # HSTS for other hosts is not ours to promise.
+
+HUB_OIDC_ISSUER = env.str("OIDC_ISSUER", default="")
+HUB_OIDC_CLIENT_ID = env.str("OIDC_CLIENT_ID", default="")
+HUB_OIDC_CLIENT_SECRET = env.str("OIDC_CLIENT_SECRET", default="")
+HUB_OIDC_ROLE = env.str("OIDC_ROLE", default="")
+HUB_OIDC_NAMESPACE = env.str("OIDC_NAMESPACE", default="")
+if bool(HUB_OIDC_ISSUER) != bool(HUB_OIDC_CLIENT_ID):
+    raise ImproperlyConfigured("TRIGGERHUB_OIDC_ISSUER and TRIGGERHUB_OIDC_CLIENT_ID must be set together.")
+if HUB_OIDC_ISSUER and not re.match(r"https://|http://(localhost|127\.0\.0\.1)(:\d+)?(/|$)", HUB_OIDC_ISSUER):
+    raise ImproperlyConfigured("TRIGGERHUB_OIDC_ISSUER must start with https://, unless it is on this machine.")
+if HUB_OIDC_ISSUER and not find_spec("authlib"):
+    raise ImproperlyConfigured("TRIGGERHUB_OIDC_ISSUER needs the oidc extra: pip install '.[oidc]'.")
+if HUB_OIDC_ROLE not in ("", *ROLES):
+    raise ImproperlyConfigured(f"TRIGGERHUB_OIDC_ROLE must be one of {', '.join(ROLES)}, not '{HUB_OIDC_ROLE}'.")
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["triggerhub.api.authentication.Bearer", "triggerhub.api.authentication.Login"],
@@ -168,7 +185,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None, "deepLinking": True},
-    "POSTPROCESSING_HOOKS": [],
+    "POSTPROCESSING_HOOKS": ["webhooks.openapi.add_webhooks"],
 }
 
 LOGGING = {

@@ -1,9 +1,6 @@
-from django.contrib import admin
 from django.urls import include, path, re_path
 
 from triggerhub.api.errors import no_such_path
-
-admin.autodiscover()
 
 urlpatterns = [
     path("", include("webhooks.urls")),
@@ -11,7 +8,7 @@ urlpatterns = [
     path("api/v1/", include("triggerhub.api.urls")),
     re_path(r"^api/", no_such_path),
     path("", include("triggerhub.accounts.urls")),
-    path("admin/", admin.site.urls),
+    path("", include("monitoring.admin")),
     path("", include("monitoring.probes")),
     path("", include("monitoring.dashboard.urls")),
 ]

@@ -61,7 +61,6 @@ class Login(LoginView):
             BROWSER_COOKIE,
             _signer(form.cleaned_data["username"]).sign(secrets.token_urlsafe(12)),
             max_age=BROWSER_KNOWN_FOR,
-            path=settings.LOGIN_URL,
             secure=settings.SESSION_COOKIE_SECURE,
             httponly=True,
             samesite="Strict",

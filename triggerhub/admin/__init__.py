@@ -1,1 +1,1 @@
-"""The Django admin: a thin translation onto configuration and actions."""
+"""Django's admin, as a thin translation onto `config` and `actions`. Only the URLs load it."""

@@ -1,0 +1,61 @@
+// The server draws the fields. This only spares the page load when a type is chosen or a row is added.
+const form = document.getElementById("definition");
+const TYPED = "input:not([type=hidden]), select, textarea";
+let drawing = Promise.resolve();
+
+async function redraw(name, value) {
+  const body = new URLSearchParams([...new FormData(form), [name, value]]);
+  const answer = await fetch(location.href, { method: "POST", body });
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const [old, fresh] = [document, page].map((source) => source.getElementById("settings"));
+  if (!fresh) throw new Error(`the hub answered ${answer.redirected ? "with its login" : answer.status}`);
+  for (const fold of old.querySelectorAll("details[open]")) page.getElementById(fold.id)?.setAttribute("open", "");
+  for (const input of old.querySelectorAll(TYPED)) {
+    const twin = page.getElementById(input.id);
+    const property = input.type === "checkbox" ? "checked" : "value";
+    if (twin?.type === input.type) twin[property] = input[property]; // It may have been typed meanwhile.
+  }
+  const focused = document.activeElement.id;
+  old.replaceWith(fresh);
+  document.getElementById(focused)?.focus();
+}
+
+function enqueue(name, value, afterwards) {
+  drawing = drawing
+    .then(() => redraw(name, value))
+    .then(afterwards)
+    .catch((error) => alert(`The form could not be updated: ${error.message}.`));
+}
+
+form.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-redraws]")) enqueue("_redraw", "");
+});
+
+form.addEventListener("submit", (event) => {
+  const button = event.submitter;
+  const rows = button?.closest(".hub-rows");
+  if (!rows) return;
+  event.preventDefault();
+  enqueue(button.name, button.value, () => {
+    const add = document.getElementById(rows.id)?.lastElementChild;
+    const added = [...(add?.parentElement.querySelectorAll(":scope > .hub-row") ?? [])].at(-1);
+    if (button.name === "_add") added?.querySelector(`summary, ${TYPED}`).focus();
+    else if (document.activeElement === document.body) add?.focus();
+  });
+});
+
+async function suggest({ target }) {
+  if (!target.list) return;
+  const namespace = form.dataset.namespace || form.elements.namespace.value;
+  const query = new URLSearchParams({ field: target.name, q: target.value, namespace });
+  const answer = await fetch(`${form.dataset.suggest}?${query}`, { redirect: "manual" });
+  if (!answer.ok) return;
+  const { names } = await answer.json();
+  if (document.activeElement.id === target.id && target.value === query.get("q")) {
+    document.getElementById("suggestions").replaceChildren(...names.map((name) => new Option(name, name)));
+  }
+}
+form.addEventListener("focusin", suggest);
+form.addEventListener("input", suggest);
+
+form.querySelector("[aria-invalid]")?.focus();

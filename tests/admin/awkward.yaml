@@ -1,0 +1,108 @@
+# Every type and kind, with the values that a form could lose: spelled-out defaults, empty things, line breaks,
+# markup, and text that looks like another type.
+secrets:
+  key: {value: "s3cret"}
+sources:
+  file:
+    path: orders.csv
+    description: "<b>Two</b>\r\nlines </textarea>"
+    delimiter: "\t"
+    encoding: utf-8
+    header_row: 0
+    sample: 0.5
+    null_values: ["", "NA", " "]
+    pad_short_rows: false
+    decimal: ","
+    types: {"a.b": integer, "when": date}
+  bare: {path: x.csv, null_values: [], where: null, types: {}}
+  database: {url: "postgresql://u:{{ secrets.key }}@127.0.0.1/db", query: "\nSELECT 1\n", sample: 500, timeout: 90}
+jobs:
+  plain: {kind: command, command: [echo, "", " two  words ", "a\nb", "5", '"quoted"'], env: {A: "", "B.C": "true"}}
+  script: {kind: command, shell: "echo a\r\necho b\n", limits: {}, retry: {attempts: 1, delay: 1s}, idempotent: false}
+  typed:
+    kind: command
+    command: ["true"]
+    source: file
+    parameters:
+      text: {type: string, default: "5", enum: ["5", "true", "", "null", "[x", "é"]}
+      empty: {default: ""}
+      nothing: {type: string, default: null}
+      count: {type: integer, default: 1}
+      ratio: {type: number, default: 1.0}
+      flag: {type: boolean, default: false}
+      things: {type: array, default: []}
+      type: {type: object, default: {b: 1, a: [null]}, description: A thing}
+  request:
+    kind: http
+    url: http://127.0.0.1:1/x
+    method: POST
+    headers: {X-A: "1"}
+    json: {id: "{{ execution.id }}", n: 1, none: null, text: "a\nb"}
+    outputs: {id: $.id, more: {path: $.more, optional: true}}
+    poll: {url: "http://127.0.0.1:1/{{ outputs.id }}", every: 10s, success_when: "$.done == true"}
+  callback: {kind: http, url: "http://127.0.0.1:1/", json: "{{ callback.url }}", wait_for_callback: true}
+  task: {kind: celery, task: a.b, backend: false, args: [1, "1", null, {}, ""], kwargs: {}, queue: celery}
+  tell: {kind: notify, urls: "json://127.0.0.1:1", title: "", message: "Hello\n", retry: {}}
+  outside: {kind: external, expect_every: 1h}
+  check:
+    kind: validation
+    source: file
+    parameters: {least: {type: integer, default: 1}, allowed: {type: array, default: [a]}}
+    checks:
+      - not_null: id
+      - {unique: [a, b], name: pair, where: a > 0}
+      - not_null: [id]
+      - range: {column: total, min: 0, max: 9.5}
+      - range: {column: code, min: "5"}
+      - accepted_values: {column: status, values: [open, 1, "1", true]}
+      - accepted_values: {column: status, values: "{{ allowed }}"}
+      - pattern: {column: code, regex: "[0-9]+"}
+      - row_count: {min: "{{ least }}", max: 10}
+      - freshness: {column: at, max_age: 6h}
+      - schema: {columns: [a, b], exact: false}
+      - schema: {columns: {a: integer}, exact: true}
+      - sql: "SELECT *\nFROM source"
+triggers:
+  nightly:
+    type: cron
+    job: typed
+    cron: "30 2 * * *"
+    timezone: UTC
+    catch_up: latest
+    enabled: false
+    arguments: {text: "true", count: 2, flag: true, things: ["a"], empty: ""}
+    map: {nothing: {path: $.date, optional: true}}
+    cooldown_seconds: 0.5
+    cooldown_on_failure: true
+    when_disabled: refuse
+    window: {from: "00:00", to: "06:00", days: [sun, mon]}
+  often: {type: interval, job: plain, every: 90, jitter: 1s, window: {}, limits: {max_runs_per_day: 5}, when: null}
+  changed: {type: data_change, job: typed, columns: [], thresholds: {row_count: 0, null_rate: false, schema: true}}
+  heard: {type: event, job: plain, events: "a.*", namespaces: ["*"], when: "$.a == 'b'", cooldown_on_failure: false}
+  by-hand: {type: manual, job: plain, description: "", arguments: {}}
+  hook:
+    type: webhook
+    job: typed
+    auth: {scheme: hmac, secret: key, tolerance: 5m}
+    payload: {format: json, content_types: application/json, max_bytes: 0, map: {text: $.t}}
+    path: a/b
+  chained:
+    type: upstream
+    job: typed
+    mode: and
+    key: text
+    upstreams:
+      - {job: plain, statuses: [stopped, success], map: {text: $.a}}
+      - {job: script, statuses: [success], map: {text: $.a}}
+  joined:
+    type: composite
+    job: plain
+    mode: and
+    triggers:
+      approval: {type: webhook, auth: token, enabled: true}
+      inner:
+        type: composite
+        mode: or
+        triggers:
+          deep: {type: composite, triggers: {tick: {type: cron, cron: "@daily", enabled: false}}}
+          after: {type: upstream, upstreams: [script]}

@@ -1,0 +1,116 @@
+"""What the admin's pages of every model share: roles, filters, and the audit trail in place of Django's own log."""
+
+from typing import Any, ClassVar
+
+import django_filters as filters
+from django.contrib import admin
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import reverse
+
+from triggerhub.admin.lists import FilteredList
+from triggerhub.admin.roles import access_for
+from triggerhub.values.roles import ADMIN, OPERATOR, VIEWER
+
+
+class ByName(filters.FilterSet):  # type: ignore[misc]
+    q = filters.CharFilter("name", "icontains", label="Name contains")
+
+
+class ByAddress(ByName):
+    namespace = filters.CharFilter(label="Namespace")
+
+
+class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    section: ClassVar[str]
+    """Its heading on the front page."""
+    filterset: ClassVar[Any] = ByAddress
+    list_per_page = 50
+    list_max_show_all = 0
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    empty_value_display = "\N{EN DASH}"
+
+    def allows(self, request: HttpRequest, role: str, row: Any = None) -> bool:
+        """For a row, or else for some."""
+        access = access_for(request)
+        return access.allows(role, row.namespace) if row else bool(access.namespaces(role))
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.allows(request, VIEWER, obj)
+
+    def has_operate_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.allows(request, OPERATOR, obj)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.allows(request, ADMIN, obj)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_change_permission(request)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_change_permission(request, obj)
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows: QuerySet[Any] = self.model.objects.visible_to(access_for(request))
+        return rows
+
+    def listed(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        """Those that the list shows, with what its columns read."""
+        return rows
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[FilteredList]:
+        return FilteredList
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        row = super().get_object(request, object_id, from_field)
+        if row is None:
+            raise Http404(f"There is no such {self.opts.verbose_name}.")
+        return row
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[list[Any], dict[str, int], set[str], Any]:
+        """Deleting itself says what is in the way."""
+        return list(map(str, objs)), {}, set(), []
+
+    def page_actions(self, request: HttpRequest, row: Any) -> dict[str, Any]:
+        """The context that offers the list's actions on one row's own page."""
+        offered = row and self.has_operate_permission(request, row)
+        return {"row_actions": self.get_action_choices(request, []) if offered else []}
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        context |= self.page_actions(request, context["original"])
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def url(self, view: str, *args: object, **query: str) -> str:
+        return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{view}", args=args, query=query)
+
+    def audited_as(self, row: Any) -> dict[str, str]:
+        """The filters that find a row in the audit trail."""
+        return {"name": row.name, "namespace": row.namespace}
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        query = self.audited_as(self.get_object(request, unquote(object_id)))
+        return HttpResponseRedirect(reverse("admin:triggerhub_auditentry_changelist", query=query))
+
+    def _log_nothing(self, *args: Any, **kwargs: Any) -> Any:
+        """The audit trail has it already."""
+
+    log_addition = log_change = log_deletions = _log_nothing
+
+
+class WholeHubAdmin(HubAdmin):
+    """For what belongs to no namespace, and only an admin of them all may see."""
+
+    def allows(self, request: HttpRequest, role: str, row: Any = None) -> bool:
+        return access_for(request).allows(ADMIN)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows: QuerySet[Any] = self.model.objects.all()
+        return rows

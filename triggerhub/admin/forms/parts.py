@@ -1,0 +1,92 @@
+"""What every shape can do, and what it gives when it is bound."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from triggerhub.values.paths import MISSING
+
+Inputs = Mapping[str, list[str]]
+
+
+class Shape:
+    template: ClassVar[str]
+
+    @property
+    def empty(self) -> Any:
+        """The value of a row that was left blank."""
+        return ""
+
+    def takes(self, value: Any) -> bool:
+        """Whether it can show this value."""
+        raise NotImplementedError
+
+    def inputs(self, value: Any, name: str) -> Inputs:
+        raise NotImplementedError
+
+    def bind(self, inputs: Inputs, name: str) -> "Part":
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Key:
+    """One key of some settings."""
+
+    name: str
+    shape: Shape
+    label: str
+    help: str = ""
+    required: bool = False
+    heading: str = ""
+    """Of the section that it is in."""
+
+
+@dataclass
+class Part:
+    shape: Shape
+    name: str
+    """Of its input."""
+    value: Any = MISSING
+    shown: Any = ""
+    """What its input holds."""
+    children: list["Part"] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    place: str = ""
+    """Its key or index in its parent's value."""
+    key: Key | None = None
+    row: str = ""
+    """Its id among its parent's rows, which stays when others come, go or move."""
+    switch: "Part | None" = None
+    """Chooses between the ways in which it can be written."""
+
+    @property
+    def filled(self) -> bool:
+        return self.value is not MISSING
+
+    @property
+    def template(self) -> str:
+        return f"admin/parts/{self.shape.template}.html"
+
+    @property
+    def has_lines(self) -> bool:
+        """A one-line input would drop the breaks."""
+        return "\n" in self.shown
+
+    @property
+    def faulty(self) -> bool:
+        return bool(self.errors) or any(child.faulty for child in self.children)
+
+    def blame(self, place: str, cause: str) -> None:
+        """Put an error at the part that is nearest to a dotted place."""
+        for child in self.children:
+            if child.place and f"{place}.".startswith(f"{child.place}."):
+                return child.blame(place[len(child.place) + 1 :], cause)
+        return self.errors.append(f"{place}: {cause}" if place else cause[:1].upper() + cause[1:])
+
+
+def below(name: str, key: object) -> str:
+    return f"{name}.{key}" if name else str(key)
+
+
+def text_at(inputs: Inputs, name: str, default: str = "") -> str:
+    return (inputs.get(name) or [default])[-1].replace("\r\n", "\n").replace("\r", "\n")

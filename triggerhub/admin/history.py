@@ -1,0 +1,135 @@
+"""Run state and the audit trail. Nothing here can be edited; actions go through the engine."""
+
+from functools import partial
+from typing import Any
+
+import django_filters as filters
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.text import Truncator
+
+from triggerhub.actions import backfilling, executions
+from triggerhub.admin import cells
+from triggerhub.admin.base import HubAdmin
+from triggerhub.admin.bulk import action
+from triggerhub.admin.lists import HistoryList
+from triggerhub.admin.roles import access_for
+from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter
+from triggerhub.models import Backfill, Execution, Trigger
+from triggerhub.values.data import canonical
+from triggerhub.values.durations import format_duration, parse_duration
+
+STATUS = cells.column("Status", "status", cells.status)
+CREATED = cells.column("Created", "created_at", cells.moment)
+TRIGGER = cells.column("Trigger", "trigger_name")
+EVENT = cells.column("Event ID", "event_id")
+ARGUMENTS = cells.column("Arguments", "arguments", cells.data)
+DETAILS = cells.column("Details", "details", cells.data)
+
+
+def _execution_link(id: object) -> str:
+    return format_html('<a href="{}">{}</a>', reverse("dashboard:execution", args=[id]), id)
+
+
+class HistoryAdmin(HubAdmin):
+    section = "History"
+    sortable_by = ()
+    ordering = ("-pk",)
+    page: tuple[Any, ...] = ()
+    """What a row's own page shows after the list's columns."""
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return (*self.list_display, *self.page)
+
+    get_readonly_fields = get_fields
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[HistoryList]:
+        return HistoryList
+
+    def audited_as(self, row: Any) -> dict[str, str]:
+        return {"name": str(row.pk)}
+
+
+class ExecutionAdmin(HistoryAdmin):
+    filterset = ExecutionFilter
+    list_display = (
+        *(CREATED, "namespace", cells.column("Job", "job_name"), TRIGGER),
+        *(cells.column("Type", "trigger_type", cells.badge), STATUS),
+        cells.column("Duration", "duration_ms", lambda ms: format_duration(parse_duration(max(0, ms) / 1000), " ")),
+        *("attempts", cells.column("Dead letter", "dead_letter", lambda dead: "yes" if dead else "no")),
+    )
+    page = (
+        *("id", EVENT, cells.column("Started", "started_at", cells.moment)),
+        *(cells.column("Finished", "finished_at", cells.moment), "worker"),
+        *(ARGUMENTS, cells.column("Outputs", "outputs", cells.data), DETAILS),
+    )
+    actions = [
+        action("Stop", executions.stop),
+        action("Redrive", executions.redrive),
+        action("Resolve as success", partial(executions.resolve, resolution=executions.Resolution(status="success"))),
+        action("Resolve as failed", partial(executions.resolve, resolution=executions.Resolution(status="failed"))),
+        action("Dismiss", executions.dismiss),
+    ]
+
+    def view_on_site(self, execution: Execution) -> str:
+        return reverse("dashboard:execution", args=[execution.pk])
+
+
+class DecisionAdmin(HistoryAdmin):
+    filterset = DecisionFilter
+    list_display = (CREATED, "namespace", TRIGGER, EVENT, STATUS, "reason", "message")
+    page = (
+        *("id", "kind", cells.column("Held until", "until", cells.moment)),
+        *(cells.column("Execution", "execution_id", _execution_link), ARGUMENTS, DETAILS),
+    )
+
+    def audited_as(self, row: Any) -> dict[str, str]:
+        return {"name": row.trigger_name, "namespace": row.namespace}
+
+
+class BackfillFilter(filters.FilterSet):  # type: ignore[misc]
+    trigger = filters.CharFilter("trigger__name", label="Trigger")
+
+
+class BackfillAdmin(HistoryAdmin):
+    filterset = BackfillFilter
+    list_display = (
+        *(CREATED, cells.column("Trigger", "trigger"), STATUS),
+        *(cells.column("From", "start", cells.moment), cells.column("To", "end", cells.moment)),
+        *(cells.column("Slots ended", "ended"), "total", "actor"),
+    )
+    page = ("concurrency", cells.column("Results", "results", cells.data))
+    actions = [action("Cancel", lambda access, backfill: backfilling.cancel(access, backfill.trigger, backfill.pk))]
+
+    def allows(self, request: HttpRequest, role: str, row: Any = None) -> bool:
+        return super().allows(request, role, row and row.trigger)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Backfill]:
+        visible = Trigger.objects.visible_to(access_for(request))
+        return Backfill.objects.filter(trigger__in=visible).select_related("trigger")
+
+    def audited_as(self, row: Any) -> dict[str, str]:
+        return {"name": row.trigger.name, "namespace": row.trigger.namespace}
+
+
+class AuditFilter(filters.FilterSet):  # type: ignore[misc]
+    name = filters.CharFilter(label="Name")
+    namespace = filters.CharFilter(label="Namespace")
+    actor = filters.CharFilter(label="Actor")
+
+
+class AuditAdmin(HistoryAdmin):
+    filterset = AuditFilter
+    list_display = (
+        *(cells.column("At", "at", cells.moment), "actor", "action", "kind", "namespace", "name"),
+        cells.column("In short", "details", lambda details: Truncator(canonical(details or "")[1:-1]).chars(80)),
+    )
+    page = (DETAILS,)
+
+    def audited_as(self, row: Any) -> dict[str, str]:
+        return {"name": row.name, "namespace": row.namespace}

@@ -1,0 +1,100 @@
+"""The admin's site: who gets in, its front page's sections, and what becomes of the hub's errors."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import path
+from django_celery_beat.models import PeriodicTask
+
+from triggerhub.accounts.login import Login
+from triggerhub.admin.base import HubAdmin
+from triggerhub.admin.history import AuditAdmin, BackfillAdmin, DecisionAdmin, ExecutionAdmin
+from triggerhub.admin.housekeeping import HousekeepingAdmin
+from triggerhub.admin.jobs import JobAdmin
+from triggerhub.admin.roles import access_for
+from triggerhub.admin.secrets import SecretAdmin
+from triggerhub.admin.sources import SourceAdmin
+from triggerhub.admin.suggestions import suggest
+from triggerhub.admin.tokens import TokenAdmin
+from triggerhub.admin.triggers import TriggerAdmin
+from triggerhub.admin.users import UserAdmin
+from triggerhub.engine import audit
+from triggerhub.models import AuditEntry, Backfill, Decision, Execution, Job, Secret, Source, Token, Trigger
+from triggerhub.values.errors import Forbidden, HubError
+
+UNUSED_VIEWS = ("autocomplete", "view_on_site")  # They would look rows up on their own terms.
+
+
+class HubSite(admin.AdminSite):
+    site_header = site_title = "TriggerHub admin"
+    index_title = "Administration"
+    final_catch_all_view = False
+    pages: dict[Any, type[HubAdmin]] = {
+        Trigger: TriggerAdmin,
+        Job: JobAdmin,
+        Source: SourceAdmin,
+        Secret: SecretAdmin,
+        Execution: ExecutionAdmin,
+        Decision: DecisionAdmin,
+        Backfill: BackfillAdmin,
+        AuditEntry: AuditAdmin,
+        User: UserAdmin,
+        Token: TokenAdmin,
+        PeriodicTask: HousekeepingAdmin,
+    }
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.disable_action("delete_selected")  # It would delete behind `config`'s back.
+        for model, page in self.pages.items():
+            self.register(model, page)
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return bool(access_for(request).roles)
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return Login.as_view(next_page="admin:index")(request)
+
+    def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        response = super().password_change(request, extra_context)
+        if response.status_code == 302:
+            audit.note_hub(name := access_for(request).name, "set password", UserAdmin.kind, name)
+        return response
+
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        guarded: Callable[..., HttpResponse] = super().admin_view(view, cacheable)
+
+        @wraps(guarded)
+        def explained(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+            if request.user.is_authenticated and not self.has_permission(request):
+                raise PermissionDenied("This account has no role.")
+            try:
+                return guarded(request, *args, **kwargs)
+            except Forbidden as error:
+                raise PermissionDenied(str(error)) from None
+            except HubError as error:
+                if request.method != "POST":
+                    raise
+                messages.error(request, str(error))
+                return HttpResponseRedirect(request.get_full_path())
+
+        return explained
+
+    def get_urls(self) -> list[Any]:
+        kept = [url for url in super().get_urls() if getattr(url, "name", None) not in UNUSED_VIEWS]
+        return [path("suggest/", self.admin_view(suggest), name="suggest"), *kept]
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        """By what they are for, rather than by Django app."""
+        allowed = {entry["model"]: entry for app in super().get_app_list(request, app_label) for entry in app["models"]}
+        sections = defaultdict(list)
+        for model, page in self.pages.items():
+            if model in allowed:
+                sections[page.section].append(allowed[model])
+        return [{"name": name, "app_label": name.lower(), "models": models} for name, models in sections.items()]

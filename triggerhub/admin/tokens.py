@@ -1,0 +1,69 @@
+"""API tokens, and the page that shows any new token its one time."""
+
+from typing import Any, NamedTuple
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from triggerhub.admin import cells
+from triggerhub.admin.base import HubAdmin
+from triggerhub.admin.bulk import action
+from triggerhub.admin.roles import RoleForm, access_for
+from triggerhub.config import tokens
+from triggerhub.models import Token
+from triggerhub.models.base import Scoped
+from triggerhub.models.links import link
+from triggerhub.values.roles import ADMIN, EVERYWHERE
+
+
+class Issued(NamedTuple):
+    owner: str
+    token: str
+    url: str
+
+
+def show_once(model_admin: HubAdmin, request: HttpRequest, issued: list[Issued], next: str) -> HttpResponse:
+    """In the answer to the POST itself. A redirect would have to keep the token somewhere."""
+    context = {"title": "Copy the token now", "opts": model_admin.opts, "issued": issued, "next": next}
+    return TemplateResponse(request, "admin/issued.html", model_admin.admin_site.each_context(request) | context)
+
+
+class TokenAdmin(HubAdmin):
+    section = "Accounts"
+    form = RoleForm
+    fields = ("name", "role", "namespace")
+    ordering = ("name",)
+    list_display = ("name", "role", "scope", cells.column("Created", "created_at", cells.moment))
+    actions = [action("Revoke", lambda access, token: tokens.revoke(access, token.name), permission="delete")]
+
+    def scope(self, token: Token) -> str:
+        return token.namespace or "all namespaces"
+
+    def allows(self, request: HttpRequest, role: str, row: Any = None) -> bool:
+        return super().allows(request, ADMIN, row)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return obj is None and self.allows(request, ADMIN)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.allows(request, ADMIN, obj)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
+        return Scoped(Token).visible_to(access_for(request), ADMIN)
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> forms.Field | None:
+        own = access_for(request).namespaces(ADMIN)
+        if db_field.name == "namespace" and EVERYWHERE not in own:
+            return forms.ChoiceField(choices=[(name, name) for name in sorted(own)])
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        obj.text = tokens.create(access_for(request), obj)
+
+    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
+        return show_once(self, request, [Issued(obj.name, obj.text, link("api/v1/"))], self.url("changelist"))
+
+    def delete_model(self, request: HttpRequest, obj: Token) -> None:
+        tokens.revoke(access_for(request), obj.name)

@@ -1,0 +1,98 @@
+"""Editing and operating triggers. Their list is `monitoring`'s, which knows their states."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.contrib.admin.utils import unquote
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import reverse
+
+from triggerhub.actions import firing, triggers
+from triggerhub.admin.bulk import action
+from triggerhub.admin.definitions import DefinitionAdmin
+from triggerhub.admin.forms.declarations import typed
+from triggerhub.admin.forms.definition import DefinitionForm
+from triggerhub.admin.forms.parts import Shape
+from triggerhub.admin.roles import access_for
+from triggerhub.admin.tokens import Issued, show_once
+from triggerhub.config import editing
+from triggerhub.config.definitions import Report
+from triggerhub.config.references import stored
+from triggerhub.config.secrets import rotate_token
+from triggerhub.ledger.backtest import backtest
+from triggerhub.models import Trigger
+from triggerhub.models.links import endpoint_of
+from triggerhub.triggers import TYPES
+from triggerhub.values.durations import parse_duration
+from triggerhub.values.errors import Invalid
+from triggerhub.values.names import Address
+
+
+class TriggerAdmin(DefinitionAdmin):
+    actions = [
+        action("Pause", partial(triggers.set_enabled, enabled=False)),
+        action("Resume", partial(triggers.set_enabled, enabled=True)),
+        action("Reset cooldown", triggers.reset_cooldown),
+        action("Fire", lambda access, trigger: firing.fire(access, trigger, firing.Fire())),
+        action("Evaluate now", triggers.evaluate),
+        action("Accept the present profile", triggers.accept_baseline),
+        action("Discard held events", triggers.discard_held),
+        action("Discard open joins", triggers.discard_join),
+    ]
+
+    def shape(self) -> Shape:
+        return typed(TYPES)
+
+    def listed(self, rows: Any) -> QuerySet[Trigger]:
+        roots: QuerySet[Trigger] = rows.roots()
+        return roots
+
+    def view_on_site(self, trigger: Trigger) -> str:
+        return reverse("dashboard:trigger", args=[trigger.pk])
+
+    def changeform_view(
+        self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        trigger = self.get_object(request, unquote(object_id)) if object_id else None
+        if trigger and "_rotate" in request.POST:
+            token = rotate_token(access_for(request), trigger, _overlap(request))
+            return self._show_tokens(request, trigger, {trigger.address: token})
+        if trigger and trigger.root_id:  # An input is edited inside its composite.
+            return HttpResponseRedirect(self.url("change", trigger.root_id))
+        return super().changeform_view(request, object_id)
+
+    def draw(
+        self, request: HttpRequest, row: Any, form: DefinitionForm, status: int = 200, **more: Any
+    ) -> HttpResponse:
+        tree = [row, *row.descendants.order_by("name")] if row else []
+        endpoints = [
+            {**endpoint, "trigger": trigger, "generated": trigger.settings.generated_secret(trigger.name)}
+            for trigger in tree
+            if (endpoint := endpoint_of(trigger))
+        ]
+        return super().draw(request, row, form, status, endpoints=endpoints, can_backtest=bool(row), **more)
+
+    def submit(self, request: HttpRequest, row: Any, form: DefinitionForm, data: dict[str, Any]) -> HttpResponse:
+        data = {"enabled": True} | data  # Left out, a paused trigger would stay paused.
+        if not (row and "_backtest" in request.POST):
+            return super().submit(request, row, form, data)
+        _, report = editing.put(access_for(request), Trigger, data, row, dry_run=True)
+        return self.draw(request, row, form, report=report, backtest=backtest(row, TYPES.parse(data)))
+
+    def saved(self, request: HttpRequest, row: Any, report: Report) -> HttpResponse:
+        return self._show_tokens(request, row, report.tokens) if report.tokens else super().saved(request, row, report)
+
+    def _show_tokens(self, request: HttpRequest, trigger: Trigger, tokens: Mapping[Address, str]) -> HttpResponse:
+        urls = {address: (endpoint_of(row) or {}).get("url", "") for address, row in stored(Trigger, tokens).items()}
+        issued = [Issued(str(address), token, urls[address]) for address, token in tokens.items()]
+        return show_once(self, request, issued, self.url("change", trigger.root_id or trigger.pk))
+
+
+def _overlap(request: HttpRequest) -> timedelta:
+    try:
+        return parse_duration(request.POST.get("overlap") or 0)
+    except ValueError as error:
+        raise Invalid({"overlap": str(error)}) from None
