@@ -22,7 +22,12 @@ class Why(NamedTuple):
 
 
 def why(trigger: Trigger, now: datetime) -> Why:
-    return next(_reasons(trigger, trigger.root or trigger, now, health(now)))
+    hub = health(now)
+    found = next(_reasons(trigger, trigger.root or trigger, now, hub))
+    if trigger.enabled and trigger.due_at and not hub.has("beat"):
+        sentence = f"{found.sentence} No scheduler is running, so nothing that comes due is started."
+        return Why(sentence, "see-workers", found.execution)
+    return found
 
 
 def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Iterator[Why]:
@@ -38,8 +43,6 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
         yield Why(f"Its composite {root.name} is disabled.")
     if trigger.error:
         yield Why(f"It failed: {trigger.error.rstrip('.')}.", "evaluate" if trigger.type == "data_change" else "edit")
-    if trigger.due_at and not hub.has("beat"):
-        yield Why(f"No scheduler is running, so nothing that comes due is started.{held}", "see-workers")
     if last and not last.finished:
         yield _unfinished(last, now, hub, held)
     obstacle = pacing.first_obstacle(root, root.job, now, ledger_full=hub.ledger_share >= 1)
@@ -48,7 +51,8 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
             f", for another {roughly(obstacle.until - now)}" if obstacle.until and obstacle.reason != "capacity" else ""
         )
         if obstacle.reason == "cooldown":
-            yield Why(f"{obstacle.message[:-1]}{ends}{cause if root.failures else '.'}{held}", "reset-cooldown", last)
+            blame = f" The last one ended with{cause}" if root.failures and cause != "." else ""
+            yield Why(f"{obstacle.message[:-1]}{ends}.{blame}{held}", "reset-cooldown", last)
         yield Why(f"{obstacle.message[:-1]}{ends}.{held}")
     if root.held and root.release_at:
         yield Why(

@@ -5,7 +5,7 @@ from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.plumbing import ComponentIdentity, ResolvedComponent
 
 from triggerhub.values.settings import Settings
 
@@ -32,17 +32,17 @@ class Pydantic(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
     priority = 1
 
     def get_name(self, auto_schema: AutoSchema, direction: Any) -> str:
-        return str(self.get_identity(auto_schema, direction).__name__)
+        return str(self.target.__name__)
 
     def get_identity(self, auto_schema: AutoSchema, direction: Any) -> Any:
-        return self.target
+        return ComponentIdentity(self.target.__name__)  # type: ignore[no-untyped-call]
 
     def map_serializer(self, auto_schema: AutoSchema, direction: Any) -> Any:
-        model = self.get_identity(auto_schema, direction)
+        model = self.target
         mode = "validation" if issubclass(model, Settings) else "serialization"
         schema = model.model_json_schema(ref_template="#/components/schemas/{model}", mode=mode)
         for name, part in schema.pop("$defs", {}).items():
-            component = ResolvedComponent(name, ResolvedComponent.SCHEMA, part, name)  # type: ignore[no-untyped-call]
+            component = ResolvedComponent(name, ResolvedComponent.SCHEMA, part, ComponentIdentity(name))  # type: ignore[no-untyped-call]
             auto_schema.registry.register_on_missing(component)
         return schema
 

@@ -1,6 +1,7 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
+from triggerhub.accounts.documentation import browsable
 from triggerhub.api import backfills, definitions, events, executions, jobs, schedules, sources, triggers
 
 urlpatterns = [
@@ -37,5 +38,5 @@ urlpatterns = [
     path("schedules/preview", schedules.PreviewSchedule.as_view()),
     *definitions.urlpatterns,
     path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
-    path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
+    path("docs", browsable(SpectacularSwaggerSplitView.as_view(url_name="schema")), name="api-docs"),
 ]

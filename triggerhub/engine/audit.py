@@ -19,6 +19,13 @@ def note_now(actor: str, action: str, subject: Subject, **details: Any) -> None:
     _entry(actor, action, subject, details, clock.now()).save()
 
 
+def note_hub(actor: str, action: str, kind: str, name: str, namespace: str = "", **details: Any) -> None:
+    """About what has no address, such as a user."""
+    AuditEntry.objects.create(
+        at=clock.now(), actor=actor, action=action, kind=kind, namespace=namespace, name=name, details=details
+    )
+
+
 def _entry(actor: str, action: str, subject: Subject, details: dict[str, Any], at: datetime) -> AuditEntry:
     return AuditEntry(
         at=at,

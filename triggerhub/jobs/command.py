@@ -1,5 +1,4 @@
 import atexit
-import re
 import shutil
 import signal
 import tempfile
@@ -12,14 +11,12 @@ from pydantic import Field, StringConstraints, model_validator
 from triggerhub.jobs.base import JobSettings
 from triggerhub.jobs.process import run_process
 from triggerhub.jobs.run import MAX_OUTPUT_BYTES, Context, JobError, Outcome
+from triggerhub.jobs.scripts import other_script, shell_script
 from triggerhub.values.data import Text, load_json
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, names_in
 from triggerhub.values.settings import Misplaced
 
-SHELL = re.compile(r"(ba|da|z|k|a|fi|c|tc)?sh|su|runuser")
-INTERPRETER = re.compile(r"(python|pypy|perl|ruby|node|php)[\d.]*")
-SCRIPT_OPTIONS = {SHELL: re.compile(r"-[a-z]*c[a-z]*|--command"), INTERPRETER: re.compile(r"-[a-zA-Z]*[ceEr]|--eval")}
 USE_THE_ENVIRONMENT = "would be run as code; read it from the environment, as $TRIGGERHUB_ARG_<NAME> or through `env`"
 
 
@@ -41,10 +38,10 @@ class CommandJob(JobSettings):
         if (self.command is None) == (self.shell is None):
             raise Misplaced("command", "give either `command` or `shell`")
         command = self.command or []
-        for key, script in (("shell", self.shell), ("command", _inline_script(command, SHELL))):
+        for key, script in (("shell", self.shell), ("command", shell_script(command))):
             for name in names_in(script):
                 raise Misplaced(key, f"the placeholder '{name}' in a shell script {USE_THE_ENVIRONMENT}")
-        for name in self.free_text_in(_inline_script(command, INTERPRETER)):
+        for name in self.free_text_in(other_script(command)):
             if self.parameters[name].type in ("string", "object", "array") and not self.parameters[name].pattern:
                 raise Misplaced("command", f"the placeholder '{name}' in a script {USE_THE_ENVIRONMENT}")
         for name in self.free_text_in(command[:1]):
@@ -65,14 +62,12 @@ class CommandJob(JobSettings):
         return [word for word in words[: words.index("--") if "--" in words else None] if PLACEHOLDER.match(word)]
 
     def check_arguments(self, arguments: dict[str, Any]) -> None:
+        texts = {name: value for name, value in arguments.items() if isinstance(value, str | None)}
         for word in self._open_words:
             names = self.free_text_in(word)
-            texts = {name: value for name, value in arguments.items() if isinstance(value, str) or value is None}
-            chosen = {name: texts[name] for name in names if texts.get(name) != self.parameters[name].default}
+            chosen = [name for name in names if name in texts and texts[name] != self.parameters[name].default]
             if chosen and fill(word, dict.fromkeys(names_in(word), "x") | texts).startswith("-"):
-                raise ArgumentError(
-                    f"Argument '{next(iter(chosen))}' starts with '-', so it would be read as an option."
-                )
+                raise ArgumentError(f"Argument '{chosen[0]}' starts with '-', so it would be read as an option.")
 
     def run(self, context: Context) -> Outcome:
         output = _output_folder() / f"{context.execution_id}.{context.attempt}.json"
@@ -94,18 +89,6 @@ class CommandJob(JobSettings):
 
 def _variable(parameter: str) -> str:
     return f"TRIGGERHUB_ARG_{parameter.upper().replace('-', '_')}"
-
-
-def _inline_script(command: list[str], programs: re.Pattern[str]) -> str | None:
-    """The script in `sh -c SCRIPT` and its like, also behind `env`, `sudo` or `docker run`."""
-    words = iter(command)
-    if any(programs.fullmatch(Path(word).name) for word in words):
-        for word in words:
-            if SCRIPT_OPTIONS[programs].fullmatch(word):
-                return next((word for word in words if not re.fullmatch(r"[-+][\w-]*", word)), None)
-            if programs is INTERPRETER and (word == "-m" or not word.startswith("-")):
-                break  # What follows belongs to a script file or module.
-    return None
 
 
 def _outcome(code: int, output: Path) -> Outcome:

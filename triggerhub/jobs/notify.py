@@ -1,11 +1,11 @@
 from datetime import timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from triggerhub.jobs.base import JobSettings
 from triggerhub.jobs.run import Context, JobError, Outcome
-from triggerhub.values.data import Text, as_list
+from triggerhub.values.data import Text, or_just_one
 from triggerhub.values.limits import Retry
 from triggerhub.values.placeholders import fill
 from triggerhub.values.settings import Misplaced
@@ -17,7 +17,7 @@ class NotifyJob(JobSettings):
     templated = ("urls", "title", "message")
 
     kind: Literal["notify"] = "notify"
-    urls: Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)]
+    urls: Annotated[list[str], or_just_one(), Field(min_length=1)]
     """Apprise URLs: mail, Slack, Teams, PagerDuty and more. Keep those with credentials in secrets."""
     title: Text = "TriggerHub"
     """The subject."""

@@ -60,14 +60,12 @@ def archive(
 ) -> dict[str, int]:
     """Gives what was removed. `advance` hears of each decision twice: when it is copied, and when it is removed."""
     with create_archive(path) as file:
-        for items in _oldest_first(before):
+        for items in _oldest_first(before, most_bytes):
             versions = JobVersion.objects.filter(
                 pk__among={item.execution.version_id for item in items if item.execution}
             )
             file.add((item.entry for item in items), versions.values_list("id", "spec"))
             advance(len(items))
-            if (most_bytes := most_bytes - sum(item.size for item in items)) <= 0:
-                break
     removed: Counter[str] = Counter(decisions=0, executions=0, bytes=0)
     with open_archive(path) as file:
         after = ""
@@ -78,10 +76,15 @@ def archive(
     return dict(removed)
 
 
-def _oldest_first(before: datetime) -> Iterator[list[Item]]:
+def _oldest_first(before: datetime, most_bytes: float) -> Iterator[list[Item]]:
     rows, after = archivable(before).order_by("id"), UUID(int=0)
-    while decisions := list(rows.filter(id__gt=after)[:BATCH]):
-        yield _items(decisions)
+    while most_bytes > 0 and (decisions := list(rows.filter(id__gt=after)[:BATCH])):
+        items = []
+        for item in _items(decisions):
+            if most_bytes > 0:
+                items.append(item)
+                most_bytes -= item.size
+        yield items
         after = decisions[-1].id
 
 

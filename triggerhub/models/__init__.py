@@ -1,5 +1,5 @@
 from triggerhub.models import bulk
-from triggerhub.models.account import AuditEntry, Grant, Token, access_of
+from triggerhub.models.account import AuditEntry, Grant, Identity, Token, access_of
 from triggerhub.models.backfill import Backfill
 from triggerhub.models.decision import ConsumedId, Decision
 from triggerhub.models.execution import Execution, LogPart, Rank
@@ -16,6 +16,7 @@ __all__ = [
     "Decision",
     "Execution",
     "Grant",
+    "Identity",
     "Job",
     "JobVersion",
     "LogPart",

@@ -35,6 +35,21 @@ class Grant(Role):
         return f"{self.role} in {self.namespace or 'all namespaces'}"
 
 
+class Identity(models.Model):
+    """Who a user is to a sign-in provider. Matching by name would let the provider's "admin" become ours."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identities")
+    issuer = models.CharField(max_length=300)
+    subject = models.CharField(max_length=255)
+
+    class Meta:
+        verbose_name_plural = "identities"
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_user_per_identity")]
+
+    def __str__(self) -> str:
+        return f"{self.subject} at {self.issuer}"
+
+
 def access_of(user: Any) -> Access:
     if not user.is_active:
         return Access("nobody", {})
@@ -71,13 +86,15 @@ class AuditEntry(models.Model):
     action = models.CharField(max_length=30)
     kind = models.CharField(max_length=20)
     namespace = models.CharField(max_length=100)
-    name = models.CharField(max_length=620, db_index=True)
+    name = models.CharField(max_length=620)
     details = models.JSONField(default=dict)
 
     objects = Scoped["AuditEntry"].as_manager()
 
     class Meta:
         verbose_name_plural = "audit trail"
+        # The trail's filters, newest first.
+        indexes = [models.Index(fields=[key, "id"], name=f"audit_{key}") for key in ("namespace", "name", "actor")]
 
     def __str__(self) -> str:
         return f"{self.actor}: {self.action} {self.kind} {self.name}"

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, model_validator
 
 from triggerhub.triggers.base import Join, Period, TriggerSettings
-from triggerhub.values.data import as_list
+from triggerhub.values.data import or_just_one
 from triggerhub.values.names import Name
 from triggerhub.values.settings import Misplaced
 
@@ -17,7 +17,7 @@ Mode = Annotated[Literal["and", "or"], BeforeValidator(lambda mode: str(mode).lo
 class Joining(TriggerSettings):
     mode: Mode = "or"
     """`or` fires for each input; `and` fires once when all have fired, and uses them up."""
-    key: Annotated[list[Name], BeforeValidator(as_list)] = []
+    key: Annotated[list[Name], or_just_one()] = []
     """The arguments on which inputs must agree, such as the day."""
     within: Period | None = None
     """Under `and`, inputs expire when they are older than this."""

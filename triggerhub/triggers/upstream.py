@@ -1,12 +1,12 @@
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from triggerhub.triggers.base import Topic, supplied_by
 from triggerhub.triggers.joining import Joining
-from triggerhub.values.data import as_list
+from triggerhub.values.data import or_just_one
 from triggerhub.values.names import Address, Name, Reference
 from triggerhub.values.paths import Mapped
 from triggerhub.values.settings import Settings
@@ -15,17 +15,14 @@ FinalStatus = Literal["success", "failed", "stopped"]
 
 
 class Upstream(Settings):
+    shorthand = "job"
+
     job: Reference
     """The job to follow; namespace:name reaches into another namespace."""
-    statuses: Annotated[list[FinalStatus], BeforeValidator(as_list), Field(min_length=1)] = ["success"]
+    statuses: Annotated[list[FinalStatus], or_just_one(FinalStatus), Field(min_length=1)] = ["success"]
     """The final statuses that count."""
     map: dict[Name, Mapped] = {}
     """Arguments taken from that execution: $.arguments, $.config, $.outputs, $.status, $.execution_id."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, data: Any) -> Any:
-        return {"job": data} if isinstance(data, str) else data
 
 
 class UpstreamTrigger(Joining):

@@ -69,6 +69,10 @@ def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def or_just_one(item: Any = str) -> BeforeValidator:
+    return BeforeValidator(as_list, json_schema_input_type=list[item] | item)
+
+
 def _as_written(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()

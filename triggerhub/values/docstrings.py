@@ -3,11 +3,14 @@
 import ast
 import inspect
 import sys
+from datetime import timedelta
 from functools import cache
 from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
+
+from triggerhub.values.durations import format_duration
 
 
 def help_texts(model: type[BaseModel]) -> dict[str, str]:
@@ -21,6 +24,9 @@ def help_texts(model: type[BaseModel]) -> dict[str, str]:
 def describe_properties(schema: dict[str, Any], model: type[BaseModel]) -> None:
     for key, text in help_texts(model).items():
         schema["properties"][key]["description"] = text
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, timedelta):  # Pydantic would write it in ISO 8601, which we do not read.
+            schema["properties"][name]["default"] = format_duration(field.default)
 
 
 @cache

@@ -11,7 +11,7 @@ from uuid import UUID
 
 from pydantic import BeforeValidator, StringConstraints
 
-from triggerhub.values.data import as_list
+from triggerhub.values.data import or_just_one
 
 MAX_ID_LENGTH = 255
 HUB_EVENTS = (
@@ -20,7 +20,7 @@ HUB_EVENTS = (
     *("validation.passed", "validation.failed", "source.schema_changed", "source.drifted", "ledger.nearly_full"),
 )
 EventName = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_LENGTH)]
-EventPatterns = Annotated[list[EventName], BeforeValidator(as_list)]
+EventPatterns = Annotated[list[EventName], or_just_one()]
 
 
 def any_match(patterns: list[str], name: str) -> bool:

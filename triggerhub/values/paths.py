@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import (
     AfterValidator,
-    GetJsonSchemaHandler,
     SerializerFunctionWrapHandler,
     model_serializer,
-    model_validator,
 )
 
 from triggerhub.values.parameters import ArgumentError
@@ -92,23 +90,16 @@ def matches(condition: str, payload: Any) -> bool:
 class Mapped(Settings):
     """A path, or `{path, optional}`."""
 
+    shorthand = "path"
+
     path: Path
     """Where the value is in the payload."""
     optional: bool = False
     """Whether an event may lack it."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, data: Any) -> Any:
-        return {"path": _check_path(data)} if isinstance(data, str) else data
-
     @model_serializer(mode="wrap")
     def _to_path(self, serialize: SerializerFunctionWrapHandler) -> Any:
         return serialize(self) if self.optional else self.path
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
-        return {"anyOf": [{"type": "string"}, handler(core_schema)]}
 
 
 def extract(mapping: Mapping[str, Mapped], payload: Any) -> dict[str, Any]:

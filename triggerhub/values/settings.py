@@ -1,9 +1,9 @@
 """The base of everything that users configure. Manifest, API, schema and admin all read these declarations."""
 
 from functools import cache
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from triggerhub.values.docstrings import describe_properties
@@ -23,6 +23,16 @@ class Settings(BaseModel):
         extra="forbid", frozen=True, defer_build=True, json_schema_extra=describe_properties, allow_inf_nan=False
     )
 
+    shorthand: ClassVar[str] = ""
+    """The key that a plain text, in place of the whole mapping, stands for."""
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        schema = handler(core_schema)
+        if cls.shorthand:  # The other keywords of an object's schema say nothing about a text.
+            handler.resolve_ref_schema(schema)["type"] = ["object", "string"]
+        return schema
+
     @classmethod
     def parse(cls, data: Any) -> Self:
         try:
@@ -37,7 +47,9 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
+    def _read_keys(cls, data: Any) -> Any:
+        if cls.shorthand and isinstance(data, str):
+            return {cls.shorthand: data}
         if isinstance(data, dict):
             for key in data.keys() - cls.known_keys():
                 raise Misplaced(str(key), f"unknown key{suggest(str(key), cls.known_keys())}")

@@ -1,0 +1,50 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from drf_spectacular.validation import validate_schema
+
+DEMO = """
+    sources: {orders: {path: orders.csv}}
+    jobs: {job: {kind: command, command: ["true"]}}
+    triggers: {t: {type: cron, job: job, cron: "@daily"}}
+"""
+
+
+def test_the_document_is_valid_and_has_each_trigger_types_keys(hub, capsys):
+    schema = hub.api.get("schema").json()
+    validate_schema(schema)
+    assert "Warning" not in capsys.readouterr().err
+    assert {"name", "cron", "timezone"} <= schema["components"]["schemas"]["NamedCronTrigger"]["properties"].keys()
+    listing = schema["paths"]["/api/v1/executions"]["get"]
+    assert {"limit", "after", "dead_letter", "job"} <= {parameter["name"] for parameter in listing["parameters"]}
+
+
+@pytest.mark.standalone
+def test_no_generated_request_gets_a_500(separate):
+    """With no worker, so that no job that is generated can run."""
+    separate.apply(DEMO)
+    separate.launch("web", "--port", separate.port)
+    (separate.folder / "schemathesis.toml").write_text('[parameters]\n"path.id" = "1"\n')
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{separate.url}/api/v1/schema", "--seed", "1"]
+    options = [
+        "--checks",
+        "not_a_server_error",
+        "--max-examples",
+        "10",
+        "--phases",
+        "fuzzing",
+        "--exclude-method",
+        "DELETE",
+    ]
+    options += [
+        "--exclude-path-regex",
+        "/test$",
+        "--suppress-health-check",
+        "all",
+        "-H",
+        f"Authorization: {separate.api.headers['Authorization']}",
+    ]
+    done = subprocess.run([*command, *options], cwd=separate.folder, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stdout
