@@ -1,29 +1,50 @@
-"""Executions whose worker has vanished."""
+"""Executions whose worker has vanished.
 
-from datetime import datetime, timedelta
+After an outage every lease has run out, the healthy ones too. So the last seconds of a lease count only while a
+scheduler is watching. They add up, so that one short fault after another cannot put off the verdict for ever.
+"""
+
+from datetime import UTC, datetime, timedelta
+
+from django.db.models import F, Value
+from django.db.models.functions import Least
 
 from triggerhub.engine import completion
 from triggerhub.engine.completion import Result
-from triggerhub.engine.transaction import session_scope
+from triggerhub.engine.transaction import allow_pauses, session_scope, writing
 from triggerhub.jobs.run import Outcome
-from triggerhub.models import Execution
+from triggerhub.models import Execution, Meter
 
-# After an outage every lease has run out, the healthy ones too. Their workers get this long to renew them.
-GRACE = timedelta(seconds=10)
+GRACE = timedelta(seconds=10)  # A healthy worker renews before its lease is this short.
+WATCHED_AT = "leases watched at"
+PAUSE_SECONDS = 1.5
 
 
 def condemn_lost(now: datetime, awake_since: datetime) -> None:
-    if now - awake_since < GRACE:
+    if not Execution.with_checks.filter(lease_until__lt=now + GRACE).exists():
         return
-    expired = Execution.with_checks.filter(lease_until__lt=now).order_by("lease_until")[:200]
+    _give_back_downtime(now, awake_since)
+    expired = Execution.with_checks.filter(lease_until__lte=now).order_by("lease_until")[:200]
     results = [Result(execution, _fate(execution)) for execution in expired]
     if results:
         with session_scope() as session:
+            allow_pauses(PAUSE_SECONDS)
             current = completion.lock_executions(session, results)
             for result in results:
                 execution = current.get(result.execution.id)
-                if execution and execution.lease_until and execution.lease_until < now:
+                if execution and execution.lease_until and execution.lease_until <= now:
                     completion.end_attempt(session, execution, _fate(execution))
+
+
+def _give_back_downtime(now: datetime, awake_since: datetime) -> None:
+    with writing():
+        allow_pauses(PAUSE_SECONDS)
+        unwatched = awake_since - datetime.fromtimestamp(Meter.read(WATCHED_AT) / 1000, UTC)
+        if unwatched > timedelta(0):
+            latest = awake_since + GRACE
+            short = Execution.with_checks.filter(lease_until__lt=latest)
+            short.update(lease_until=Least(F("lease_until") + unwatched, Value(latest)))
+        Meter.set(WATCHED_AT, int(now.timestamp() * 1000) + 1)
 
 
 def _fate(execution: Execution) -> Outcome:

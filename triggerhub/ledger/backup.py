@@ -11,7 +11,6 @@ from pathlib import Path
 from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.core.management import call_command
-from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
@@ -23,6 +22,17 @@ from triggerhub.models.secret import WrongKey
 from triggerhub.values.errors import Conflict, HubError
 
 FILE = "backup"
+LAST_ID = {
+    "sqlite": "SELECT max(seq) FROM sqlite_sequence WHERE name = %s",
+    "postgresql": "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id')::regclass)",
+}
+SET_LAST_ID = {
+    "sqlite": [
+        "DELETE FROM sqlite_sequence WHERE name = %(table)s",
+        "INSERT INTO sqlite_sequence VALUES (%(table)s, %(id)s)",
+    ],
+    "postgresql": ["SELECT setval(pg_get_serial_sequence(%(table)s, 'id'), %(id)s)"],
+}
 Advance = Callable[[int], object]
 
 
@@ -40,9 +50,6 @@ def restore(path: Path, advance: Advance) -> dict[str, int]:
     with tempfile.TemporaryDirectory() as folder, _attached(Path(shutil.copy(path, folder))), transaction.atomic():
         allow_pauses(0)
         counts = _copy(FILE, DEFAULT_DB_ALIAS, advance)
-        with connection.cursor() as cursor:
-            for statement in connection.ops.sequence_reset_sql(no_style(), _tables()):
-                cursor.execute(statement)
         Meter.add(Meter.DEFINITIONS, 1)
         if not all(secret.readable for secret in Secret.objects.all()[:1]):
             raise WrongKey(f"This key does not open the secrets in {path}; set TRIGGERHUB_SECRET_KEY to its hub's key.")
@@ -92,4 +99,15 @@ def _copy(source: str, target: str, advance: Advance) -> dict[str, int]:
             model._base_manager.using(target).bulk_create(batch)
             counts[str(model._meta.verbose_name_plural)] += len(batch)
             advance(len(batch))
+        if model._meta.auto_field:
+            _carry_last_id(model._meta.db_table, source, target)
     return counts
+
+
+def _carry_last_id(table: str, source: str, target: str) -> None:
+    """History and consumed ids outlive their trigger, so a new one must not be given a removed one's id."""
+    with connections[source].cursor() as reader, connections[target].cursor() as writer:
+        reader.execute(LAST_ID[connections[source].vendor], [table])
+        if last := reader.fetchone()[0]:
+            for statement in SET_LAST_ID[connections[target].vendor]:
+                writer.execute(statement, {"table": table, "id": last})

@@ -41,9 +41,9 @@ class Beat(DatabaseScheduler):  # type: ignore[misc]
         return self._resilient()
 
     def _pass(self) -> float:
+        self._heartbeat.pulse()  # First, so that a database that can only be read counts as downtime too.
         seconds = self._scheduler.tick()
         started = time.monotonic()
-        self._heartbeat.pulse()
         if started >= self._housekeeping_at:
             self._housekeeping_at = started + (super().tick() and HOUSEKEEPING_SECONDS)
         return max(0, seconds - (time.monotonic() - started))

@@ -1,10 +1,12 @@
 """A worker's threads. One of them talks to the database: it hands in results and claims more in one transaction."""
 
+import logging
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from uuid import UUID
 
 from django.conf import settings
@@ -22,6 +24,7 @@ from triggerhub.runtime.heartbeat import Heartbeat
 from triggerhub.runtime.keeper import Keeper
 from triggerhub.runtime.loop import Resilient
 
+logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
 RESERVED_THREADS = 4  # For each of the two lower ranks, on top of the ordinary threads.
 
@@ -70,6 +73,10 @@ class Crew:
     def stop(self, hurry: Callable[[], bool] = lambda: False) -> None:
         """Claim nothing more, let what runs finish within the grace time, and then end it."""
         self._claiming = False
+        if self.busy:
+            logger.info(
+                "Waiting up to %d s for %d running jobs; again to end them now.", settings.HUB_SHUTDOWN_GRACE, self.busy
+            )
         self._wait_until_idle(settings.HUB_SHUTDOWN_GRACE, hurry)
         for attempt in list(self._attempts.values()):
             attempt.cut_short = not attempt.stop.is_set()
@@ -127,6 +134,8 @@ class Crew:
                 claimed += dispatch.claim(
                     self._heartbeat.id, self._wanted, self._rooms(len(results) - len(claimed)), now
                 )
+                if not (claimed or results):
+                    claimed = self._claim_for_idle_job(now)
             attempts = [Attempt(execution, now) for execution in claimed]
         self._unsure = False
         for attempt in attempts:
@@ -142,6 +151,13 @@ class Crew:
         return [
             row for row in dispatch.leased_to(self._heartbeat.id) if (row.id, row.claims) not in known | self._abandoned
         ]
+
+    def _claim_for_idle_job(self, now: datetime) -> list[Execution]:
+        """When long jobs fill the pool, a reserved thread goes to one that has none here, whatever its rank."""
+        if not self._threads <= self.busy < self._threads + RESERVED_THREADS:
+            return []
+        idle = ~Q(job__in={attempt.execution.job_id for attempt in self._attempts.values()})
+        return dispatch.claim(self._heartbeat.id, self._wanted & idle, [dispatch.Room(Rank.ORDINARY, 1)], now)
 
     def _rooms(self, freed: int) -> list[dispatch.Room]:
         free = self._threads - self.busy + freed

@@ -10,6 +10,7 @@ from triggerhub.engine.transaction import OUTAGE
 
 logger = logging.getLogger(__name__)
 PAUSE_AFTER_ERROR = 0.5
+OUTAGE_PATIENCE_SECONDS = 0.1
 
 
 class Resilient:
@@ -28,8 +29,23 @@ class Resilient:
                 logger.error("The %s is held up: %s", self._name, error, exc_info=not isinstance(error, OUTAGE))
                 self._failing_since = time.monotonic()
             connection.close()
+            if isinstance(error, OUTAGE):
+                _expect_outage()
             return PAUSE_AFTER_ERROR
         if self._failing_since is not None:
             logger.info("The %s goes on, after %.0f s.", self._name, time.monotonic() - self._failing_since)
             self._failing_since = None
+            _expect_service()
         return seconds
+
+
+def _expect_outage() -> None:
+    """The pool's other connections are broken too, and no thread should queue for long to learn of it."""
+    if pool := getattr(connection, "pool", None):
+        pool.drain()
+        pool.timeout = OUTAGE_PATIENCE_SECONDS
+
+
+def _expect_service() -> None:
+    if pool := getattr(connection, "pool", None):
+        pool.timeout = connection.settings_dict["OPTIONS"]["pool"]["timeout"]

@@ -1,7 +1,6 @@
 """A process that is the web server, a worker, the clock, or all three."""
 
 import gc
-import logging
 import signal
 import threading
 import time
@@ -18,15 +17,13 @@ from django.utils.module_loading import import_string
 from triggerhub.engine.tallies import tallies
 from triggerhub.engine.transaction import release_connection
 from triggerhub.jobs.base import DEFAULT_QUEUE
-from triggerhub.models import Meter, Trigger
+from triggerhub.models import Meter, Trigger, clock
 from triggerhub.models.cache import forget_definitions
 from triggerhub.runtime.crew import Crew
 from triggerhub.runtime.heartbeat import Heartbeat
 from triggerhub.runtime.loop import Resilient
 from triggerhub.runtime.web import WebServer
 from triggerhub.values.errors import HubError
-
-logger = logging.getLogger(__name__)
 
 
 class Signals:
@@ -53,13 +50,14 @@ def web(server: WebServer) -> Iterator[None]:
 
     def pulse() -> float:
         heartbeat.pulse(url=server.url, local_only=server.local_only)
-        release_connection()
-        return 1
+        clock.now()  # On a connection that it keeps, so it is the first to learn of an outage.
+        return 0.25
 
     def keep_pulsing() -> None:
         step = Resilient("web server's heartbeat", pulse)
         while not ended.wait(step()):
             pass
+        release_connection()
 
     pulse()
     Meter.add(Meter.DEFINITIONS, 1)  # Links now lead here.
@@ -98,10 +96,6 @@ def worker(
     try:
         yield
     finally:
-        if crew.busy:
-            logger.info(
-                "Waiting up to %d s for %d running jobs; again to end them now.", settings.HUB_SHUTDOWN_GRACE, crew.busy
-            )
         crew.stop(hurry=lambda: signals.count > 1)
 
 
