@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import path
@@ -22,7 +23,7 @@ def _countdown(seconds: int) -> str:
 class MonitoredTriggerAdmin(TriggerAdmin):
     filterset = TriggerFilter
     list_display = (
-        *("name", "namespace", cells.column("Type", "type", cells.badge), cells.column("Job", "job.name")),
+        *("address", cells.column("Type", "type", cells.badge), cells.column("Job", "job.name")),
         cells.column("Source", "state.source_name", sorts=False),
         cells.column("State", "state.status", cells.status, sorts=False),
         cells.column("Last evaluation", "last_evaluation_at", cells.moment),
@@ -31,8 +32,13 @@ class MonitoredTriggerAdmin(TriggerAdmin):
         cells.column("Next check", "state.next_check_at", cells.moment, sorts=False),
     )
 
+    @admin.display(description="Name", ordering="name")
+    def address(self, trigger: Trigger) -> str:
+        return str(trigger)
+
     def listed(self, rows: Any) -> QuerySet[Trigger]:
-        return super().listed(rows).select_related("job", "source")
+        """A join would be made for every trigger before they are sorted."""
+        return super().listed(rows).defer("spec", "counters").prefetch_related("job", "source")
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         page, now = super().get_changelist_instance(request), clock.now()

@@ -39,7 +39,9 @@ form.addEventListener("submit", (event) => {
   enqueue(button.name, button.value, () => {
     const add = document.getElementById(rows.id)?.lastElementChild;
     const added = [...(add?.parentElement.querySelectorAll(":scope > .hub-row") ?? [])].at(-1);
-    if (button.name === "_add") added?.querySelector(`summary, ${TYPED}`).focus();
+    const opened = form.elements[`${button.value}:open`]?.nextElementSibling;
+    const fresh = { _add: added, _open: opened }[button.name];
+    if (fresh) fresh.querySelector(`${TYPED}, [name=_open]`).focus();
     else if (document.activeElement === document.body) add?.focus();
   });
 });

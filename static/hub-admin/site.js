@@ -1,7 +1,8 @@
 const inOwnZone = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium" }); // Swedish writes ISO dates.
+const [today] = inOwnZone.format(new Date()).split(" ");
 for (const time of document.querySelectorAll("time[datetime]")) {
   time.title = time.textContent;
-  time.textContent = inOwnZone.format(new Date(time.dateTime));
+  time.textContent = inOwnZone.format(new Date(time.dateTime)).replace(today, "Today");
 }
 
 for (const button of document.querySelectorAll("[data-copies]")) {

@@ -48,6 +48,18 @@ def test_a_job_is_made_of_rows_and_groups(hub, admin):
     assert AuditEntry.objects.filter(actor=admin.user.username, action="create", name="greet").count() == 1
 
 
+def test_a_check_shows_only_the_keys_that_are_asked_for(hub, admin):
+    adding(admin, Source).save({"name": "orders", "path": "orders.csv", "sample": "0.5"})
+    form = adding(admin, Job, kind="validation", name="check", source="orders")
+    assert "checks.0.unique:as" not in form.data
+    form = form.press("_open", "checks.0.unique").fill({"checks.0.unique:as": "list"}).press("_redraw")
+    form = form.press("_add", "checks.0.unique:list").press("_add", "checks").press("_open", "checks.1.range")
+    form = form.fill({"checks.0.unique:list.0": "a", "checks.0.unique:list.1": "b", "checks.1.range.min": "0"}).press()
+    assert form.errors == {"checks.1.range.column": "Is required"}
+    form.save({"checks.1.range.column": "total"})
+    assert shape_of(hub.job("check"))["checks"] == [{"unique": ["a", "b"]}, {"range": {"column": "total", "min": 0}}]
+
+
 def test_rows_move_and_go(hub, admin):
     form = changing(admin, hub.job("work")).press("_raise", "command.2").press("_remove", "command.0")
     form = form.press("_add", "command")

@@ -9,6 +9,8 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from triggerhub.admin.lists import FilteredList
 from triggerhub.admin.roles import access_for
@@ -87,6 +89,11 @@ class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         context |= self.page_actions(request, context["original"])
         return super().render_change_form(request, context, *args, **kwargs)
+
+    def action_checkbox(self, obj: Any) -> SafeString:
+        """Django's goes through three templates for each row, which is a quarter of a list's time."""
+        box = '<input type="checkbox" name="_selected_action" value="{}" class="action-select" aria-label="Select {}">'
+        return format_html(box, obj.pk, obj)
 
     def url(self, view: str, *args: object, **query: str) -> str:
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{view}", args=args, query=query)

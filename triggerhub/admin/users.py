@@ -17,7 +17,7 @@ from triggerhub.values.errors import Conflict
 from triggerhub.values.roles import ADMIN
 
 
-class GrantInline(admin.TabularInline):  # type: ignore[type-arg]
+class GrantInline(admin.StackedInline):  # type: ignore[type-arg]
     model = Grant
     form = RoleForm
     fields = ("role", "namespace")

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
-from triggerhub.admin.forms.nested import Either, Group, Rows, Typed
+from triggerhub.admin.forms.nested import Either, Group, Rows, Sparse, Typed
 from triggerhub.admin.forms.parts import Key, Shape
 from triggerhub.admin.forms.single import ANY_JSON, Choice, Flag, Flags, Text
 from triggerhub.admin.suggestions import SUGGESTED
@@ -24,6 +24,7 @@ from triggerhub.values.registry import Registry
 from triggerhub.values.settings import Settings
 
 LONG_TEXTS = {"shell", "query", "sql", "message", "json", "value"}
+MOST_SHOWN = 8  # Nested settings with more optional keys than this, such as a check, use only a few of them.
 LEADING = ("job", "description", "enabled")
 INITIALS = re.compile(r"\b(url|json|sql|id)(?=s?\b)", re.IGNORECASE)
 
@@ -32,19 +33,19 @@ INITIALS = re.compile(r"\b(url|json|sql|id)(?=s?\b)", re.IGNORECASE)
 def group_of(settings: type[Settings], without: tuple[str, ...] = ()) -> Group:
     helps = help_texts(settings)
     fields = {field.alias or name: field for name, field in settings.model_fields.items()}
-    return Group(
-        tuple(
-            Key(
-                key,
-                _shape(field.annotation, key, _default(field), field.is_required()),
-                _label(key),
-                mark_safe(re.sub(r"`(.+?)`", r"<code>\1</code>", escape(helps.get(key, "")))),
-                field.is_required(),
-            )
-            for key, field in fields.items()
-            if key not in without
+    keys = (
+        Key(
+            key,
+            _shape(field.annotation, key, _default(field), field.is_required()),
+            _label(key),
+            mark_safe(re.sub(r"`(.+?)`", r"<code>\1</code>", escape(helps.get(key, "")))),
+            field.is_required(),
         )
+        for key, field in fields.items()
+        if key not in without
     )
+    # What is required comes first, except for rows, which would push the rest out of sight.
+    return Group(tuple(sorted(keys, key=lambda key: not key.required or isinstance(key.shape, Rows))))
 
 
 def typed(registry: Registry[Any], without: tuple[str, ...] = ()) -> Typed:
@@ -58,7 +59,7 @@ def _typed_group(registry: Registry[Any], without: tuple[str, ...], name: str) -
     keys = {key.name: key for key in group_of(settings, (registry.key, *without)).keys}
     choice = Key(registry.key, Choice(tuple(registry), redraws=True), _label(registry.key), required=True)
     leading = [keys.pop(key) for key in LEADING if key in keys]
-    own = sorted((key for key in keys.values() if key.required or key.name not in common), key=lambda k: not k.required)
+    own = [key for key in keys.values() if key.required or key.name not in common]
     return Group(
         (
             choice,
@@ -87,7 +88,8 @@ def _shape(annotation: Any, key: str, default: Any = None, required: bool = Fals
     if members == [TriggerSettings]:
         return typed(TYPES, without=("job", *PACING_KEYS))
     if isinstance(members[0], type) and issubclass(members[0], Settings):
-        return group_of(members[0])
+        keys = group_of(members[0]).keys
+        return Sparse(keys) if len(keys) > MOST_SHOWN and not any(key.required for key in keys) else Group(keys)
     collections = {get_origin(member): member for member in members if get_origin(member) in (list, dict)}
     singles = [member for member in members if member not in collections.values()]
     required = required or len(members) > 1  # Whoever switches to a list wants a first row.

@@ -8,7 +8,7 @@ from triggerhub.admin.forms.parts import Inputs, Part, Shape, text_at
 from triggerhub.values.errors import Invalid
 from triggerhub.values.paths import MISSING
 
-ROW_BUTTONS = ("_add", "_remove", "_raise")
+ROW_BUTTONS = ("_add", "_remove", "_raise", "_open")
 
 
 class DefinitionForm:
@@ -52,11 +52,13 @@ def _merged(stored: Any, before: Any, after: Any) -> Any:
 
 
 def _after_row_button(inputs: Inputs) -> Inputs:
-    """`_add` names some rows; `_remove` and `_raise` name one row."""
+    """`_add` names some rows; `_remove` and `_raise` name one row; `_open` names a key that a row does not use yet."""
     button = next((button for button in ROW_BUTTONS if button in inputs), None)
     if button is None:
         return inputs
     target = text_at(inputs, button)
+    if button == "_open":
+        return {**inputs, f"{target}:open": []}
     name, _, row = (f"{target}." if button == "_add" else target).rpartition(".")
     rows = list(inputs.get(f"{name}:rows", []))
     if button == "_add":

@@ -19,11 +19,6 @@ class Group(Shape):
     def empty(self) -> Any:
         return {}
 
-    @property
-    def sparse(self) -> bool:
-        """So many optional keys that a row shows only those in use, as with the kinds of check."""
-        return len(self.keys) > 6 and not any(key.required for key in self.keys)
-
     def takes(self, value: Any) -> bool:
         return isinstance(value, dict | str)
 
@@ -38,9 +33,15 @@ class Group(Shape):
     def bind(self, inputs: Inputs, name: str) -> Part:
         children = [key.shape.bind(inputs, below(name, key.name)) for key in self.keys]
         for key, child in zip(self.keys, children, strict=True):
-            child.key, child.place = key, key.name
+            child.key, child.place, child.opened = key, key.name, below(name, f"{key.name}:open") in inputs
         value = {child.place: child.value for child in children if child.filled}
         return Part(self, name, value or MISSING, children=children)
+
+
+class Sparse(Group):
+    """Draws only the keys that are in use, and offers the others by name."""
+
+    template = "sparse"
 
 
 @dataclass(frozen=True)

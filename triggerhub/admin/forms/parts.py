@@ -56,6 +56,8 @@ class Part:
     key: Key | None = None
     row: str = ""
     """Its id among its parent's rows, which stays when others come, go or move."""
+    opened: bool = False
+    """It was asked for, in a group that shows only the keys in use."""
     switch: "Part | None" = None
     """Chooses between the ways in which it can be written."""
 
