@@ -5,10 +5,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import psutil
+import psycopg
+
 from tests.faults.faults import full_disk
 from tests.faults.records import query
 from tests.faults.senders import post
 from tests.faults.workload import Event
+from tests.support.servers import wait_for
 
 CALLERS = 100
 LATEST_SLOT = """
@@ -17,13 +21,30 @@ FROM triggerhub_decision WHERE trigger_name = 'every-slot' AND created_at > to_t
 """
 
 
+def freeze_holding_locks(hub, beat, other):
+    """At the worst moment: it is kept waiting for a job's lock, frozen, and then given the lock."""
+    with psycopg.connect(hub.env["TRIGGERHUB_DATABASE_URL"]) as holder:
+        holder.execute("SELECT FROM triggerhub_job ORDER BY id FOR UPDATE")
+        other.send_signal(signal.SIGSTOP)
+
+        def waits():
+            ports = {(link.laddr.port,) for link in psutil.Process(beat.pid).net_connections()}
+            return ports & set(query(hub, "SELECT client_port FROM pg_stat_activity WHERE wait_event_type = 'Lock'"))
+
+        wait_for(waits, every=0.02)
+        beat.send_signal(signal.SIGSTOP)
+    other.send_signal(signal.SIGCONT)
+
+
 def slowest_takeover(cluster):
-    """How late a slot is decided, at worst, while each beat in turn is frozen, and then one is killed."""
+    """How late a slot is decided, at worst, while one beat is frozen and then while the other is dead."""
     first, second = (service for service in cluster.services if service.role == "beat")
     since = time.time()
-    for strike in (lambda: first.freeze(3), lambda: second.freeze(3), lambda: first.end(signal.SIGKILL)):
-        strike()
-        time.sleep(3.2)
+    freeze_holding_locks(cluster.hub, first.process, second.process)
+    time.sleep(4)
+    first.process.send_signal(signal.SIGCONT)
+    second.end(signal.SIGKILL)
+    time.sleep(3)
     ((seconds, slots),) = query(cluster.hub, LATEST_SLOT.format(since))
     return float(seconds) if slots else time.time() - since
 
