@@ -76,7 +76,7 @@ def monitored(access: Access) -> Triggers:
 
 class TriggerFilter(filters.FilterSet):  # type: ignore[misc]
     type = filters.ChoiceFilter(choices=lambda: choices(*TYPES))
-    status = filters.ChoiceFilter(choices=choices(*STATUSES), method="in_status")
+    status = filters.ChoiceFilter(choices=choices(*STATUSES), method="in_status", label="Status")
     source_id = filters.CharFilter(method="of_source", label="A source's id or name")
     namespace = filters.CharFilter()
     q = filters.CharFilter(method="matching", label="A part of its name, or its job's or source's")

@@ -31,5 +31,5 @@ def browse(hub, user="admin", password=PASSWORD, **context):
 
 
 def check_accessible(page):
-    violations = Axe().run(page).response["violations"]
+    violations = Axe().run(page, options={"preload": False, "resultTypes": ["violations"]}).response["violations"]
     assert [(violation["id"], [node["target"] for node in violation["nodes"]]) for violation in violations] == []

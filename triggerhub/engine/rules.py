@@ -31,9 +31,11 @@ def judge(case: Case) -> Verdict:
 
 def checks(case: Case) -> Checks:
     """Each check by name, with its objection if it has one."""
-    yield "event", _settled(case)
+    reason, message = case.event.verdict or ("", "")
+    yield "event", Verdict("refused", reason, message) if reason and reason not in SKIPS else None
     yield "source", _source(case)
     yield "replay", _replay(case)
+    yield "wanted", Verdict("skipped", reason, message) if reason in SKIPS else None
     yield "enabled", _disabled(case)
     yield "loop", _loop(case)
     yield from _arguments(case)
@@ -42,13 +44,6 @@ def checks(case: Case) -> Checks:
         yield "join", Verdict("waiting", "join", f"Waiting for {', '.join(case.open_join.missing)}.")
     else:
         yield from _pacing(case)
-
-
-def _settled(case: Case) -> Verdict | None:
-    if case.event.verdict:
-        reason, message = case.event.verdict
-        return Verdict("skipped" if reason in SKIPS else "refused", reason, message)
-    return None
 
 
 def _source(case: Case) -> Verdict | None:
