@@ -1,0 +1,65 @@
+"""What led to an execution and what followed from it."""
+
+from collections.abc import Callable, Hashable
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.urls import reverse
+
+from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
+from monitoring.templatetags.dashboard import milliseconds
+from triggerhub.engine.listeners import FINAL
+from triggerhub.models import Decision, Execution
+from triggerhub.values.roles import Access
+
+MOST_STEPS, MOST_PER_STEP = 4, 10
+
+
+def chain_of(access: Access, execution: Execution) -> Graph | None:
+    """A few steps each way. The page of an execution at its edge shows how it goes on."""
+    visible = Execution.objects.visible_to(access)
+
+    def earlier(runs: list[Execution]) -> QuerySet[Execution]:
+        return visible.filter(pk__in=[cause for run in runs for cause in _causes(run)][:MOST_PER_STEP])
+
+    def later(runs: list[Execution]) -> QuerySet[Execution]:
+        joined = [decision.execution_id for decision in decisions_after(access, runs)]
+        return visible.filter(Q(pk__in=joined) | Q(caused_by__in=runs))[:MOST_PER_STEP]
+
+    runs = sorted({execution, *_walk(execution, earlier), *_walk(execution, later)}, key=lambda run: run.id)
+    nodes: dict[Hashable, Node] = {}
+    edges: list[Edge] = []
+    for run in runs:
+        nodes[run.id] = _execution_node(run, current=run == execution)
+        entrance: Hashable = run.id
+        if run.trigger_id and "redrive_of" not in run.details:
+            entrance, url = ("trigger", run.id), reverse("dashboard:trigger", args=[run.trigger_id])
+            nodes[entrance] = Node("trigger", run.trigger_name, f"{run.trigger_type} · fired", "total", url)
+            edges.append((entrance, run.id))
+        edges += [(cause, entrance) for cause in _causes(run)]
+    return lay_out(nodes, edges) if len(runs) > 1 else None
+
+
+def decisions_after(access: Access, executions: list[Execution]) -> list[Decision]:
+    """What triggers made of their ends. The event's id finds them by an index, also those that wait in a join."""
+    ids = [f"{type}:{run.id}" for run in executions for type in (*FINAL, "execution.uncertain")]
+    return list(Decision.objects.visible_to(access).filter(event_id__in=ids)[: 2 * MOST_PER_STEP])
+
+
+def _walk(start: Execution, step: Callable[[list[Execution]], QuerySet[Execution]]) -> list[Execution]:
+    found, edge = [], [start]
+    for _ in range(MOST_STEPS):
+        if not (edge := list(step(edge))):
+            break
+        found += edge
+    return found
+
+
+def _causes(run: Execution) -> list[UUID]:
+    joined = (UUID(input["execution_id"]) for input in run.details.get("inputs", ()) if input["execution_id"])
+    return list(dict.fromkeys(filter(None, (run.caused_by_id, *joined))))
+
+
+def _execution_node(run: Execution, current: bool) -> Node:
+    caption = run.status if run.duration_ms is None else f"{run.status} · {milliseconds(run.duration_ms)}"
+    return Node("job", run.job_name, caption, run.status, reverse("dashboard:execution", args=[run.id]), current)

@@ -1,0 +1,1 @@
+"""The geometry of charts and graphs, which templates draw as SVG."""

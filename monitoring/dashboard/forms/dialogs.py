@@ -1,0 +1,45 @@
+"""The small forms. What they give is checked by the action that takes it."""
+
+from typing import Any
+
+from django import forms
+
+from monitoring.dashboard.forms.base import HubForm
+from triggerhub.values.durations import parse_duration
+
+
+class BackfillForm(HubForm):
+    start = forms.CharField(label="From", help_text="A day or a time, such as 2027-01-31 or 2027-01-31T06:00.")
+    end = forms.CharField(label="To", help_text="Included. Both are in the schedule's zone.")
+    concurrency = forms.IntegerField(initial=1, label="Slots at a time")
+    rerun = forms.BooleanField(required=False, label="Also run the slots that have run before")
+
+
+class ResolveForm(HubForm):
+    status = forms.ChoiceField(
+        label="What really happened",
+        required=False,
+        choices=[
+            ("", "Leave its status as it is"),
+            ("success", "It succeeded"),
+            ("failed", "It failed"),
+            ("stopped", "It was stopped"),
+        ],
+        help_text="Downstream triggers hear of a new status.",
+    )
+    outputs = forms.JSONField(
+        required=False, widget=forms.Textarea({"rows": 3}), help_text="A JSON object, for downstream triggers."
+    )
+    note = forms.CharField(required=False, help_text="For the record.")
+
+
+class RotateForm(HubForm):
+    overlap = forms.CharField(
+        initial="1h", label="Accept the old token for", help_text="Such as 30m or 1d. With 0s it stops working at once."
+    )
+
+    def clean_overlap(self) -> Any:
+        try:
+            return parse_duration(self.cleaned_data["overlap"])
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None

@@ -1,0 +1,96 @@
+"""Jobs and triggers as a graph."""
+
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterator
+from datetime import datetime
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from django.db.models.functions import Coalesce
+from django.urls import reverse
+
+from monitoring.dashboard.drawing.layout import Graph, Node, lay_out
+from monitoring.dashboard.remembering import definitions
+from triggerhub.models import Job, Subscription, Trigger
+from triggerhub.triggers.upstream import job_topic
+from triggerhub.values.names import Address
+from triggerhub.values.roles import VIEWER, Access
+
+MOST_NODES = 80
+
+
+class Key(NamedTuple):
+    kind: str
+    id: int
+    namespace: str
+
+
+class Links(NamedTuple):
+    jobs: list[Key]
+    """Those in a chain first, then by name."""
+    before: dict[Key, list[Key]]
+    after: dict[Key, list[Key]]
+
+
+def pipeline_of(access: Access, now: datetime, focus: Job | None, namespace: str = "") -> tuple[Graph, bool]:
+    """What is connected to one job, or else to any of a namespace; and whether some of it was left out."""
+    links, current = _links(definitions()), focus and Key("job", focus.pk, focus.namespace)
+    starts = [current] if current else [job for job in links.jobs if namespace in ("", job.namespace)]
+    found = list(islice(_connected(access, links, starts), MOST_NODES + 1))
+    keys = found[:MOST_NODES]
+    jobs = Job.objects.visible_to(access).in_bulk([key.id for key in keys if key.kind == "job"])
+    triggers = Trigger.objects.visible_to(access).in_bulk([key.id for key in keys if key.kind == "trigger"])
+    nodes: dict[Hashable, Node] = {}
+    for key in keys:
+        if key.kind == "job" and key.id in jobs:
+            nodes[key] = _job_node(jobs[key.id], key == current)
+        elif key.kind == "trigger" and key.id in triggers:
+            nodes[key] = _trigger_node(triggers[key.id], now)
+    return lay_out(nodes, [(key, end) for key in keys for end in links.after.get(key, ())]), len(found) > MOST_NODES
+
+
+def _connected(access: Access, links: Links, starts: list[Key]) -> Iterator[Key]:
+    """The nearest first, and never through what the viewer may not see."""
+    seen = set()
+    for start in starts:
+        ahead = deque([start])
+        while ahead:
+            if (key := ahead.popleft()) not in seen and access.allows(VIEWER, key.namespace):
+                seen.add(key)
+                yield key
+                ahead += links.before.get(key, []) + links.after.get(key, [])
+
+
+@lru_cache(maxsize=1)
+def _links(_: object) -> Links:
+    named = Job.objects.order_by("namespace", "name").values_list("pk", "namespace", "name")
+    by_topic = {job_topic(Address(namespace, name)): Key("job", id, namespace) for id, namespace, name in named}
+    jobs = {job.id: job for job in by_topic.values()}
+    roots = Trigger.objects.roots().order_by("name").values_list("pk", "namespace", "job")
+    listening = Subscription.objects.filter(trigger__type="upstream").values_list(
+        "topic", Coalesce("trigger__root", "trigger"), "trigger__namespace"
+    )
+    starts = {Key("trigger", id, namespace): jobs[job] for id, namespace, job in roots if job in jobs}
+    feeds = [
+        (by_topic[topic], Key("trigger", id, namespace)) for topic, id, namespace in listening if topic in by_topic
+    ]
+    before, after = defaultdict(list), defaultdict(list)
+    for start, end in [*feeds, *starts.items()]:
+        before[end].append(start)
+        after[start].append(end)
+    return Links(sorted(jobs.values(), key=lambda job: job not in after), dict(before), dict(after))
+
+
+def _job_node(job: Job, current: bool) -> Node:
+    status = "running" if job.unfinished else "overdue" if job.overdue else job.last_status or "idle"
+    caption = f"job · {'never run' if status == 'idle' else status}"
+    return Node("job", str(job), caption, status, reverse("dashboard:job", args=[job.pk]), current)
+
+
+def _trigger_node(trigger: Trigger, now: datetime) -> Node:
+    status = trigger.status(now)
+    if status == "active" and trigger.waiting:
+        status = "waiting"
+    type = "AND" if trigger.settings.join else trigger.type
+    return Node("trigger", str(trigger), f"{type} · {status}", status, reverse("dashboard:trigger", args=[trigger.pk]))

@@ -1,0 +1,1 @@
+"""A file per page, or per family of controls."""

@@ -1,0 +1,75 @@
+"""History: executions, dead letters and the ledger."""
+
+import re
+
+from django.contrib import messages
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect
+
+from monitoring.dashboard.chains import chain_of, decisions_after
+from monitoring.dashboard.forms.dialogs import ResolveForm
+from monitoring.dashboard.paging import newest_first, query
+from monitoring.dashboard.visit import Visit, form_page, page
+from triggerhub.actions import executions as actions
+from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter
+from triggerhub.ledger.spreadsheet import history_csv
+from triggerhub.ledger.trace import trace_of
+from triggerhub.models import Decision, Execution
+from triggerhub.values.roles import OPERATOR
+
+LOG_TAIL = 100_000
+TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+@page
+def executions(visit: Visit) -> HttpResponse:
+    sheet = newest_first(visit, visit.filtered(ExecutionFilter, visit.executions))
+    return visit.render("executions", sheet=sheet, statuses=Execution.STATUSES, filters=query(visit, after=None))
+
+
+@page
+def download(visit: Visit) -> StreamingHttpResponse:
+    lines = history_csv(visit.filtered(ExecutionFilter, visit.executions))
+    headers = {"Content-Disposition": f'attachment; filename="executions-{visit.now:%Y-%m-%d}.csv"'}
+    return StreamingHttpResponse(lines, content_type="text/csv; charset=utf-8", headers=headers)
+
+
+@page
+def dead_letters(visit: Visit) -> HttpResponse:
+    rows = visit.filtered(ExecutionFilter, visit.executions.filter(dead_letter=True))
+    return visit.render("dead_letters", sheet=newest_first(visit, rows))
+
+
+@page
+def ledger(visit: Visit) -> HttpResponse:
+    decisions = visit.filtered(DecisionFilter, Decision.objects.visible_to(visit.access))
+    return visit.render("ledger", decisions=newest_first(visit, decisions), decision_statuses=Decision.STATUSES)
+
+
+@page
+def execution(visit: Visit, id: str) -> HttpResponse:
+    execution = visit.executions.find(id)
+    log = execution.log()
+    return visit.render(
+        "execution",
+        execution=execution,
+        log=TERMINAL_CODES.sub("", log[-LOG_TAIL:]),
+        log_is_cut=len(log) > LOG_TAIL,
+        steps=trace_of(execution).steps,
+        graph=chain_of(visit.access, execution),
+        consequences=decisions_after(visit.access, [execution]),
+    )
+
+
+@form_page
+def resolve(visit: Visit, id: str) -> HttpResponse:
+    execution = visit.executions.find(id)
+    visit.access.require(OPERATOR, execution.namespace)
+    form = ResolveForm(visit.posted)
+    if form.is_valid():
+        with form.taking_blame():
+            given = {key: value for key, value in form.cleaned_data.items() if value}
+            actions.resolve(visit.access, execution, actions.Resolution.parse(given))
+            messages.success(visit.request, "Resolved the execution.")
+            return redirect("dashboard:execution", execution.id)
+    return visit.render("dialogs/resolve", execution=execution, form=form)

@@ -1,0 +1,58 @@
+"""Jobs, and the triggers on either side of one."""
+
+from typing import Any
+
+from django.db.models import Count
+from django.http import HttpResponse
+
+from monitoring.dashboard.drawing.bars import duration_chart
+from monitoring.dashboard.forms.search import NameFilter
+from monitoring.dashboard.mappings import mappings_of
+from monitoring.dashboard.paging import numbered
+from monitoring.dashboard.visit import Visit, page
+from monitoring.state import monitored
+from triggerhub.ledger.pages import page_of
+from triggerhub.models import Job, Trigger
+from triggerhub.models.trigger import Triggers
+
+CHARTED, NEIGHBOURS = 40, 10
+
+
+@page
+def jobs(visit: Visit) -> HttpResponse:
+    rows = visit.filtered(NameFilter, Job.objects.visible_to(visit.access))
+    sheet = numbered(visit, rows.order_by("namespace", "name"))
+    starting = Trigger.objects.visible_to(visit.access).roots().filter(job__in=sheet.rows)
+    counts = dict(starting.values_list("job").annotate(Count("pk")))
+    rows = [(job, counts.get(job.pk, 0), job.runs_today(visit.now)) for job in sheet.rows]
+    return visit.render("jobs", sheet=sheet, rows=rows, namespaces=visit.namespaces(Job))
+
+
+@page
+def job(visit: Visit, id: str) -> HttpResponse:
+    job, triggers = visit.job(id), monitored(visit.access)
+    history = page_of(visit.executions.filter(job=job), CHARTED, newest_first=True).rows
+    return visit.render(
+        "job",
+        job=job,
+        runs_today=job.runs_today(visit.now),
+        definition=job.settings.dump(),
+        inbound=_side(visit, triggers.starting(job), "inbound"),
+        outbound=_side(visit, triggers.fed_by(job), "outbound"),
+        history=history,
+        chart=duration_chart(history),
+    )
+
+
+def _side(visit: Visit, triggers: Triggers, key: str) -> dict[str, Any]:
+    sheet = numbered(visit, triggers.order_by("name", "pk"), NEIGHBOURS, key)
+    rows = [
+        {
+            "trigger": trigger,
+            "status": trigger.status(visit.now),
+            "upstreams": sorted({job for _, node in trigger.settings.tree("") for job in node.upstream_jobs()}),
+            "mappings": mappings_of(trigger),
+        }
+        for trigger in sheet.rows
+    ]
+    return {"key": key, "count": triggers.count(), "sheet": sheet, "rows": rows}

@@ -1,0 +1,61 @@
+"""One trigger: why it is as it is, what its type has to show, and its past."""
+
+from typing import Any
+
+from django.http import HttpResponse
+
+from monitoring.dashboard.curl import curl_for
+from monitoring.dashboard.drawing.bars import duration_chart
+from monitoring.dashboard.drawing.histograms import histograms
+from monitoring.dashboard.mappings import mappings_of
+from monitoring.dashboard.paging import newest_first
+from monitoring.dashboard.visit import Visit, page
+from monitoring.details import details_of
+from monitoring.state import TriggerState
+from monitoring.why import why
+from triggerhub.ledger.filters import DecisionFilter
+from triggerhub.ledger.pages import page_of
+from triggerhub.models import Decision, Trigger
+from triggerhub.models.links import link
+from triggerhub.sources.profiles import Profile
+
+CHARTED, DECISIONS = 40, 15
+
+
+@page
+def trigger(visit: Visit, id: str) -> HttpResponse:
+    trigger = visit.trigger(id)
+    root, details = trigger.root or trigger, details_of(trigger, visit.now)
+    history = page_of(visit.executions.of(trigger), CHARTED, newest_first=True).rows
+    decisions = visit.filtered(DecisionFilter, Decision.objects.visible_to(visit.access).of(trigger))
+    return visit.render(
+        "trigger",
+        trigger=trigger,
+        root=root,
+        state=TriggerState.at(trigger, visit.now),
+        cooling=root.cooling_down(visit.now),
+        why=why(trigger, visit.now),
+        details=details,
+        mappings=mappings_of(trigger),
+        history=history,
+        chart=duration_chart(history),
+        decisions=newest_first(visit, decisions, DECISIONS),
+        decision_statuses=Decision.STATUSES,
+        panels=[f"dashboard/types/{trigger.type}.html", "dashboard/types/any.html"],
+        **_by_type(trigger, details),
+    )
+
+
+def _by_type(trigger: Trigger, details: dict[str, Any]) -> dict[str, Any]:
+    if details.get("endpoint"):
+        return {"curl": curl_for(trigger), "rotatable": trigger.settings.generated_secret(trigger.name)}
+    if details.get("profile"):
+        metrics = sorted(details["metrics"], key=lambda metric: (not metric["exceeded"], not metric["value"]))
+        columns = [metric["column"] for metric in metrics if metric["column"]]
+        present, baseline = _profile(details["profile"]), details["baseline"] and _profile(details["baseline"])
+        return {"metrics": metrics, "histograms": histograms(present, baseline, first=columns)}
+    return {"events_url": link("api/v1/events")} if trigger.type == "event" else {}
+
+
+def _profile(dumped: dict[str, Any]) -> Profile:
+    return Profile.load({key: dumped[key] for key in ("row_count", "columns", "digest")})

@@ -1,0 +1,112 @@
+"""What every view starts from: who asks, what they may see, and the frame around the answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import wraps
+from typing import Any, TypeVar
+
+from django.contrib.auth.decorators import login_required
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.shortcuts import render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+from django_htmx.http import HttpResponseClientRedirect
+
+from monitoring.health import health
+from monitoring.state import monitored
+from triggerhub.api.errors import STATUSES
+from triggerhub.ledger.filters import filtered
+from triggerhub.models import Execution, Job, Source, Trigger, access_of, clock
+from triggerhub.models.execution import Executions
+from triggerhub.values.errors import HubError
+from triggerhub.values.roles import ADMIN, OPERATOR, Access
+
+N = TypeVar("N", Job, Source, Trigger)
+View = Callable[..., HttpResponseBase]
+MOST_COUNTED = 99
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: HttpRequest
+    access: Access
+    now: datetime
+
+    @property
+    def posted(self) -> Any:
+        """A form's data, or None to show it afresh."""
+        return self.request.POST if self.request.method == "POST" else None
+
+    @property
+    def executions(self) -> Executions:
+        return Execution.objects.visible_to(self.access)
+
+    def trigger(self, id: str) -> Trigger:
+        return monitored(self.access).find(id)
+
+    def job(self, id: str) -> Job:
+        return Job.objects.visible_to(self.access).find(id)
+
+    def namespaces(self, model: type[N]) -> list[str]:
+        rows = model.objects.visible_to(self.access).order_by("namespace")
+        return list(rows.values_list("namespace", flat=True).distinct())
+
+    def filtered(self, filters: type[Any], rows: QuerySet[Any], **overrides: Any) -> Any:
+        return filtered(filters, rows, self.request.GET.dict() | overrides)
+
+    def render(self, template: str, **context: Any) -> HttpResponse:
+        dead_letters = len(self.executions.filter(dead_letter=True).order_by("-id").values("id")[: MOST_COUNTED + 1])
+        frame = {
+            "access": self.access,
+            "now": self.now,
+            "health": health(self.now),
+            "dead_letters": f"{MOST_COUNTED}+" if dead_letters > MOST_COUNTED else dead_letters,
+            "operates_any": bool(self.access.namespaces(OPERATOR)),
+            "configures_any": bool(self.access.namespaces(ADMIN)),
+            "partial": is_partial(self.request),
+        }
+        return render(self.request, f"dashboard/{template}.html", frame | context)
+
+    def back(self) -> HttpResponse:
+        """To the page that a control was pressed on, with its filters."""
+        origin = self.request.headers.get("Referer", "")
+        return HttpResponseRedirect(origin if url_has_allowed_host_and_scheme(origin, self.request.get_host()) else "/")
+
+
+def is_partial(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers
+
+
+def page(view: View, methods: tuple[str, ...] = ("GET", "HEAD")) -> View:
+    """A view of a Visit as one of Django's. It takes a login, and the hub's errors become pages."""
+
+    @login_required
+    @require_http_methods(methods)
+    def visited(request: HttpRequest, **path: str) -> HttpResponseBase:
+        try:
+            return view(Visit(request, access_of(request.user), clock.now()), **path)
+        except HubError as error:
+            status = STATUSES.get(error.reason, 422)
+            template = f"{status}.html" if status in (403, 404) else "dashboard/error.html"
+            return render(request, template, {"cause": str(error)}, status=status)
+
+    @never_cache
+    @wraps(view)
+    def answered(request: HttpRequest, **path: str) -> HttpResponseBase:
+        response = visited(request, **path)
+        if isinstance(response, HttpResponseRedirect) and is_partial(request):
+            return HttpResponseClientRedirect(response.url)  # Or the next page would land inside this one.
+        return response
+
+    return answered
+
+
+def form_page(view: View) -> View:
+    return page(view, ("GET", "HEAD", "POST"))
+
+
+def control(view: View) -> View:
+    return page(view, ("POST",))

@@ -1,0 +1,125 @@
+"""How the dashboard's templates show times, values and states."""
+
+import json
+from collections import Counter
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+from django import template
+from django.template.loader import render_to_string
+from django.utils.html import format_html, format_html_join
+
+from triggerhub.engine.aftermath import LETTERS
+from triggerhub.triggers import TYPES
+from triggerhub.values.clock import rfc3339
+from triggerhub.values.durations import format_duration, roughly
+from triggerhub.values.names import Address
+from triggerhub.values.placeholders import as_text
+from triggerhub.values.roles import ADMIN, OPERATOR, Access
+
+register = template.Library()
+register.filter("text", as_text)
+RESULTS = {letter: status for status, letter in LETTERS.items()}
+
+
+@register.filter
+def moment(instant: datetime | str | None, style: str = "full") -> str:
+    """In UTC, which times.js rewrites in the viewer's zone: full, exact, clock, relative or elapsed."""
+    if not instant:
+        return "—"
+    at = datetime.fromisoformat(instant) if isinstance(instant, str) else instant
+    text = f"{at:%H:%M}" if style == "clock" else f"{at:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" data-style="{}">{}</time>', rfc3339(at), style, text)
+
+
+@register.filter
+def countdown(until: datetime, now: datetime) -> str:
+    return format_html('<time datetime="{}" data-style="countdown">{}</time>', rfc3339(until), roughly(until - now))
+
+
+@register.filter
+def milliseconds(amount: int | None) -> str:
+    if amount is None:
+        return "—"
+    return f"{amount}ms" if amount < 1000 else f"{amount / 1000:.1f}s" if amount < 60_000 else seconds(amount // 1000)
+
+
+@register.filter
+def seconds(amount: float) -> str:
+    return format_duration(timedelta(seconds=amount), " ")
+
+
+@register.filter
+def pretty(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@register.filter
+def pairs(mapping: Any) -> list[tuple[str, Any]]:
+    """For mappings whose keys users choose: `mapping.items` would find a key named items."""
+    return list(mapping.items()) if mapping else []
+
+
+@register.filter
+def inline(mapping: Any) -> str:
+    return cut_short(" ".join(f"{key}={as_text(value)}" for key, value in pairs(mapping)))
+
+
+@register.filter
+def cut_short(text: str) -> str:
+    return text if len(text) <= 160 else f"{text[:159]}…"
+
+
+@register.filter
+def words(key: str) -> str:
+    return key.replace("_", " ")
+
+
+@register.filter
+def address(reference: str, namespace: str) -> str:
+    """A name as it is written inside a namespace, as a URL takes it."""
+    return str(Address.of(reference, namespace))
+
+
+@register.filter
+def operates(access: Access, namespace: str) -> bool:
+    return access.allows(OPERATOR, namespace)
+
+
+@register.filter
+def configures(access: Access, namespace: str) -> bool:
+    return access.allows(ADMIN, namespace)
+
+
+@register.filter
+@lru_cache(maxsize=1024)
+def strip(recent: str) -> str:
+    """A trigger's last results. Failures stand taller, so that colour is not the only sign."""
+    if not recent:
+        return ""
+    results = [RESULTS[letter] for letter in recent]
+    label = "Recent results: " + ", ".join(f"{count} {status}" for status, count in Counter(results).items())
+    bars = format_html_join("", '<i class="th-{}"></i>', zip(results))
+    return format_html('<span class="strip" role="img" aria-label="{0}" title="{0}">{1}</span>', label, bars)
+
+
+@lru_cache(maxsize=512)
+def _part(name: str, **context: str) -> str:
+    """A long table shows the same few badges and statuses again and again."""
+    return render_to_string(f"dashboard/parts/{name}.html", context)
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return _part("icon", icon=name)
+
+
+@register.simple_tag
+def status(name: str | None, label: str = "") -> str:
+    return _part("status", status=name or "", label=label)
+
+
+@register.simple_tag
+def badge(type: str) -> str:
+    return _part("type_badge", type=type, color=TYPES[type].color)
