@@ -63,7 +63,8 @@ def follow(hub, execution):
     return execution
 
 
-def test_a_task_is_followed_to_its_result_or_its_error(hub, application):
+def test_a_task_is_followed_to_its_result_or_its_error(hub, application, monkeypatch):
+    monkeypatch.setenv("CELERY_BROKER_URL", "redis://127.0.0.1:1")  # Left over from another project.
     define(hub, application)
     assert follow(hub, hub.perform("job", a=1)).outputs == {"sum": 3}
     define(hub, application, args=["{{ a }}", "text"])

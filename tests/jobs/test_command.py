@@ -75,14 +75,15 @@ def test_a_callers_text_cannot_become_an_option(hub, command, arguments, status)
     assert hub.api.post("jobs/job/run", {"arguments": arguments}).status_code == status
 
 
-def test_secrets_are_masked_and_the_hubs_own_settings_are_not_inherited(hub, monkeypatch):
+def test_secrets_are_masked_and_the_hubs_own_settings_are_not_inherited(hub, monkeypatch, settings):
+    settings.HUB_HOST_TZ = "Asia/Tokyo"
     monkeypatch.setenv("DEPLOY_KEY", "hunter2/+")
     monkeypatch.setenv("ORDINARY", "kept")
     script = 'env; echo "{\\"key\\": \\"$KEY\\"}" > "$TRIGGERHUB_OUTPUT"'
     define(hub, {"key": {"env": "DEPLOY_KEY"}}, shell=script, env={"KEY": "{{ secrets.key }}"})
     execution = hub.perform("job")
     lines = execution.log().splitlines()
-    assert ({"KEY=***", "ORDINARY=kept"} <= set(lines), execution.outputs) == (True, {"key": "***"})
+    assert ({"KEY=***", "ORDINARY=kept", "TZ=Asia/Tokyo"} <= set(lines), execution.outputs) == (True, {"key": "***"})
     own = {line.partition("=")[0] for line in lines if line.startswith(("TRIGGERHUB", "DJANGO", "DEPLOY"))}
     assert own == {"TRIGGERHUB_EXECUTION_ID", "TRIGGERHUB_ATTEMPT", "TRIGGERHUB_OUTPUT"}
 

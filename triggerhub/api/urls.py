@@ -38,5 +38,9 @@ urlpatterns = [
     path("schedules/preview", schedules.PreviewSchedule.as_view()),
     *definitions.urlpatterns,
     path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
-    path("docs", browsable(SpectacularSwaggerSplitView.as_view(url_name="schema")), name="api-docs"),
+    path(
+        "docs",
+        browsable(SpectacularSwaggerSplitView.as_view(url_name="schema", template_name="admin/api_docs.html")),
+        name="api-docs",
+    ),
 ]

@@ -86,6 +86,8 @@ def _check_shape(raw: bytes) -> None:
 
 def _hint(raw: bytes, line: int, error: yaml.MarkedYAMLError) -> str:
     text = b"".join(raw.splitlines()[line - 1 : line])
+    if "\N{NO-BREAK SPACE}".encode() in b"".join(raw.splitlines()[max(0, line - 2) : line]):
+        return "; a no-break space (U+00A0) stands here or on the line above, where a space may be meant"
     if re.match(rb" *\t", text):
         return "; indent with spaces, not tabs"
     return "; quote a value that starts with *, @ or {{" if re.search(rb"[:,\[-] *([*@]|\{\{)", text) else ""

@@ -101,6 +101,7 @@ class CeleryJob(JobSettings):
         backend = fill(self.backend, context.values) if isinstance(self.backend, str) else broker
         with Celery(broker=broker, backend=backend, set_as_current=False, fixups=[]) as app:
             app.conf.update(
+                broker_write_url=broker,  # Celery prefers a CELERY_BROKER_URL in the environment to `broker`.
                 broker_transport_options={**SOCKET_TIMEOUTS, "max_retries": 0},
                 **{f"redis_{name}": seconds for name, seconds in SOCKET_TIMEOUTS.items()},
             )

@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from django.conf import settings as hub_settings
 from django.db import Error as DatabaseError
 
 from triggerhub.engine.completion import Result
@@ -141,4 +142,6 @@ def _secrets(namespace: str, names: frozenset[str]) -> dict[str, str]:
 def _inherited_environment() -> dict[str, str]:
     """Ours, without the hub's settings and the variables that secrets were read from."""
     secret = set(Secret.objects.exclude(env="").values_list("env", flat=True))
-    return {name: value for name, value in os.environ.items() if not (name in secret or name.startswith(OWN_VARIABLES))}
+    kept = {name: value for name, value in os.environ.items() if not (name in secret or name.startswith(OWN_VARIABLES))}
+    del kept["TZ"]  # Django's, not the host's.
+    return kept | ({"TZ": hub_settings.HUB_HOST_TZ} if hub_settings.HUB_HOST_TZ else {})

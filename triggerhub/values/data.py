@@ -64,13 +64,13 @@ def canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
 
 
-def as_list(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     """One text where a list of them is expected."""
     return [value] if isinstance(value, str) else value
 
 
 def or_just_one(item: Any = str) -> BeforeValidator:
-    return BeforeValidator(as_list, json_schema_input_type=list[item] | item)
+    return BeforeValidator(_as_list, json_schema_input_type=list[item] | item)
 
 
 def _as_written(value: Any) -> Any:
