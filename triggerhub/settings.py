@@ -1,5 +1,6 @@
 """Django's settings, from TRIGGERHUB_* variables. docs/settings.md describes them."""
 
+import os
 import re
 import secrets
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from triggerhub.values import names
 from triggerhub.values.roles import ROLES
 
 env = environ.Env()
@@ -89,6 +91,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_celery_beat",
     "django_htmx",
+    "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
@@ -124,6 +127,7 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
+HUB_HOST_TZ = os.environ.get("TZ", "")  # Django is about to overwrite it with TIME_ZONE.
 TIME_ZONE = "UTC"
 USE_I18N = False
 
@@ -162,6 +166,8 @@ if HUB_OIDC_ISSUER and not find_spec("authlib"):
     raise ImproperlyConfigured("TRIGGERHUB_OIDC_ISSUER needs the oidc extra: pip install '.[oidc]'.")
 if HUB_OIDC_ROLE not in ("", *ROLES):
     raise ImproperlyConfigured(f"TRIGGERHUB_OIDC_ROLE must be one of {', '.join(ROLES)}, not '{HUB_OIDC_ROLE}'.")
+if HUB_OIDC_NAMESPACE and not names.NAME.fullmatch(HUB_OIDC_NAMESPACE):
+    raise ImproperlyConfigured(f"TRIGGERHUB_OIDC_NAMESPACE must be one namespace's name, not '{HUB_OIDC_NAMESPACE}'.")
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["triggerhub.api.authentication.Bearer", "triggerhub.api.authentication.Login"],

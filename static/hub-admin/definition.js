@@ -60,4 +60,4 @@ async function suggest({ target }) {
 form.addEventListener("focusin", suggest);
 form.addEventListener("input", suggest);
 
-form.querySelector("[aria-invalid]")?.focus();
+form.querySelector(".errorlist")?.parentElement.querySelector(TYPED)?.focus();

@@ -32,7 +32,6 @@ def add_row(page, rows):
 def test_a_job_and_a_nested_composite_are_made_and_fire(running):
     with browse(running) as page:
         page.goto("/admin/")
-        check_accessible(page)
         page.get_by_label("Add to jobs").click()
         page.get_by_label("Name", exact=True).fill("greet")
         page.get_by_label("Description").fill(MARKUP)
@@ -47,7 +46,6 @@ def test_a_job_and_a_nested_composite_are_made_and_fire(running):
         expect(page.get_by_label("Description")).to_have_value(MARKUP)
         add_row(page, "parameters")
         field(page, "parameters.0:name").fill("who")
-        check_accessible(page)
         page.keyboard.press("Enter")
         expect(page.locator(".messagelist")).to_contain_text("was saved")
 

@@ -70,7 +70,7 @@ def test_history_is_paged_by_key_and_never_counted(hub, admin, model, monkeypatc
     populate(hub, "a", 3)
     for index in range(3):
         backfill(hub, f"a:n{index}")
-    seen, query = [], "?o=1&all="
+    seen, query = [], "?o=3.7&all="
     while query:
         for sql in queries(admin, url(model) + query):
             assert not re.search(r"COUNT\(|OFFSET", sql)
@@ -100,6 +100,8 @@ def test_only_the_declared_filters_apply(hub, admin):
     refused = admin.get(url(Execution, status="fine"))
     assert (refused.context["cl"].result_list, list(refused.context["cl"].filter_form.errors)) == ([], ["status"])
     assert admin.get(url(Execution, after="x")).status_code == 302
+    selection = {"action": "stop", "_selected_action": "x"}
+    assert "not a valid UUID" in notes(admin.post(url(Execution), selection, follow=True))
 
 
 def test_lists_and_cards_hold_only_ones_own_namespaces(hub):

@@ -5,15 +5,16 @@ from typing import Any, ClassVar
 import django_filters as filters
 from django.contrib import admin
 from django.contrib.admin.utils import unquote
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
-from django.urls import reverse
+from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from triggerhub.admin.lists import FilteredList
 from triggerhub.admin.roles import access_for
+from triggerhub.values.errors import Invalid
 from triggerhub.values.roles import ADMIN, OPERATOR, VIEWER
 
 
@@ -90,10 +91,21 @@ class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         context |= self.page_actions(request, context["original"])
         return super().render_change_form(request, context, *args, **kwargs)
 
+    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        try:
+            for selected in request.POST.getlist("_selected_action"):
+                self.opts.pk.to_python(selected)
+        except ValidationError as error:
+            raise Invalid({"selection": error.messages[0]}) from None
+        return super().response_action(request, *args, **kwargs)
+
     def action_checkbox(self, obj: Any) -> SafeString:
         """Django's goes through three templates for each row, which is a quarter of a list's time."""
         box = '<input type="checkbox" name="_selected_action" value="{}" class="action-select" aria-label="Select {}">'
         return format_html(box, obj.pk, obj)
+
+    def get_urls(self) -> list[URLPattern]:
+        return [url for url in super().get_urls() if url.name]  # Not Django's catch-all for links from before 1.9.
 
     def url(self, view: str, *args: object, **query: str) -> str:
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{view}", args=args, query=query)

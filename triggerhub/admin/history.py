@@ -36,7 +36,6 @@ def _execution_link(id: object) -> str:
 class HistoryAdmin(HubAdmin):
     section = "History"
     sortable_by = ()
-    ordering = ("-pk",)
     page: tuple[Any, ...] = ()
     """What a row's own page shows after the list's columns."""
 

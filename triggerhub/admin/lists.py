@@ -28,6 +28,9 @@ class HistoryList(FilteredList):
 
     keyed = True
 
+    def get_ordering(self, request: HttpRequest, queryset: QuerySet[Any]) -> list[Any]:
+        return ["-pk"]
+
     def get_results(self, request: HttpRequest) -> None:
         after = request.GET.get("after")
         try:

@@ -8,6 +8,7 @@ from triggerhub.admin.definitions import DefinitionAdmin
 from triggerhub.admin.forms.declarations import group_of
 from triggerhub.admin.forms.definition import DefinitionForm
 from triggerhub.admin.forms.parts import Shape
+from triggerhub.admin.forms.single import Text
 from triggerhub.config.definitions import SecretSettings
 from triggerhub.values.errors import Invalid
 
@@ -33,5 +34,7 @@ class SecretAdmin(DefinitionAdmin):
     def draw(
         self, request: HttpRequest, row: Any, form: DefinitionForm, status: int = 200, **more: Any
     ) -> HttpResponse:
-        form.part("value").shown = ""  # Not even to whoever has just typed it.
+        value = form.part("value")
+        value.shown = ""  # Not even to whoever has just typed it.
+        value.shape = Text(default="Leave empty to keep the present value." if row else None, long=True)
         return super().draw(request, row, form, status, **more)

@@ -7,8 +7,10 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
+from django.contrib.auth.views import LogoutView
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import redirect
 from django.urls import path
 from django_celery_beat.models import PeriodicTask
 
@@ -28,7 +30,8 @@ from triggerhub.engine import audit
 from triggerhub.models import AuditEntry, Backfill, Decision, Execution, Job, Secret, Source, Token, Trigger
 from triggerhub.values.errors import Forbidden, HubError
 
-UNUSED_VIEWS = ("autocomplete", "view_on_site")  # They would look rows up on their own terms.
+# The hub has its own login; the last two would look rows up on their own terms.
+UNUSED_VIEWS = ("login", "logout", "autocomplete", "view_on_site")
 
 
 class HubSite(admin.AdminSite):
@@ -58,9 +61,6 @@ class HubSite(admin.AdminSite):
     def has_permission(self, request: HttpRequest) -> bool:
         return bool(access_for(request).roles)
 
-    def login(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        return Login.as_view(next_page="admin:index")(request)
-
     def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
         response = super().password_change(request, extra_context)
         if response.status_code == 302:
@@ -88,7 +88,15 @@ class HubSite(admin.AdminSite):
 
     def get_urls(self) -> list[Any]:
         kept = [url for url in super().get_urls() if getattr(url, "name", None) not in UNUSED_VIEWS]
-        return [path("suggest/", self.admin_view(suggest), name="suggest"), *kept]
+        return [
+            path("login/", Login.as_view(next_page="admin:index"), name="login"),
+            path("logout/", LogoutView.as_view(), name="logout"),
+            path("suggest/", self.admin_view(suggest), name="suggest"),
+            *kept,
+        ]
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
+        return redirect("admin:index")
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         """By what they are for, rather than by Django app."""

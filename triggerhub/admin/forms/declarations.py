@@ -23,7 +23,7 @@ from triggerhub.values.docstrings import help_texts
 from triggerhub.values.registry import Registry
 from triggerhub.values.settings import Settings
 
-LONG_TEXTS = {"shell", "query", "sql", "message", "json", "value"}
+LONG_TEXTS = {"shell", "query", "sql", "message", "json"}
 MOST_SHOWN = 8  # Nested settings with more optional keys than this, such as a check, use only a few of them.
 LEADING = ("job", "description", "enabled")
 INITIALS = re.compile(r"\b(url|json|sql|id)(?=s?\b)", re.IGNORECASE)

@@ -32,7 +32,7 @@ class Text(Shape):
 
     @property
     def placeholder(self) -> str:
-        return "" if self.default is None else self._write(self.default) if self.default != "" else ""
+        return "" if self.default in (None, "") else self._write(self.default)
 
     def takes(self, value: Any) -> bool:
         return self.free_form or isinstance(value, str | int | float)
