@@ -55,7 +55,7 @@ def _sample(parameter: Parameter) -> Any:
 @lru_cache(maxsize=256)
 def _matching(pattern: str) -> str:
     """Grows a text a character at a time, for as long as it could still come to match."""
-    import regex
+    import regex  # type: ignore[import-untyped]
 
     text = ""
     with suppress(TimeoutError):
@@ -66,5 +66,5 @@ def _matching(pattern: str) -> str:
             if whole := [found for found in open if not found.partial]:
                 return str(whole[0].string)
             # Punctuation usually ends a repetition, and so leads on to the rest of the pattern.
-            text = min((found.string for found in open), key=lambda longer: longer[-1].isalnum() or longer[-1] in text)
+            text += min((found.string[-1] for found in open), key=lambda last: (last.isalnum(), text.count(last)))
     return "example"

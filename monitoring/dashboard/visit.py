@@ -10,6 +10,7 @@ from django.contrib.auth.decorators import login_required
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
@@ -21,7 +22,7 @@ from triggerhub.api.errors import STATUSES
 from triggerhub.ledger.filters import filtered
 from triggerhub.models import Execution, Job, Source, Trigger, access_of, clock
 from triggerhub.models.execution import Executions
-from triggerhub.values.errors import HubError
+from triggerhub.values.errors import Forbidden, HubError
 from triggerhub.values.roles import ADMIN, OPERATOR, Access
 
 N = TypeVar("N", Job, Source, Trigger)
@@ -87,7 +88,10 @@ def page(view: View, methods: tuple[str, ...] = ("GET", "HEAD")) -> View:
     @require_http_methods(methods)
     def visited(request: HttpRequest, **path: str) -> HttpResponseBase:
         try:
-            return view(Visit(request, access_of(request.user), clock.now()), **path)
+            access = access_of(request.user)
+            if not access.roles and request.path != reverse("dashboard:overview"):  # Which says so, and can sign out.
+                raise Forbidden("This account has no role.")
+            return view(Visit(request, access, clock.now()), **path)
         except HubError as error:
             status = STATUSES.get(error.reason, 422)
             template = f"{status}.html" if status in (403, 404) else "dashboard/error.html"

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 WIDTH, HEIGHT, COLUMN, ROW, MARGIN = 184, 52, 224, 68, 16
-LONGEST_LABEL = 19
+LONGEST_LABEL = 18
 Edge = tuple[Hashable, Hashable]
 Neighbours = dict[Hashable, list[Hashable]]
 
@@ -28,7 +28,7 @@ class Node:
     @property
     def short_label(self) -> str:
         """Cut in the middle, since names often differ only at their end."""
-        return self.label if len(self.label) <= LONGEST_LABEL else f"{self.label[:10]}…{self.label[-8:]}"
+        return self.label if len(self.label) <= LONGEST_LABEL else f"{self.label[:9]}…{self.label[-7:]}"
 
 
 class Graph(NamedTuple):

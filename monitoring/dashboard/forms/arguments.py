@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from monitoring.dashboard.forms.base import HubForm
+from monitoring.dashboard.forms.base import HubForm, OptionalJson
 from triggerhub.models import Job, Trigger
 from triggerhub.values.parameters import Parameter
 from triggerhub.values.placeholders import as_text
@@ -63,11 +63,7 @@ class RunForm(ArgumentsForm):
 
 
 class FireForm(ArgumentsForm):
-    payload = forms.JSONField(
-        required=False,
-        widget=forms.Textarea({"rows": 4, "spellcheck": "false"}),
-        help_text="JSON. It is filtered and mapped like an event's; the arguments above take precedence.",
-    )
+    payload = OptionalJson("JSON. It is filtered and mapped like an event's; the arguments above take precedence.")
     event_id = forms.CharField(required=False, help_text="The same id fires only once.")
     force = forms.BooleanField(required=False, label="Pass a cooldown, delay or window", help_text="Never a limit.")
 

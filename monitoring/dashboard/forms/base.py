@@ -1,9 +1,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django import forms
 
 from triggerhub.values.errors import Conflict, Invalid
+
+
+class OptionalJson(forms.JSONField):
+    def __init__(self, help_text: str) -> None:
+        super().__init__(required=False, help_text=help_text, widget=forms.Textarea({"rows": 3, "spellcheck": "false"}))
+
+    def prepare_value(self, value: Any) -> Any:
+        return "" if value is None else super().prepare_value(value)  # Django would show null.
 
 
 class HubForm(forms.Form):

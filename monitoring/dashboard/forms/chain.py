@@ -102,7 +102,7 @@ class ChainForm(ArgumentsForm):
         maps = [upstream["map"] for upstream in self.definition["upstreams"]]
         enough, whose = (any, "an") if self.cleaned_data["mode"] == "and" else (all, "every")
         return [
-            f"Map {name} from {whose} upstream, or give it a constant."
+            f"Map '{name}' from {whose} upstream, or give it a constant."
             for name, parameter in self.parameters.items()
             if parameter.required and name not in self.arguments and not enough(name in map for map in maps)
         ]

@@ -4,12 +4,12 @@ from typing import Any
 
 from django import forms
 
-from monitoring.dashboard.forms.base import HubForm
+from monitoring.dashboard.forms.base import HubForm, OptionalJson
 from triggerhub.values.durations import parse_duration
 
 
 class BackfillForm(HubForm):
-    start = forms.CharField(label="From", help_text="A day or a time, such as 2027-01-31 or 2027-01-31T06:00.")
+    start = forms.CharField(label="From", help_text="A day, or a time like 2027-01-31T06:00.")
     end = forms.CharField(label="To", help_text="Included. Both are in the schedule's zone.")
     concurrency = forms.IntegerField(initial=1, label="Slots at a time")
     rerun = forms.BooleanField(required=False, label="Also run the slots that have run before")
@@ -27,9 +27,7 @@ class ResolveForm(HubForm):
         ],
         help_text="Downstream triggers hear of a new status.",
     )
-    outputs = forms.JSONField(
-        required=False, widget=forms.Textarea({"rows": 3}), help_text="A JSON object, for downstream triggers."
-    )
+    outputs = OptionalJson("A JSON object, for downstream triggers.")
     note = forms.CharField(required=False, help_text="For the record.")
 
 

@@ -36,7 +36,7 @@ def calendar(visit: Visit) -> HttpResponse:
     counts = [count if passed <= minute < passed + 24 * 60 else 0 for minute, count in enumerate(table.counts)]
     most, usual = max(counts), median(counts)
     peaks = {minute: max(counts[minute : minute + STEP]) for minute in range(0, MINUTES, STEP)}
-    cells = [Cell(first + minute, peak, _shade(peak, most)) for minute, peak in peaks.items()]
+    cells = [Cell(first + minute, peak, _shade(peak, usual, most)) for minute, peak in peaks.items()]
     crowded = [minute for minute, count in enumerate(counts) if count >= SMALLEST_PILE and count > usual]
     worst = sorted(crowded, key=lambda minute: -counts[minute])[:MOST_PILES]
     chosen = _chosen(visit, first, default=counts.index(most)) if most else None
@@ -51,8 +51,9 @@ def calendar(visit: Visit) -> HttpResponse:
     )
 
 
-def _shade(peak: int, most: int) -> int:
-    return math.ceil(SHADES * peak / max(most, 2 * SHADES))
+def _shade(peak: int, usual: float, most: int) -> int:
+    """The lightest for a usual minute, so that only what stands out is dark."""
+    return 1 + math.ceil((SHADES - 1) * max(0, peak - usual) / max(most - usual, SHADES))
 
 
 def _chosen(visit: Visit, first: int, default: int) -> int:
