@@ -1,0 +1,1 @@
+"""Other schedulers' definitions, as manifests. Nothing here needs a hub."""
