@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from triggerhub.triggers.base import Topic, TriggerSettings
-from triggerhub.values.data import as_list
+from triggerhub.values.data import or_just_one
 from triggerhub.values.durations import Duration
 from triggerhub.values.events import EventPatterns
 from triggerhub.values.names import Address, Name
@@ -15,6 +15,7 @@ from triggerhub.values.paths import Mapped, Path
 from triggerhub.values.settings import Misplaced, Settings
 from webhooks.senders import SENDERS
 from webhooks.senders.base import MEBIBYTE, Sender
+from webhooks.senders.token import Open
 
 TOLERANCE = timedelta(minutes=5)
 Header = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
@@ -29,6 +30,8 @@ def _check_path(path: str) -> str:
 
 
 class Auth(Settings):
+    shorthand = "scheme"
+
     scheme: Literal[*SENDERS] = "token"  # type: ignore[valid-type]
     """How a request proves who sent it."""
     secret: Name | None = None
@@ -41,11 +44,6 @@ class Auth(Settings):
     """For grafana: the header with the signed time, which is then required."""
     tolerance: Duration = TOLERANCE
     """How old a signed time may be."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_scheme(cls, data: Any) -> Any:
-        return {"scheme": data} if isinstance(data, str) else data
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
@@ -66,7 +64,7 @@ class Auth(Settings):
 class Payload(Settings):
     format: Literal["json", "form", "text"] | None = None
     """The only format that is taken. Left out: JSON, a form, or an empty body."""
-    content_types: Annotated[list[ContentType], Field(min_length=1), BeforeValidator(as_list)] | None = None
+    content_types: Annotated[list[ContentType], Field(min_length=1), or_just_one()] | None = None
     """The only content types that are taken."""
     max_bytes: Annotated[int, Field(ge=0, le=100 * MEBIBYTE)] | None = None
     """The largest body: by default 1 MiB, or 25 MiB for GitHub and GitLab."""
@@ -112,7 +110,7 @@ class WebhookTrigger(TriggerSettings):
 
     @property
     def unauthenticated(self) -> bool:
-        return self.auth.scheme == "none"
+        return isinstance(self.sender, Open)
 
     @property
     def secret_names(self) -> set[str]:

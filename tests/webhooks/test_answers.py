@@ -126,6 +126,7 @@ def test_a_full_backlog_asks_for_a_retry(hook, settings):
 
 def test_a_full_ledger_asks_for_a_retry_and_still_knows_a_replay(hook, settings):
     hook.define()
+    settings.HUB_LEDGER_MAX_BYTES = 65_536
     hook.send(id="a")
     settings.HUB_LEDGER_MAX_BYTES = Meter.read(Meter.LEDGER_BYTES)
     response = hook.send(id="b")
