@@ -107,7 +107,8 @@ class TriggerWriter:
     def _new_row(self, node: Node, rows: dict[Address, Trigger]) -> Trigger:
         namespace, name = node.address
         parent = rows.get(Address(namespace, name.rpartition(".")[0]))
-        return Trigger(
+        return bulk.new(
+            Trigger,
             namespace=namespace,
             name=name,
             type=node.settings.type,

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import Error as DatabaseError
+from django.db.models import QuerySet
 
 from triggerhub.engine import aftermath, backfills, data_checks, dispatch, listeners, notices
 from triggerhub.engine.session import Session
 from triggerhub.jobs.run import Outcome
 from triggerhub.models import Execution, LogPart
+from triggerhub.models.prepared import Given, prepared
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.limits import back_off
 
@@ -30,6 +32,11 @@ class Result:
         return [*filter(None, [notices.OF_STATUS.get(self.outcome.status)]), *self.outcome.events]
 
 
+@prepared
+def _locked() -> QuerySet[Execution]:
+    return Execution.with_checks.filter(pk__among=Given("ids")).select_for_update()
+
+
 def lock_executions(session: Session, results: Sequence[Result]) -> dict[object, Execution]:
     """As they are now. Their listeners are locked in the same breath, to keep to one order of locks."""
     topics = [
@@ -39,7 +46,7 @@ def lock_executions(session: Session, results: Sequence[Result]) -> dict[object,
     triggers = [*listeners.subscribers(session, topics), *(execution.trigger_id for execution in executions)]
     session.lock(triggers, [execution.job_id for execution in executions])
     session.flush()
-    current = Execution.with_checks.filter(pk__among=[execution.id for execution in executions]).select_for_update()
+    current = _locked()(ids=[execution.id for execution in executions])
     return {execution.id: execution for execution in current}
 
 
@@ -61,7 +68,8 @@ def finish(session: Session, results: Sequence[Result]) -> None:
             execution.claims == claimed.claims and awaits_late_result(execution) and result.outcome.status != "pending"
         ):
             settle_late(session, execution, result.outcome)
-    LogPart.store(logs)
+    if logs:
+        LogPart.store(logs)
 
 
 def awaits_late_result(execution: Execution) -> bool:

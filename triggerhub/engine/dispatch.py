@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from triggerhub.engine.session import Session
 from triggerhub.models import Decision, Execution, Job, Rank, Trigger, bulk, clock
+from triggerhub.models.prepared import Given, prepared
 from triggerhub.values.ids import new_id
 
 LEASE = timedelta(seconds=15)
@@ -17,7 +18,8 @@ CARRIED_DETAILS = ("actor", "inputs", "profiles", "changes", "slot", "redrive_of
 
 def _execution_for(decision: Decision, trigger: Trigger, job: Job, now: datetime) -> Execution:
     details = {key: decision.details[key] for key in CARRIED_DETAILS if key in decision.details}
-    return Execution(
+    return bulk.new(
+        Execution,
         id=new_id(now),
         namespace=job.namespace,
         job_id=job.pk,
@@ -42,7 +44,7 @@ def _execution_for(decision: Decision, trigger: Trigger, job: Job, now: datetime
 def queue(session: Session, decision: Decision, trigger: Trigger, job: Job) -> Execution:
     execution = _execution_for(decision, trigger, job, session.now)
     execution.arguments = job.settings.complete_arguments(decision.arguments)
-    execution.rank = Rank.URGENT if job.kind == "notify" else Rank.ORDINARY if job.unfinished else Rank.ALONE
+    execution.rank = _rank(job, alone=not job.unfinished)
     execution.blocked = job.unfinished > job.active or job.active >= job.settings.concurrency
     if not execution.blocked:
         job.active += 1
@@ -75,12 +77,23 @@ def unblock(session: Session) -> None:
     for job in session.jobs.values():
         if job.unfinished > job.active and (room := job.settings.concurrency - job.active) > 0:
             session.flush()
-            oldest = Execution.with_checks.filter(job=job, blocked=True).order_by("id").values_list("id", "queue")
-            queues = dict(oldest[:room])
-            rank = Rank.URGENT if job.kind == "notify" else Rank.ORDINARY if job.active else Rank.ALONE
-            Execution.with_checks.filter(pk__among=queues).update(blocked=False, run_at=session.now, rank=rank)
-            job.active += len(queues)
-            session.queues_with_work.update(queues.values())
+            oldest = _blocked(room)(job=job.pk)
+            for execution in oldest:
+                execution.blocked, execution.rank = False, _rank(job, alone=not job.active)
+                offer(session, execution, session.now)
+                job.active += 1
+            bulk.update(oldest, ("blocked", "rank", "run_at"))
+
+
+@prepared
+def _blocked(most: int) -> QuerySet[Execution]:
+    return (
+        Execution.with_checks.filter(job=Given("job"), blocked=True).order_by("created_at", "id").only("queue")[:most]
+    )
+
+
+def _rank(job: Job, alone: bool) -> Rank:
+    return Rank.URGENT if job.kind == "notify" else Rank.ALONE if alone else Rank.ORDINARY
 
 
 class Room(NamedTuple):
@@ -93,10 +106,9 @@ class Room(NamedTuple):
 def claim(worker: str, wanted: Q, rooms: Sequence[Room], now: datetime) -> list[Execution]:
     """Within a transaction. `rooms` go from the highest rank down, each counting the threads of those before it."""
     claimed: list[Execution] = []
-    due = Execution.with_checks.filter(wanted, run_at__lte=now).order_by("run_at", "id")
     for rank, threads in rooms:
         if (room := threads - len(claimed)) > 0:
-            taken = list(due.filter(rank__lte=rank).select_for_update(skip_locked=True)[:room])
+            taken = _due(wanted, room)(now=now, rank=rank.value)
             for execution in taken:
                 _begin(execution, worker, now)
             bulk.update(taken, Execution.CLAIM)
@@ -104,6 +116,12 @@ def claim(worker: str, wanted: Q, rooms: Sequence[Room], now: datetime) -> list[
             if len(taken) < room:
                 break
     return claimed
+
+
+@prepared
+def _due(wanted: Q, most: int) -> QuerySet[Execution]:
+    due = Execution.with_checks.filter(wanted, run_at__lte=Given("now"), rank__lte=Given("rank"))
+    return due.order_by("run_at", "id").select_for_update(skip_locked=True)[:most]
 
 
 def _begin(execution: Execution, worker: str, now: datetime) -> None:
@@ -116,8 +134,12 @@ def _begin(execution: Execution, worker: str, now: datetime) -> None:
 
 
 def next_offer(wanted: Q) -> datetime | None:
-    offered = Execution.with_checks.filter(wanted, run_at__isnull=False)
-    return offered.order_by("run_at").values_list("run_at", flat=True).first()
+    return next((at for (at,) in _soonest_offer(wanted)()), None)
+
+
+@prepared
+def _soonest_offer(wanted: Q) -> QuerySet[Execution, tuple[datetime | None]]:
+    return Execution.with_checks.filter(wanted, run_at__isnull=False).order_by("run_at").values_list("run_at")[:1]
 
 
 def leased_to(worker: str) -> QuerySet[Execution]:

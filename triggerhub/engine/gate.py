@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
+
 from triggerhub.engine import audit, dispatch, holding, joins, notices, rules
 from triggerhub.engine.case import Case
 from triggerhub.engine.session import Session
 from triggerhub.engine.verdict import Verdict
-from triggerhub.models import ConsumedId, Decision, Trigger
+from triggerhub.models import ConsumedId, Decision, Trigger, bulk
+from triggerhub.models.prepared import Given, prepared
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.events import Event, Sender
 from triggerhub.values.ids import new_id
@@ -24,10 +27,15 @@ def prepare(session: Session, events: Sequence[Event]) -> None:
     session.lock([event.trigger_id for event in events], [event.job_id for event in events])
     if keys := {key for event in events if (key := _consumed_key(event))} - session.consumed.keys():
         scopes, ids = zip(*keys, strict=True)
-        found = ConsumedId.objects.filter(scope__among=set(scopes), event_id__among=set(ids))
+        found = _consumed()(scopes=set(scopes), ids=set(ids))
         session.consumed = (
             dict.fromkeys(keys) | {(used.scope, used.event_id): used for used in found} | session.consumed
         )
+
+
+@prepared
+def _consumed() -> QuerySet[ConsumedId]:
+    return ConsumedId.objects.filter(scope__among=Given("scopes"), event_id__among=Given("ids"))
 
 
 def _consumed_key(event: Event) -> tuple[str, str] | None:
@@ -82,7 +90,8 @@ def _new_decision(case: Case, verdict: Verdict) -> Decision:
         details["actor"] = event.actor
     if event.received_at:
         details["received_at"] = rfc3339(min(event.received_at, case.now))
-    return Decision(
+    return bulk.new(
+        Decision,
         id=id,
         namespace=root.namespace,
         job_id=root.job_id,
@@ -124,7 +133,8 @@ def _accept(session: Session, case: Case, decision: Decision) -> None:
         joins.wait(session, case.open_join, decision)
     joins.use_up(session, case, decision)
     if key := _consumed_key(event):
-        used = session.consumed[key] = ConsumedId(
+        used = session.consumed[key] = bulk.new(
+            ConsumedId,
             scope=key[0],
             event_id=key[1],
             fingerprint=event.fingerprint,

@@ -4,11 +4,13 @@ import logging
 from collections.abc import Iterable
 
 from django.db import Error as DatabaseError
+from django.db.models import QuerySet
 
 from triggerhub.engine import gate, notices
 from triggerhub.engine.session import Notice, Session
 from triggerhub.models import Execution, Subscription, Trigger
 from triggerhub.models.links import link
+from triggerhub.models.prepared import Given, prepared
 from triggerhub.triggers.event import EventTrigger, event_topics
 from triggerhub.triggers.upstream import UpstreamTrigger, job_topic
 from triggerhub.values.events import Event, Sender
@@ -25,12 +27,16 @@ def topics_of(type: str, execution: Execution | None) -> list[str]:
     return event_topics(type) + upstream
 
 
+@prepared
+def _subscriptions() -> QuerySet[Subscription, tuple[str, int]]:
+    return Subscription.objects.filter(topic__among=Given("topics")).values_list("topic", "trigger_id")
+
+
 def subscribers(session: Session, topics: Iterable[str]) -> set[int]:
     wanted = set(topics)
     if unknown := wanted - session.subscribers.keys():
         session.subscribers |= {topic: [] for topic in unknown}
-        rows = Subscription.objects.filter(topic__among=unknown).values_list("topic", "trigger_id")
-        for topic, trigger_id in rows:
+        for topic, trigger_id in _subscriptions()(topics=unknown):
             session.subscribers[topic].append(trigger_id)
     return {trigger_id for topic in wanted for trigger_id in session.subscribers[topic]}
 

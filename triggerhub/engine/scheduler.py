@@ -10,6 +10,7 @@ from triggerhub.engine import data_checks, holding, joins, notices, recovery, sl
 from triggerhub.engine.session import Session
 from triggerhub.engine.transaction import allow_pauses, session_scope, together_or_singly
 from triggerhub.models import Job, Trigger, clock
+from triggerhub.models.prepared import Given, Prepared
 from triggerhub.triggers.data_change import DataChangeTrigger
 from triggerhub.triggers.schedule import Schedule
 from triggerhub.values.durations import format_duration
@@ -26,13 +27,15 @@ class Scheduler:
     def __init__(self, only: Q | None = None, most_slots: int = slots.CATCH_UP_BATCH) -> None:
         self._most_slots = most_slots
         self._triggers = Trigger.objects.filter(only or Q(), due_at__isnull=False).order_by("due_at")
+        self._soonest = Prepared(self._triggers.values_list("due_at")[:1])
+        self._overdue_jobs = Prepared(Job.objects.filter(overdue_at__lte=Given("now")).values_list("pk")[:BATCH])
         self._sweeps = only is None
         self._last_pass: datetime | None = None
         self._last_sweep: datetime | None = None
 
     def tick(self) -> float:
         """One pass. Gives the seconds until the next."""
-        soonest = self._triggers.values_list("due_at", flat=True).first()
+        soonest = next((at for (at,) in self._soonest()), None)
         now = clock.now()
         if self._last_pass is None or now - self._last_pass > DOWNTIME:
             self._awake_since = now
@@ -40,7 +43,7 @@ class Scheduler:
         if self._sweeps and (self._last_sweep is None or now - self._last_sweep >= timedelta(seconds=1)):
             self._last_sweep = now
             recovery.condemn_lost(now, self._awake_since)
-            _mark_overdue_jobs(now)
+            _mark_overdue_jobs([pk for (pk,) in self._overdue_jobs(now=now)])
         if soonest is None or soonest > now:
             return min(LONGEST_SLEEP, (soonest - now).total_seconds()) if soonest else LONGEST_SLEEP
         return self._attend_due(now)
@@ -87,8 +90,8 @@ def _mark_overdue(owner: Trigger | Job) -> str:
     return f"{type(owner).__name__} {owner.name} is overdue: no execution has succeeded for {every}."
 
 
-def _mark_overdue_jobs(now: datetime) -> None:
-    if due := list(Job.objects.filter(overdue_at__lte=now).values_list("pk", flat=True)[:BATCH]):
+def _mark_overdue_jobs(due: list[int]) -> None:
+    if due:
         with session_scope() as session:
             session.lock(job_ids=due)
             for job in list(session.jobs.values()):

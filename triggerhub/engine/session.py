@@ -12,10 +12,11 @@ from functools import cached_property
 from typing import Any
 
 from django.conf import settings
-from django.db import connection, models
+from django.db import models
 
 from triggerhub.engine.verdict import Verdict
 from triggerhub.models import ConsumedId, Decision, Execution, Job, Meter, Trigger, bulk, clock
+from triggerhub.models.prepared import Given, prepared
 from triggerhub.values.errors import NotFound
 
 ROW_BYTES = 600  # What a decision or execution takes besides its texts, with its index entries.
@@ -31,6 +32,18 @@ class Notice:
     trigger_id: int | None = None
     execution: Execution | None = None
     depth: int = 0
+
+
+@prepared
+def _locked_jobs() -> models.QuerySet[Job]:
+    named = Job.objects.filter(pk__among=Given("jobs")).values("pk")
+    owners = Trigger.objects.filter(pk__among=Given("triggers")).values("job")
+    return Job.objects.filter(pk__in=named.union(owners, all=True)).order_by("pk").select_for_update(no_key=True)
+
+
+@prepared
+def _triggers() -> models.QuerySet[Trigger]:
+    return Trigger.objects.filter(pk__among=Given("ids"))
 
 
 class Session:
@@ -59,13 +72,8 @@ class Session:
 
     def _load(self, trigger_ids: set[int], job_ids: set[int]) -> set[int]:
         """Gives the triggers that are left: parents, and any that moved to another job while we waited."""
-        wanted = Trigger.objects.filter(pk__among=trigger_ids)
-        found = list(wanted) if trigger_ids else []
-        if job_ids := (job_ids | {trigger.job_id for trigger in found}) - self.jobs.keys():
-            jobs = Job.objects.filter(pk__among=job_ids).order_by("pk").select_for_update(no_key=True)
-            self.jobs |= {job.pk: job for job in jobs}
-            if found and connection.features.has_select_for_update:  # SQLite's lock was ours from the start.
-                found = list(wanted.all())
+        self.jobs = {job.pk: job for job in _locked_jobs()(jobs=job_ids, triggers=trigger_ids)} | self.jobs
+        found = _triggers()(ids=trigger_ids) if trigger_ids else []
         self.triggers |= {trigger.pk: trigger for trigger in found if trigger.job_id in self.jobs}
         return {id for trigger in found for id in (trigger.pk, trigger.parent_id) if id} - self.triggers.keys()
 

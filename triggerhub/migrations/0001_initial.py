@@ -451,6 +451,7 @@ class Migration(migrations.Migration):
                 (
                     "parent",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="children",
@@ -460,6 +461,7 @@ class Migration(migrations.Migration):
                 (
                     "root",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="descendants",
@@ -640,7 +642,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="trigger",
-            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="trigger_due"),
+            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="trigger_due_at"),
+        ),
+        migrations.AddIndex(
+            model_name="trigger",
+            index=models.Index(condition=models.Q(("parent__isnull", False)), fields=["parent"], name="trigger_parent"),
+        ),
+        migrations.AddIndex(
+            model_name="trigger",
+            index=models.Index(condition=models.Q(("root__isnull", False)), fields=["root"], name="trigger_root"),
         ),
         migrations.AddConstraint(
             model_name="trigger",
@@ -653,12 +663,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="execution",
             index=models.Index(
-                condition=models.Q(("run_at__isnull", False)), fields=["run_at"], name="execution_claimable"
+                condition=models.Q(("run_at__isnull", False)), fields=["run_at", "id"], name="execution_claimable"
             ),
         ),
         migrations.AddIndex(
             model_name="execution",
-            index=models.Index(condition=models.Q(("blocked", True)), fields=["job", "id"], name="execution_blocked"),
+            index=models.Index(
+                condition=models.Q(("blocked", True)), fields=["job", "created_at", "id"], name="execution_blocked"
+            ),
         ),
         migrations.AddIndex(
             model_name="execution",
@@ -701,7 +713,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="decision",
             index=models.Index(
-                condition=models.Q(("bare", True), ("status", "held")), fields=["trigger"], name="decision_held_ping"
+                condition=models.Q(("bare", True), ("status", "held")),
+                fields=["trigger", "backfill", "id"],
+                name="decision_held_ping",
             ),
         ),
         migrations.AddIndex(

@@ -1,22 +1,41 @@
-"""Writing and finding many rows with one statement. Django's bulk methods spend more time than the database does."""
+"""Making and writing many rows. Django's bulk methods spend more time than the database does."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC
-from functools import cache
+from functools import cache, lru_cache
 from operator import attrgetter
-from typing import Any
-from uuid import UUID
+from typing import Any, TypeVar
 
 from django.db import connection, models
-from django.db.models import Lookup
+from django.db.models.base import ModelState
+
+from triggerhub.models.prepared import stored_type
+
+M = TypeVar("M", bound=models.Model)
 
 SQLITE_SPELLINGS: dict[str, Callable[[Any], str]] = {
     "UUIDField": attrgetter("hex"),
-    "DateTimeField": lambda instant: str(instant.astimezone(UTC).replace(tzinfo=None)),
+    "DateTimeField": lru_cache(64)(lambda instant: str(instant.astimezone(UTC).replace(tzinfo=None))),
     "DateField": str,
     "JSONField": json.dumps,
 }
+
+
+def new(model: type[M], **columns: Any) -> M:
+    """`model(**columns)`, five times as fast, for values by column name."""
+    constants, factories = _defaults(model)
+    row = object.__new__(model)
+    row.__dict__ = constants | {name: make() for name, make in factories if name not in columns} | columns
+    row._state = ModelState()
+    return row
+
+
+@cache
+def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], list[tuple[str, Callable[[], Any]]]]:
+    fields = model._meta.concrete_fields
+    factories = [(field.attname, field.default) for field in fields if field.has_default() and callable(field.default)]
+    return {field.attname: field.get_default() for field in fields}, factories
 
 
 def insert(rows: Sequence[models.Model]) -> None:
@@ -64,8 +83,8 @@ def _update_sql(table: str, names: tuple[str, ...], vendor: str) -> str:
 
 @cache
 def _spellings(model: type[models.Model], names: tuple[str, ...]) -> list[tuple[int, Callable[[Any], str]]]:
-    fields = {field.attname: getattr(field, "target_field", field) for field in model._meta.concrete_fields}
-    types = [fields[name].get_internal_type() for name in names]
+    fields = {field.attname: field for field in model._meta.concrete_fields}
+    types = [stored_type(fields[name]) for name in names]
     return [(index, SQLITE_SPELLINGS[type]) for index, type in enumerate(types) if type in SQLITE_SPELLINGS]
 
 
@@ -76,21 +95,3 @@ def _for_sqlite(rows: Iterable[Any], spellings: list[tuple[int, Callable[[Any], 
             if row[index] is not None:
                 row[index] = spell(row[index])
     return spelled
-
-
-@models.Field.register_lookup
-@models.ForeignObject.register_lookup
-class Among(Lookup):
-    """`in`, with the values as one parameter: there is no limit to their number."""
-
-    lookup_name = "among"
-    prepare_rhs = False
-
-    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        column, params = self.process_lhs(compiler, connection)
-        return f"{column} = ANY(%s)", (*params, list(self.rhs))
-
-    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        column, params = self.process_lhs(compiler, connection)
-        values = [value.hex if isinstance(value, UUID) else value for value in self.rhs]
-        return f"{column} IN (SELECT value FROM json_each(%s))", (*params, json.dumps(values))

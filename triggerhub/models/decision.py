@@ -76,7 +76,9 @@ class Decision(models.Model):
         ]
         indexes = [
             models.Index(fields=["trigger", "backfill", "id"], condition=Q(status="held"), name="decision_held"),
-            models.Index(fields=["trigger"], condition=Q(status="held", bare=True), name="decision_held_ping"),
+            models.Index(
+                fields=["trigger", "backfill", "id"], condition=Q(status="held", bare=True), name="decision_held_ping"
+            ),
             models.Index(fields=["trigger", "until"], condition=Q(status="waiting"), name="decision_waiting"),
             # The ledger's filters.
             models.Index(fields=["trigger", "id"], name="decision_trigger"),

@@ -106,8 +106,9 @@ class Execution(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["run_at"], condition=Q(run_at__isnull=False), name="execution_claimable"),
-            models.Index(fields=["job", "id"], condition=Q(blocked=True), name="execution_blocked"),
+            models.Index(fields=["run_at", "id"], condition=Q(run_at__isnull=False), name="execution_claimable"),
+            # By time rather than by id, or SQLite would take execution_job for it and walk all history.
+            models.Index(fields=["job", "created_at", "id"], condition=Q(blocked=True), name="execution_blocked"),
             models.Index(fields=["lease_until"], condition=Q(lease_until__isnull=False), name="execution_leased"),
             # The filters of lists, which show the newest first.
             models.Index(fields=["job", "id"], name="execution_job"),

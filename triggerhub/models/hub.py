@@ -5,7 +5,9 @@ import socket
 from datetime import datetime, timedelta
 from typing import Self
 
-from django.db import models
+from django.db import connection, models
+
+from triggerhub.models.prepared import Given, prepared
 
 
 class Meter(models.Model):
@@ -23,16 +25,25 @@ class Meter(models.Model):
 
     @classmethod
     def read(cls, name: str) -> int:
-        return next(iter(cls.objects.filter(pk=name).values_list("value", flat=True)), 0)
+        return next((value for (value,) in _meter_reading()(name=name)), 0)
 
     @classmethod
     def add(cls, name: str, amount: int) -> None:
-        while not cls.objects.filter(pk=name).update(value=models.F("value") + amount):
-            cls.objects.get_or_create(pk=name)
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "INSERT INTO triggerhub_meter AS meter (name, value) VALUES (%s, %s)"
+                " ON CONFLICT (name) DO UPDATE SET value = meter.value + excluded.value",
+                [name, amount],
+            )
 
     @classmethod
     def set(cls, name: str, value: int) -> None:
         cls.objects.update_or_create(pk=name, defaults={"value": value})
+
+
+@prepared
+def _meter_reading() -> models.QuerySet[Meter, tuple[int]]:
+    return Meter.objects.filter(pk=Given("name")).values_list("value")
 
 
 class Processes(models.QuerySet["Process"]):

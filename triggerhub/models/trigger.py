@@ -62,8 +62,8 @@ class Trigger(Named, Counting):
     spec = models.TextField()
     job = models.ForeignKey(Job, models.PROTECT, related_name="triggers")
     source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="triggers")
-    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
-    root = models.ForeignKey("self", models.CASCADE, null=True, related_name="descendants")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children", db_index=False)
+    root = models.ForeignKey("self", models.CASCADE, null=True, related_name="descendants", db_index=False)
     declared_enabled = models.BooleanField(default=True)  # What the manifest last said.
 
     enabled = models.BooleanField(default=True)
@@ -91,7 +91,10 @@ class Trigger(Named, Counting):
     objects = Triggers.as_manager()
 
     class Meta(Named.Meta):
-        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="trigger_due")]
+        indexes = [
+            models.Index(fields=[column], condition=Q((f"{column}__isnull", False)), name=f"trigger_{column}")
+            for column in ("due_at", "parent", "root")  # Most rows have no parent, and SQLite would search by that.
+        ]
 
     @property
     def settings(self) -> TriggerSettings:

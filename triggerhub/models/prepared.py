@@ -1,0 +1,96 @@
+"""Queries that are compiled once. On the hot paths, building a query set takes longer than answering it."""
+
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import lru_cache, wraps
+from typing import Any, Generic, ParamSpec, TypeVar
+from uuid import UUID
+
+from django.db import connection, models
+from django.db.models import Expression, Lookup, QuerySet
+from django.db.models.base import ModelState
+from django.db.models.query import ModelIterable
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+READERS: dict[str, dict[str, Callable[[Any], Any]]] = {
+    "postgresql": {"JSONField": json.loads},
+    "sqlite": {"JSONField": json.loads, "UUIDField": UUID, "DateTimeField": lambda naive: naive.replace(tzinfo=UTC)},
+}
+
+
+class Given(Expression):
+    """Stands for a value that comes with each call."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return "%s", [self]
+
+
+class Prepared(Generic[R]):
+    """For a query set of plain columns: whole rows, `only` some, or a `values_list`."""
+
+    def __init__(self, rows: QuerySet[Any, R]) -> None:
+        compiler = rows.query.get_compiler(connection=connection)
+        self._sql, self._params = compiler.as_sql()
+        fields = [column.target for column, *_ in compiler.select]
+        readers = [READERS[connection.vendor].get(stored_type(field)) for field in fields]
+        self._readers = [(index, read) for index, read in enumerate(readers) if read]
+        self._names = [field.attname for field in fields]
+        self._model = rows.model if rows._iterable_class is ModelIterable else None
+
+    def __call__(self, **given: Any) -> list[R]:
+        params = [bindable(given[param.name]) if isinstance(param, Given) else param for param in self._params]
+        with connection.cursor() as cursor:
+            cursor.execute(self._sql, params)
+            return [self._row(list(values)) for values in cursor.fetchall()]
+
+    def _row(self, values: list[Any]) -> Any:
+        for index, read in self._readers:
+            if values[index] is not None:
+                values[index] = read(values[index])
+        if self._model is None:
+            return values
+        row = object.__new__(self._model)
+        row.__dict__.update(zip(self._names, values, strict=True), _state=ModelState())
+        row._state.adding, row._state.db = False, connection.alias
+        return row
+
+
+def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, Prepared[R]]:
+    """The function's own arguments shape the query, so they should take few values."""
+    compile: Any = lru_cache(maxsize=512)(wraps(build)(lambda *shape: Prepared(build(*shape))))  # type: ignore[call-arg]
+    return compile  # type: ignore[no-any-return]
+
+
+def stored_type(field: Any) -> str:
+    return str(getattr(field, "target_field", field).get_internal_type())
+
+
+def bindable(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return connection.ops.adapt_datetimefield_value(value)
+    if isinstance(value, str | int):
+        return value
+    if connection.vendor == "postgresql":
+        return list(value)
+    return json.dumps([item.hex if isinstance(item, UUID) else item for item in value])
+
+
+@models.Field.register_lookup
+@models.ForeignObject.register_lookup
+class Among(Lookup):
+    """`in`, with the values as one parameter: there is no limit to their number."""
+
+    lookup_name = "among"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        test = "= ANY(%s)" if connection.vendor == "postgresql" else "IN (SELECT value FROM json_each(%s))"
+        return f"{column} {test}", (*params, self.rhs if isinstance(self.rhs, Given) else bindable(self.rhs))
