@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import django_filters as filters
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from django_filters.widgets import BooleanWidget
 
 from triggerhub.models import Decision, Execution, Job, Tally, Trigger
+from triggerhub.models.base import Share
 from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
 
@@ -43,15 +44,19 @@ class History(filters.FilterSet):  # type: ignore[misc]
     def of_trigger(self, rows: QuerySet[Any], _: str, reference: str) -> Any:
         return _of(rows, Trigger, reference)
 
+    def with_outcome(self, rows: QuerySet[Any], key: str, value: str) -> QuerySet[Any]:
+        usual = value == ("queued" if rows.model is Decision else "success")
+        return rows.filter(Share(1 if usual else 0.000001, **{key: value}))
+
 
 class DecisionFilter(History):
-    status = filters.ChoiceFilter(choices=choices(*Decision.STATUSES))
-    reason = filters.CharFilter()
+    status = filters.ChoiceFilter(choices=choices(*Decision.STATUSES), method="with_outcome", label="Status")
+    reason = filters.CharFilter(method="with_outcome", label="Reason")
 
 
 class ExecutionFilter(History):
     job = filters.CharFilter(method="of_job", label="A job's id or name")
-    status = filters.ChoiceFilter(choices=choices(*Execution.STATUSES))
+    status = filters.ChoiceFilter(choices=choices(*Execution.STATUSES), method="with_outcome", label="Status")
     dead_letter = filters.BooleanFilter(widget=BooleanWidget)
     event_id = filters.CharFilter(method="of_event")
     caused_by = filters.UUIDFilter(field_name="caused_by_id")
@@ -64,14 +69,10 @@ class ExecutionFilter(History):
 
 
 def counters_of(trigger: Trigger) -> dict[str, Any]:
-    """Its decisions by status and reason, the archived ones too, and what was only counted."""
-    counted = trigger.counters
-    if trigger.parent_id:  # Only the outermost keeps counters; an input's are those still in the ledger.
-        rows = Decision.objects.filter(origin=trigger).values_list("status", "reason").annotate(Count("id"))
-        counted = {f"{status}.{reason}": count for status, reason, count in rows}
+    """Decisions by status and reason, archived ones too, and what was only counted. An input has its composite's."""
     statuses: Counter[str] = Counter(dict.fromkeys(Decision.STATUSES, 0))
     reasons: Counter[str] = Counter()
-    for key, count in counted.items():
+    for key, count in (trigger.root or trigger).counters.items():
         status, _, reason = key.partition(".")
         statuses[status] += count
         reasons[reason] += count

@@ -701,6 +701,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="execution",
             index=models.Index(
+                condition=models.Q(("dead_letter", True)), fields=["namespace", "id"], name="execution_dead_letter_in"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="execution",
+            index=models.Index(
                 condition=models.Q(("caused_by__isnull", False)), fields=["caused_by"], name="execution_caused_by"
             ),
         ),

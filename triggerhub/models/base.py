@@ -14,10 +14,23 @@ M = TypeVar("M", bound=models.Model)
 LOOSE: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False, "db_index": False, "related_name": "+"}
 
 
+class Share(models.Func):
+    """A condition, with the share of rows that it matches. Without that, SQLite chooses between indexes blindly."""
+
+    template = "%(expressions)s"
+    output_field = models.BooleanField()
+
+    def __init__(self, share: float, **condition: Any) -> None:
+        super().__init__(models.Q(**condition), share=share)
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        return self.as_sql(compiler, connection, template="likelihood(%(expressions)s, %(share)f)", **extra)
+
+
 class Scoped(models.QuerySet[M]):
     def visible_to(self, access: Access, role: str = VIEWER) -> Self:
         namespaces = access.namespaces(role)
-        return self.all() if EVERYWHERE in namespaces else self.filter(namespace__in=namespaces)
+        return self.all() if EVERYWHERE in namespaces else self.filter(Share(1, namespace__in=namespaces))
 
 
 class Addressed(Scoped[M]):

@@ -116,6 +116,7 @@ class Execution(models.Model):
             models.Index(fields=["status", "id"], name="execution_status"),
             models.Index(fields=["namespace", "id"], name="execution_namespace"),
             models.Index(fields=["id"], condition=Q(dead_letter=True), name="execution_dead_letter"),
+            models.Index(fields=["namespace", "id"], condition=Q(dead_letter=True), name="execution_dead_letter_in"),
             models.Index(fields=["caused_by"], condition=Q(caused_by__isnull=False), name="execution_caused_by"),
         ]
 
