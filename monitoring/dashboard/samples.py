@@ -55,7 +55,7 @@ def _sample(parameter: Parameter) -> Any:
 @lru_cache(maxsize=256)
 def _matching(pattern: str) -> str:
     """Grows a text a character at a time, for as long as it could still come to match."""
-    import regex  # type: ignore[import-untyped]
+    import regex  # type: ignore[import-untyped,unused-ignore]
 
     text = ""
     with suppress(TimeoutError):

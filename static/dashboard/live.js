@@ -41,13 +41,16 @@ document.addEventListener("click", ({ target }) => target.closest("[data-refresh
 
 // Filters live in the URL, which is what a refresh asks for.
 let typing;
-document.addEventListener("input", ({ target }) => {
+function filter({ type, target }) {
   if (!target.form?.matches(".filters")) return;
+  if (type === "input" && target.value && target.matches("[data-whole]")) return; // Half a name would find nothing.
   const query = new URLSearchParams([...new FormData(target.form)].filter(([, value]) => value));
   history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
   clearTimeout(typing);
   typing = setTimeout(refresh, 150);
-});
+}
+document.addEventListener("input", filter);
+document.addEventListener("change", filter);
 
 setClock(page.dataset.now);
 showTimes(document);

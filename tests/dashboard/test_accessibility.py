@@ -20,7 +20,7 @@ def paths(running):
         running.api.post(f"triggers/{trigger}/fire", json={})
     check = running.api.post("jobs/check/run", json={}).json()["execution_id"]
     running.ended(check)
-    (load,) = wait_for(lambda: running.executions(job="load"))
+    load = wait_for(lambda: running.executions(job="load"))[0]
     return [*PAGES, *FORMS, *ADMIN_FORMS, f"/executions/{check}/", f"/executions/{load['id']}/"]
 
 

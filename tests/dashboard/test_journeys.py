@@ -146,6 +146,15 @@ def test_markup_shows_as_text(page):
         expect(page.locator("main img")).to_have_count(0)
 
 
+def test_history_is_filtered_on_enter(page):
+    run(page, "say")
+    page.goto("/executions/")
+    page.get_by_label("Job name or id").fill("journeys:none")
+    page.keyboard.press("Enter")
+    expect(page.locator("#executions")).to_contain_text("No execution matches.")
+    assert page.url.endswith("/executions/?job=journeys%3Anone")
+
+
 def test_times_are_in_the_viewers_zone(page):
     page.goto("/triggers/journeys:yearly/")
     expect(page.locator("#type time").first).to_contain_text("21:00:00")

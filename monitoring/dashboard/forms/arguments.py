@@ -69,10 +69,10 @@ class FireForm(ArgumentsForm):
 
     def __init__(self, data: Any, trigger: Trigger) -> None:
         super().__init__(data)
-        settings = trigger.settings
+        settings, supplied = trigger.settings, trigger.settings.supplied()
         for name, parameter in trigger.job.settings.parameters.items():
-            mapped = settings.mapping().get(name)
-            initial = None if mapped else settings.arguments.get(name, parameter.default)
+            mapped, from_event = settings.mapping().get(name), name in supplied and name not in settings.arguments
+            initial = None if mapped or from_event else settings.arguments.get(name, parameter.default)
             note = f"Left empty, it is {mapped.path} of the payload." if mapped else ""
             self.fields[PREFIX + name] = ArgumentField(name, parameter, initial, False, note)
 

@@ -57,7 +57,7 @@ def source(visit: Visit, id: str) -> HttpResponse:
 
 
 def _chosen(visit: Visit, profiles: list[Profile]) -> Profile | None:
-    wanted = visit.request.GET.get("profile")
+    wanted = visit.request.GET.get("profile") or None
     found = next((profile for profile in profiles if wanted in (None, str(profile.pk))), None)
     if wanted and not found:
         raise NotFound("That profile is not among the source's latest.")

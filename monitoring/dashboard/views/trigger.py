@@ -28,13 +28,16 @@ def trigger(visit: Visit, id: str) -> HttpResponse:
     root, details = trigger.root or trigger, details_of(trigger, visit.now)
     history = page_of(visit.executions.of(trigger), CHARTED, newest_first=True).rows
     decisions = visit.filtered(DecisionFilter, Decision.objects.visible_to(visit.access).of(trigger))
+    state, reason = TriggerState.at(trigger, visit.now), why(trigger, visit.now)
+    stuck = state.status == "active" and (root.overdue or reason.action == "see-workers")
     return visit.render(
         "trigger",
         trigger=trigger,
         root=root,
-        state=TriggerState.at(trigger, visit.now),
+        state=state,
+        mood="overdue" if stuck else state.status,
         cooling=root.cooling_down(visit.now),
-        why=why(trigger, visit.now),
+        why=reason,
         details=details,
         mappings=mappings_of(trigger),
         history=history,
