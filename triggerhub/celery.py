@@ -13,8 +13,11 @@ if not apps.ready:
     django.setup()
 
 # Without Django's fixup, which would put the current folder first on the import path.
-app = Celery("triggerhub", broker=settings.HUB_BROKER_URL, include=["triggerhub.tasks"], fixups=[])
+app = Celery("triggerhub", broker=settings.HUB_BROKER_URL, backend="disabled", include=["triggerhub.tasks"], fixups=[])
 app.conf.update(
+    # These go before a CELERY_BROKER_URL in the environment, which is meant for the user's own Celery.
+    broker_read_url=settings.HUB_BROKER_URL,
+    broker_write_url=settings.HUB_BROKER_URL,
     task_default_queue="default",
     task_ignore_result=True,
     worker_pool="threads",

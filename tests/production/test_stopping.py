@@ -4,6 +4,7 @@ import os
 import signal
 
 import pytest
+from redis import Redis
 
 from tests.faults.records import query
 from tests.production.scenes import (
@@ -86,3 +87,15 @@ def test_plain_celery_commands_run_the_hub(separate):
     assert hub.stop() == [0, 0]
     assert "Traceback" not in "".join(process.log.read_text() for process in processes)
     hub.command("verify")
+
+
+def test_the_users_own_celery_settings_are_not_taken_for_the_hubs(separate, redis):
+    hub = separate
+    hub.apply({"jobs": {"quick": QUICK}})
+    hub.env |= {"CELERY_BROKER_URL": redis.url(1), "CELERY_RESULT_BACKEND": "no-such-backend://"}
+    hub.launch("web", "--port", hub.port)
+    run(hub, "quick")
+    with Redis("127.0.0.1", redis.port) as ours:
+        wait_for(lambda: ours.llen("triggerhub:default"))
+        hub.launch("worker")
+        wait_for(lambda: not ours.llen("triggerhub:default"), seconds=60)
