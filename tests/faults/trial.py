@@ -26,6 +26,7 @@ def hold_trial(folder, events, faults, seed, embedded=False, program=TRIGGERHUB,
     with ExitStack() as stack:
         servers = [] if embedded else [stack.enter_context(Postgres()), stack.enter_context(Redis())]
         hub = LiveHub(folder, *(server.url() for server in servers))
+        hub.env["TMPDIR"] = str(folder)  # A worker that is killed cannot remove its temporary folder.
         hub.apply(workload.manifest(), SENDERS_TOKEN=workload.TOKEN)
         with Marks(folder) as marks, Cluster(hub, program, *servers) as cluster, Senders(cluster.ports) as senders:
             cluster.wait_until_whole()

@@ -1,14 +1,19 @@
 """How long a lease lasts when the schedulers come and go, on a clock that the test moves."""
 
+import socket
+import subprocess
+
+from django.db import connection
+
 from tests.production.scenes import QUICK
 from triggerhub.engine.scheduler import Scheduler
 
 
-def claimed_execution(hub):
+def claimed_execution(hub, worker="tester"):
     hub.apply({"jobs": {"quick": QUICK}})
     hub.advance("1m")
     hub.run("quick")
-    return hub.claim()[0]
+    return hub.claim(worker=worker)[0]
 
 
 def watch(hub, execution, seconds):
@@ -39,3 +44,11 @@ def test_a_long_outage_leaves_the_worker_time_to_come_back(hub):
     hub.jump("1h")
     assert watch(hub, execution, seconds=9) == "running"
     assert watch(hub, execution, seconds=2) == "uncertain"
+
+
+def test_on_sqlite_nobody_waits_for_a_worker_whose_process_is_gone(hub):
+    with subprocess.Popen(["true"]) as gone:
+        pass
+    execution = claimed_execution(hub, worker=f"worker@{socket.gethostname()}:{gone.pid}")
+    hub.jump("1m")
+    assert watch(hub, execution, seconds=1) == ("uncertain" if connection.vendor == "sqlite" else "running")

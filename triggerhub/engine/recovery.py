@@ -6,6 +6,7 @@ scheduler is watching. They add up, so that one short fault after another cannot
 
 from datetime import UTC, datetime, timedelta
 
+from django.db import connection
 from django.db.models import F, Value
 from django.db.models.functions import Least
 
@@ -13,7 +14,7 @@ from triggerhub.engine import completion
 from triggerhub.engine.completion import Result
 from triggerhub.engine.transaction import allow_pauses, session_scope, writing
 from triggerhub.jobs.run import Outcome
-from triggerhub.models import Execution, Meter
+from triggerhub.models import Execution, Meter, Process
 
 GRACE = timedelta(seconds=10)  # A healthy worker renews before its lease is this short.
 WATCHED_AT = "leases watched at"
@@ -43,6 +44,9 @@ def _give_back_downtime(now: datetime, awake_since: datetime) -> None:
         if unwatched > timedelta(0):
             latest = awake_since + GRACE
             short = Execution.with_checks.filter(lease_until__lt=latest)
+            if connection.vendor == "sqlite":  # All is on one machine, which knows the workers that cannot come back.
+                workers = set(short.values_list("worker", flat=True))
+                short = short.filter(worker__in=[worker for worker in workers if Process(id=worker).exists_still])
             short.update(lease_until=Least(F("lease_until") + unwatched, Value(latest)))
         Meter.set(WATCHED_AT, int(now.timestamp() * 1000) + 1)
 
