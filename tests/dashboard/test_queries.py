@@ -53,7 +53,6 @@ def test_queries_do_not_grow_with_the_rows_and_never_count_or_skip_history(hub, 
     grow(hub, range(2, 8))
     many = queries_of(admin, paths)
     assert {path: len(many[path]) for path in paths} == {path: len(few[path]) for path in paths}
-    del many["/triggers/both.either.call/"]  # An input has no counters of its own, so its decisions are counted.
     assert [
         sql for queries in many.values() for sql in queries if HISTORY.search(sql) and re.search(r"COUNT\(|OFFSET", sql)
     ] == []
