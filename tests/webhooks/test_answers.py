@@ -79,15 +79,12 @@ def test_a_trigger_at_its_concurrency_holds(hook):
     assert [outcome(hook.send(id=id)) for id in "ab"] == ["202 queued", "202 held.capacity"]
 
 
-def test_an_input_of_a_join_waits(hub):
+def test_an_input_of_a_join_waits_and_a_completed_join_is_held_past_the_limit(hub):
     inputs = {"first": {"type": "webhook"}, "second": {"type": "webhook"}}
-    hub.apply(
-        {
-            "jobs": {"work": JOB},
-            "triggers": {"both": {"type": "composite", "job": "work", "mode": "and", "triggers": inputs}},
-        }
-    )
-    assert [outcome(hub.webhook(name)) for name in ("both.first", "both.second")] == ["202 waiting.join", "202 queued"]
+    both = {"type": "composite", "job": "work", "mode": "and", "triggers": inputs, "cooldown_seconds": 0}
+    hub.apply({"jobs": {"work": JOB | {"limits": {"max_runs_per_day": 1}}}, "triggers": {"both": both}})
+    answers = [outcome(hub.webhook(name)) for name in ("both.first", "both.second") * 2]
+    assert answers == ["202 waiting.join", "202 queued", "202 waiting.join", "202 held.daily_limit"]
 
 
 def test_an_id_again_is_a_replay_or_with_other_content_a_conflict(hook):

@@ -55,7 +55,7 @@ class Draft:
         return comments + dump_documents([self.manifest(namespace)])
 
     def _free_name(self, title: str) -> str:
-        stem = slugify(re.sub(r"[./:]", " ", title))[:60].rstrip("-_")
+        stem = slugify(re.sub(r"[./:]", " ", title.casefold()))[:60].rstrip("-_")
         stem = stem if stem[:1].isalpha() else f"job-{stem}".rstrip("-")
         numbered = (f"{stem}-{number}" for number in itertools.count(2))
         return next(name for name in itertools.chain([stem], numbered) if name not in self.jobs)
