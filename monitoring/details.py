@@ -34,7 +34,7 @@ def detail_of(trigger: Trigger, now: datetime) -> TriggerDetail:
 
 def details_of(trigger: Trigger, now: datetime) -> Details:
     settings, root = trigger.settings, trigger.root or trigger
-    held = Decision.objects.filter(trigger=root, status="held").order_by("backfill", "id")[:RECENT]
+    held = Decision.objects.filter(trigger=root, status="held").order_by("backfill", "ready_at", "id")[:RECENT]
     return {
         "summary": settings.summary(),
         "cooldown_seconds": root.settings.cooldown.total_seconds(),

@@ -53,6 +53,7 @@ def test_a_generated_token_is_shown_once(hub):
         ("GET", "executions?status=odd", None, 400, ["status"]),
         ("GET", "executions?after=odd", None, 400, ["after"]),
         ("GET", "ledger?limit=0", None, 400, ["limit"]),
+        ("POST", "schedules/preview", {"cron": "\ud800", "timezone": "\ud800"}, 400, [""]),
         ("GET", "nowhere", None, 404, []),
         ("DELETE", "ledger", None, 405, []),
     ],
@@ -97,3 +98,11 @@ def test_a_namespaces_admin_cannot_run_code_or_reach_beyond_it(hub):
     ]
     assert [response.status_code for response in refused] == [403] * 6
     assert (admin.post("triggers", trigger).status_code, admin.get("jobs/private").status_code) == (201, 404)
+
+
+def test_arguments_for_another_namespaces_job_take_a_role_there(hub):
+    hub.apply("jobs: {deploy: {kind: command, command: ['true'], parameters: {env: {}}}}")
+    hub.apply("{namespace: crm, triggers: {t: {type: manual, job: 'default:deploy', arguments: {env: staging}}}}")
+    operator = hub.client("operator", "crm")
+    assert operator.post("triggers/crm:t/fire", {"arguments": {"env": "production"}}).status_code == 403
+    assert operator.post("triggers/crm:t/fire").status_code == 202

@@ -264,3 +264,12 @@ def test_the_json_schema_takes_good_manifests_and_refuses_a_wrong_key(hub):
         {"triggers": {"t": {"type": "composite", "triggers": {"a": {"type": "cron", "every": "1m"}}}}}
     )
     assert "crontab" in manifest_schema()["$defs"]["CronTrigger"]["properties"]["cron"]["description"]
+
+
+def test_a_secret_stays_while_a_queued_execution_needs_it(hub):
+    hub.apply("{secrets: {key: {value: a}}, jobs: {job: {kind: command, command: [echo, '{{ secrets.key }}']}}}")
+    hub.run("job")
+    hub.apply(JOBS)
+    assert hub.api.call("DELETE", "secrets/key").status_code == 409
+    hub.work()
+    assert hub.api.call("DELETE", "secrets/key").status_code == 204

@@ -216,3 +216,19 @@ def test_an_external_job_is_an_upstream_by_its_reports(hub):
     assert (first.status_code, again.json()["reason"], hub.arguments("next", "rows")) == (202, "replay", [7])
     assert hub.api.get(f"executions/{first.json()['execution_id']}").json()["status"] == "success"
     assert hub.api.post("jobs/dbt/run").status_code == hub.api.post("jobs/next/report", {}).status_code == 409
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_mapped_value_beats_a_constant_whichever_input_comes_last(hub, order):
+    hub.apply(PIPELINE.replace("mode: and", "mode: and\n        arguments: {path: constant}"))
+    for job in order:
+        ran(hub, job, outputs={"path": "mapped"})
+    assert hub.arguments("load", "path") == ["mapped"]
+
+
+def test_a_waiting_input_that_no_longer_fits_makes_a_dead_letter(pipeline):
+    ran(pipeline, "a", outputs={"path": "elsewhere"})
+    pipeline.apply(PIPELINE.replace('path: {default: ""}', "path: {default: here, enum: [here]}"))
+    ran(pipeline, "b")
+    (letter,) = pipeline.executions("load")
+    assert (letter.dead_letter, letter.attempts, pipeline.trigger("both").waiting) == (True, 0, 0)

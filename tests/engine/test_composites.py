@@ -105,3 +105,25 @@ def test_inputs_are_added_and_removed_with_their_parent(hub):
     with pytest.raises(Conflict, match="open joins"):
         hub.apply(without_clock.replace("approval:", "consent:"))
     assert signal(hub) == "queued"
+
+
+def test_a_nested_composite_with_an_open_join_is_not_removed(hub):
+    hub.apply(RELEASE.replace("mode: or", "mode: and"))
+    signal(hub)
+    assert hub.api.call("PATCH", "triggers/ready", {"triggers": {"go": None}}).status_code == 409
+
+
+def test_the_inputs_of_a_join_that_was_held_lead_to_its_execution(hub):
+    hub.apply(RELEASE.replace("mode: and", "mode: and\n        delay: 1m"))
+    hub.webhook("ready.approval", {"release": "v1"}, id="a")
+    signal(hub)
+    hub.advance("61s")
+    replay = hub.webhook("ready.approval", {"release": "v1"}, id="a").json()
+    assert (replay["reason"], replay["execution_id"]) == ("replay", str(hub.executions()[0].id))
+
+
+def test_a_join_that_its_composite_filters_out_is_dropped_whole_on_record(hub):
+    hub.apply(RELEASE.replace("mode: and", "mode: and\n        when: $.release != 'v0'"))
+    signal(hub)
+    hub.webhook("ready.approval", {"release": "v0"})
+    assert hub.verdicts("ready") == ["skipped.filtered"] * 2

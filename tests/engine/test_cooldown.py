@@ -1,5 +1,7 @@
 import pytest
 
+from triggerhub.engine import holding, session
+
 JOB = {"kind": "command", "command": ["true"], "parameters": {"n": {"type": "integer", "default": 0}}}
 
 
@@ -151,6 +153,9 @@ def test_a_held_event_runs_the_job_as_it_is_then_or_is_a_dead_letter(hub):
     assert (letter.status, letter.dead_letter, letter.attempts) == ("failed", True, 0)
     assert "no longer fits" in letter.details["error"]
     assert fitting.arguments == {"n": 2, "new": "x"}
+    assert hub.trigger("t").failed
+    fire(hub, 2)
+    assert not hub.trigger("t").failed
 
 
 def test_a_trigger_can_pause_itself_after_failures(hub):
@@ -160,3 +165,23 @@ def test_a_trigger_can_pause_itself_after_failures(hub):
         hub.end(status=status, error="No luck.")
     assert fire(hub, 1) == ["refused.disabled"]
     assert "paused itself after 2 failures in a row: No luck." in hub.api.get("triggers/monitoring/t").json()["why"]
+
+
+def test_a_shortened_delay_applies_to_new_events_at_once(hub):
+    manual(hub, delay="1h")
+    fire(hub, 0)
+    manual(hub, delay="10s")
+    for n in (1, 2):
+        fire(hub, n)
+        hub.advance("6s")
+    hub.advance("6s")
+    assert hub.arguments("job", "n") == [1, 2]
+
+
+def test_many_held_events_are_all_released(hub, monkeypatch):
+    for module in (session, holding):
+        monkeypatch.setattr(module, "MOST_RELEASED", 3)
+    manual(hub, window={"from": "13:00", "to": "14:00"})
+    fire(hub, *range(10))
+    hub.advance("61m")
+    assert hub.arguments("job", "n") == list(range(10))

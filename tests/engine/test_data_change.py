@@ -214,3 +214,19 @@ def test_a_webhooks_arguments_reach_a_validation_as_bound_values(hub):
     hub.work()
     results = [(execution.status, execution.outputs["row_count"]) for execution in hub.executions()]
     assert results == [("success", 1), ("failed", 1), ("failed", 1), ("success", 0)]
+
+
+def test_a_firing_that_waits_for_its_window_stands_for_later_changes(watching):
+    watching.apply(WATCH.replace("every: 1m", 'every: 1m, window: {from: "03:00", to: "04:00"}'))
+    for rows in (200, 201, 202):
+        write(watching, rows)
+        check(watching)
+    assert watching.verdicts("t") == ["held.window"]
+
+
+def test_a_watched_column_that_is_not_there_is_a_failed_check(watching):
+    watching.apply(WATCH.replace("every: 1m", "every: 1m, columns: [totl]"))
+    check(watching)
+    assert "did you mean 'total'" in watching.trigger("t").error
+    watching.apply(WATCH)
+    assert not watching.trigger("t").failed

@@ -4,6 +4,8 @@ import pytest
 from cloudevents.core.bindings.http import to_binary_event, to_structured_event
 from cloudevents.core.v1.event import CloudEvent
 
+from triggerhub.engine import loops
+
 LISTENERS = """
     jobs:
       job: {kind: command, command: ["true"], parameters: {order: {type: integer, default: 0}}}
@@ -149,3 +151,14 @@ def test_triggers_that_cannot_take_each_others_failures_do_not_echo(hub):
     hub.run("job")
     hub.end("job", "failed")
     assert hub.verdicts("deaf0") == ["refused.missing_argument"] * 3
+
+
+def test_a_loop_that_branches_stops_long_before_that(hub, monkeypatch):
+    monkeypatch.setattr(loops, "WIDEST", 20)
+    listener = {"type": "event", "job": "job", "events": ["execution.*"]}
+    hub.apply({"jobs": {"job": {"kind": "command", "command": ["true"]}}, "triggers": dict.fromkeys("abc", listener)})
+    hub.run("job")
+    while claimed := hub.claim():
+        hub.finish(claimed)
+        assert len(hub.executions()) < 100
+    assert "skipped.loop" in hub.verdicts("a")

@@ -190,3 +190,28 @@ def test_a_stopped_execution_is_not_retried(hub, chain):
     hub.api.post(f"executions/{claimed.id}/stop")
     hub.finish(claimed, "failed")
     assert Execution.objects.get(pk=claimed.id).finished
+
+
+def test_redrives_that_have_to_wait_are_never_superseded(hub):
+    schedule = {"type": "interval", "job": "job", "every": "1h", "limits": {"max_concurrency": 1}}
+    hub.apply({"jobs": {"job": JOB}, "triggers": {"t": schedule}})
+    ids = []
+    for n in range(4):
+        hub.fire("t", arguments={"n": n})
+        ids.append(str(hub.end(status="uncertain").id))
+    hub.api.post("executions/redrive", {"ids": ids})
+    hub.work()
+    assert hub.arguments("job", "n") == [0, 1, 2, 3] * 2
+
+
+def test_resolving_an_old_execution_does_not_make_a_failing_trigger_healthy(hub, chain):
+    chain()
+    for _ in range(3):
+        hub.fire("t")
+        hub.end("job", "failed")
+    hub.api.post(f"executions/{hub.executions('job')[0].id}/resolve", {"status": "success"})
+    assert (hub.trigger("t").failures, hub.trigger("t").last_status, hub.job("job").last_status) == (
+        3,
+        "failed",
+        "failed",
+    )

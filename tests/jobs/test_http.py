@@ -89,7 +89,7 @@ def test_a_server_that_does_not_answer_times_out(hub, server):
 
 @pytest.mark.parametrize(("state", "status"), [("success", "success"), ("failed", "failed")])
 def test_polling_holds_no_worker_and_outlasts_errors(hub, server, state, status):
-    replies = [(200, {"id": "r 1"}), (200, {"state": "running"}), (503, b""), (200, {"state": state, "rows": 3})]
+    replies = [(200, {"id": "r 1"}), (200, {"state": "running"}), (200, b"<html>"), (200, {"state": state, "rows": 3})]
     server.reply = lambda request: replies.pop(0)
     poll = {
         "url": "/runs/{{ outputs.id }}",
@@ -152,8 +152,8 @@ def test_a_callback_may_come_before_the_request_has_returned(hub, server):
     hub.run("job")
     (claimed,) = hub.claim()
     assert hub.api.post(f"executions/{claimed.id}/complete", {"outputs": {"a": 1}}).status_code == 200
-    hub.finish(claimed, "pending", resume={}, resume_in=60)
-    assert (current(claimed).status, claimed.outputs) == ("success", {"a": 1})
+    hub.finish(claimed, "pending", resume={"id": 7}, resume_in=60)
+    assert (current(claimed).status, claimed.outputs) == ("success", {"id": 7, "a": 1})
 
 
 def test_a_wait_ends_after_a_day_or_at_a_stop(hub, waiting):
@@ -165,3 +165,19 @@ def test_a_wait_ends_after_a_day_or_at_a_stop(hub, waiting):
     hub.api.post(f"executions/{waiting.id}/stop")
     hub.work()
     assert current(waiting).status == "stopped"
+
+
+def test_a_redirect_that_would_drop_the_body_fails(hub, server):
+    server.reply = lambda request: (301, {}, {"Location": "/new"})
+    define(hub, server.url, json={"a": 1})
+    assert ("redirected (301) to /new" in hub.perform("job").details["error"], len(server.requests)) == (True, 1)
+
+
+def test_a_poll_relative_to_a_secret_url_does_not_show_it(hub, server):
+    url = server.url.replace("//", "//user:hunter2@") + "/private/start"
+    job = {"kind": "http", "url": "{{ secrets.url }}", "poll": {"url": "state", "success_when": "$"}}
+    hub.apply({"secrets": {"url": {"value": url}}, "jobs": {"job": job}})
+    execution = hub.perform("job")
+    hub.advance("10s")
+    hub.work()
+    assert (server.requests[-1].path, "private" in execution.log()) == ("/private/state", False)

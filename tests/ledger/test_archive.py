@@ -176,3 +176,14 @@ def test_a_state_file_with_an_unknown_trigger_imports_nothing(history, tmp_path)
     with pytest.raises(NotFound, match="gone"):
         import_state(tmp_path / "state.json", apply=True, actor="tests")
     assert "old" not in event_ids()
+
+
+def test_on_a_full_ledger_slots_stay_due_and_dead_letters_can_be_redriven(history, settings):
+    history.apply("triggers: {often: {type: interval, job: job, every: 1m, catch_up: all}}")
+    Meter.set(Meter.LEDGER_BYTES, 70_000)
+    settings.HUB_LEDGER_MAX_BYTES = 65_536
+    history.advance("2m1s")
+    assert history.api.post(f"executions/{history.executions()[2].id}/redrive").json()["status"] == "queued"
+    settings.HUB_LEDGER_MAX_BYTES = 1_000_000
+    history.advance("2s")
+    assert history.verdicts("often") == ["queued", "held.running"]

@@ -80,3 +80,11 @@ def test_a_backfill_waits_out_a_daily_limit(hub):
 def test_a_backfill_that_is_refused(daily, name, body, status, cause):
     response = daily.api.post(f"triggers/{name}/backfill", body)
     assert (response.status_code, cause in response.json()["message"]) == (status, True)
+
+
+def test_neither_a_delay_nor_a_callers_id_gets_in_a_backfills_way(hub):
+    hub.apply(DAILY.replace("Berlin,", "Berlin, delay: 1h,"))
+    hub.fire("t", event_id="slot:2027-01-31T23:30:00Z")
+    hub.api.post("triggers/t/backfill", RANGE)
+    hub.work()
+    assert hub.arguments("extract", "day") == DAYS

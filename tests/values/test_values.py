@@ -149,3 +149,16 @@ def test_ids_rise_within_one_instant():
     ids = [new_id(now) for _ in range(5000)]
     assert ids == sorted(set(ids))
     assert {id.version for id in ids} == {7}
+
+
+@pytest.mark.parametrize(
+    ("secret", "shown"),
+    [
+        ("short\n", "short"),
+        ("a/b", r"a\/b"),
+        ("pä\"'", r"""p\xc3\xa4"\'"""),
+        ("postgresql://me:hunter2@db/x", "hunter2"),
+    ],
+)
+def test_a_secret_is_masked_in_its_other_spellings(secret, shown):
+    assert Masker([secret]).mask(f"[{shown}]") == "[***]"

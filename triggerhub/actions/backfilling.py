@@ -21,6 +21,7 @@ from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Settings
 
 MOST_SLOTS = 10_000
+RUN = ("queued", "held")
 
 
 def _read_moment(value: Any) -> date | datetime:
@@ -71,18 +72,27 @@ def plan(access: Access, trigger: Trigger, request: BackfillRequest) -> Plan:
     slots = list(islice(takewhile(lambda slot: slot <= last, schedule.slots_from(first)), MOST_SLOTS + 1))
     if len(slots) > MOST_SLOTS:
         raise Invalid({"end": f"the range holds more than {MOST_SLOTS:,} slots; backfill it in parts"})
+    return _without_repeats(trigger, slots, request.rerun)
+
+
+def _without_repeats(trigger: Trigger, slots: list[datetime], rerun: bool) -> Plan:
     known = Decision.objects.filter(event_id__among=[slot_id(slot) for slot in slots])
-    rows = known.values_list("event_id", "trigger_id", "status")
-    taken = {id for id, trigger_id, status in rows if trigger_id == trigger.pk and status in ("queued", "held")}
+    rows = known.values_list("event_id", "trigger_id", "status", "details")
+    taken = {id for id, owner, status, details in rows if owner == trigger.pk and status in RUN and "slot" in details}
     already_run = [slot for slot in slots if slot_id(slot) in taken]
-    return Plan(slots if request.rerun else [slot for slot in slots if slot_id(slot) not in taken], already_run)
+    return Plan(slots if rerun else [slot for slot in slots if slot_id(slot) not in taken], already_run)
 
 
 def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfill:
+    slots, schedule = plan(access, trigger, request).slots, trigger.settings
+    assert isinstance(schedule, Schedule)
+    # Working out payloads takes longer than deciding, so it is done before anything is locked.
+    events = {
+        slot: slot_event(trigger, schedule, slot, last_success=schedule.slot_before(slot, slot)) for slot in slots
+    }
     with operating(access, "backfill", trigger, start=str(request.start), end=str(request.end)) as (session, trigger):
         allow_pauses(60)
-        slots, schedule = plan(access, trigger, request).slots, trigger.settings
-        assert isinstance(schedule, Schedule)
+        slots = _without_repeats(trigger, slots, request.rerun).slots
         if not trigger.enabled:
             raise Conflict(f"Trigger '{trigger}' is disabled.")
         backfill = Backfill.objects.create(
@@ -96,7 +106,7 @@ def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfil
         )
         skipped = 0
         for slot in slots:
-            event = slot_event(trigger, schedule, slot, last_success=schedule.slot_before(slot, slot))
+            event = events[slot]
             event.sender, event.lanes, event.backfill_id = Sender.HUB, request.concurrency, backfill.pk
             decision = gate.decide(session, event)
             if decision.status == "refused":

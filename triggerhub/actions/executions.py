@@ -13,7 +13,7 @@ from triggerhub.models import Decision, Execution
 from triggerhub.models.secret import secret_values
 from triggerhub.triggers.upstream import FinalStatus
 from triggerhub.values.errors import Conflict, NotFound
-from triggerhub.values.events import Event
+from triggerhub.values.events import ANY_NUMBER, Event
 from triggerhub.values.masking import Masker
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Settings
@@ -86,6 +86,7 @@ def redrive(access: Access, execution: Execution) -> Decision:
             arguments={name: value for name, value in execution.arguments.items() if name in job.settings.parameters},
             direct=True,
             force=True,
+            lanes=ANY_NUMBER,
             caused_by=execution.id,
             details={"redrive_of": str(execution.id), "actor": access.name, **carried},
         )
@@ -142,6 +143,8 @@ def complete(execution: Execution, request: Completion, token: str = "", access:
             raise Conflict("This token is for an earlier attempt.")
         if completion.awaits_late_result(execution):
             completion.settle_late(session, execution, outcome)
+        elif execution.status == "running" and execution.settings.waits and execution.resume is None:
+            execution.details["early_callback"] = [outcome.status, outcome.outputs, outcome.error]
         elif execution.status == "running" and execution.settings.waits:
             outcome.outputs = (execution.resume or {}) | outcome.outputs
             completion.end_attempt(session, execution, outcome)

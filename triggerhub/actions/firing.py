@@ -66,6 +66,10 @@ def dry_run(access: Access, trigger: Trigger, request: Fire, from_text: bool = F
 
 def _fire_event(access: Access, trigger: Trigger, request: Fire, from_text: bool) -> Event:
     access.require(OPERATOR, trigger.namespace)
+    if request.arguments or request.dry_run or (request.payload and trigger.settings.children):
+        # These go past what the trigger lets through, to a job that may be another namespace's.
+        job = Address.of((trigger.root or trigger).settings.job or "", trigger.namespace)
+        access.require(OPERATOR, job.namespace)
     kind, settings = request.source_kind or "manual", trigger.settings
     event = _event(
         access, trigger.type if trigger.type in OTHER_NAMES.get(kind, ()) else kind, request, request.payload
@@ -79,8 +83,8 @@ def _fire_event(access: Access, trigger: Trigger, request: Fire, from_text: bool
         now = clock.now().replace(microsecond=0)
         event.payload = settings.payload(now, trigger.last_success_slot) | (request.payload or {})
     elif isinstance(settings, UpstreamTrigger) and isinstance(payload := request.payload, dict):
-        job = Address.of(str(payload.get("job")), trigger.namespace)
-        event.input = settings.input_for(job, payload.get("status", "success"), trigger.namespace)
+        upstream = Address.of(str(payload.get("job")), trigger.namespace)
+        event.input = settings.input_for(upstream, payload.get("status", "success"), trigger.namespace)
         event.direct = not (event.input and request.source_kind)
     return event
 

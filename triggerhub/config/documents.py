@@ -63,7 +63,7 @@ def load_documents(raw: bytes) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise Invalid({f"line {line}": f"not valid YAML: {error.problem}{_hint(raw, line, error)}"}) from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, KeyError) as error:  # The last two from a tag, such as !!bool.
         raise Invalid({"": f"not valid YAML in UTF-8: {str(error).splitlines()[0]}"}) from None
 
 

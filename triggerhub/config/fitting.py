@@ -36,7 +36,7 @@ def _check_names(trigger: TriggerSettings, job: JobSettings, keys: set[str], rea
             raise Invalid({f"{place}.{name}": f"the job has no such parameter{suggest(name, job.parameters)}"})
     if trigger.arguments:
         try:
-            job.check_arguments(dict.fromkeys(job.parameters, "x") | accept_values(job.parameters, trigger.arguments))
+            job.check_some_arguments(accept_values(job.parameters, trigger.arguments))
         except ArgumentError as error:
             raise Invalid({"arguments": str(error)}) from None
     for name, child in trigger.children.items():

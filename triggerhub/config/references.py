@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
-from triggerhub.models import Job, Secret, Source, Trigger
+from triggerhub.models import Execution, Job, Secret, Source, Trigger
 from triggerhub.values.errors import Invalid, suggest
 from triggerhub.values.names import Address
 from triggerhub.values.roles import VIEWER, Access
@@ -38,10 +38,11 @@ class Directory(Generic[N]):
         return self.rows[address]
 
 
-def users_of(secret: Secret) -> list[Job | Source | Trigger]:
+def users_of(secret: Secret) -> list[Job | Source | Trigger | Execution]:
     here = {"namespace": secret.namespace}
-    candidates: list[Job | Source | Trigger] = [
+    candidates: list[Job | Source | Trigger | Execution] = [
         *Job.objects.filter(**here, version__spec__contains=secret.name),
+        *Execution.objects.filter(**here, status__in=Execution.UNFINISHED, version__spec__contains=secret.name)[:1000],
         *Source.objects.filter(**here, spec__contains=secret.name),
         *Trigger.objects.filter(**here, spec__contains=secret.name),
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Q
+from django.db.models import Model, Q
 
 from triggerhub.config.definitions import Definitions
 from triggerhub.config.references import stored, users_of
@@ -59,7 +59,7 @@ def remove_others(session: Session, rows: list[Named]) -> None:
         Secret.objects.filter(pk=secret.pk).delete()
 
 
-def _refuse_if_used(row: Named, users: Iterable[Named]) -> None:
+def _refuse_if_used(row: Named, users: Iterable[Model]) -> None:
     if names := [f"{user._meta.verbose_name} '{user}'" for user in users]:
         listed = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
         raise Conflict(f"The {row._meta.verbose_name} '{row}' cannot be removed; it is needed by {listed}.")

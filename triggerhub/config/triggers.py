@@ -42,11 +42,10 @@ class TriggerWriter:
             with at("triggers", address):
                 nodes += self._resolve_tree(address, settings)
         self._session.lock(job_ids={node.job.pk for node in nodes})
-        kept = {node.address for node in nodes}
+        kept = {node.address: node.settings for node in nodes}
         dropped = [row for address, row in existing.items() if address not in kept]
-        for node in nodes:
-            if node.address in existing:
-                arming.check_redefinable(self._session, existing[node.address], node.settings)
+        for address, row in existing.items():
+            arming.check_redefinable(self._session, row, kept.get(address))
         remove_triggers(self._session, dropped)
         rows = existing | self._create([node for node in nodes if node.address not in existing], existing)
         for node in nodes:

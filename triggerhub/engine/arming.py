@@ -1,6 +1,6 @@
 """Sets a trigger's or job's clocks when it is made, changed, enabled or disabled."""
 
-from triggerhub.engine import holding, joins
+from triggerhub.engine import holding, joins, notices
 from triggerhub.engine.session import Session
 from triggerhub.models import Job, Trigger
 from triggerhub.triggers import TriggerSettings
@@ -41,10 +41,10 @@ def set_enabled(session: Session, trigger: Trigger, enabled: bool) -> None:
     holding.release(session, trigger)
 
 
-def check_redefinable(session: Session, trigger: Trigger, new: TriggerSettings) -> None:
+def check_redefinable(session: Session, trigger: Trigger, new: TriggerSettings | None) -> None:
     """Open joins stay, so a change that would strand one is refused."""
     old = trigger.settings.join
-    if old is None or (new.join and new.join.key == old.key and set(new.join.inputs) >= set(old.inputs)):
+    if old is None or (new and new.join and new.join.key == old.key and set(new.join.inputs) >= set(old.inputs)):
         return
     if session.decisions(join=trigger, status="waiting").exists():
         raise Conflict(
@@ -62,6 +62,8 @@ def redefined(
         trigger.baseline_id = trigger.fired_id = None
     if other_data or (new.type, new.timing) != (old.type, old.timing):
         arm(session, trigger)
+    if trigger.error and new.dump() != old.dump():  # It gets a fresh start, and fails again if it is no better.
+        notices.forget_error(session, trigger)
     if new.expect_every != old.expect_every:
         expect(session, trigger)
     if new.join and old.join and new.join.within != old.join.within:

@@ -55,17 +55,19 @@ class Case:
         self._enter(leaf)
         if not event.direct and not self._join(leaf, event.input):
             return
+        self.values = self._accept(leaf.settings.arguments) | self.values
         for child, parent in zip(self.lineage, self.lineage[1:], strict=False):
             if not self._join(parent, child.input_name):
                 return
-            inputs = self.values
-            self.values = self._accept(parent.settings.arguments | inputs | self._map(parent, inputs))
-        self.job.settings.complete_arguments(self.values)
+            own = self._accept(self._map(parent, self.values))
+            self.values = self._accept(parent.settings.arguments) | self.values | own
+        if not self.joined:  # Otherwise the fault may be an earlier event's, and makes a dead letter.
+            self.job.settings.complete_arguments(self.values)
 
     def _enter(self, leaf: Trigger) -> None:
         event, parameters = self.event, self.job.settings.parameters
         for name in event.arguments.keys() - parameters.keys():
-            if event.direct and not leaf.parent_id:  # An input may also give what only its join needs.
+            if not event.mapped and name not in leaf.settings.supplied():  # It may give what only a join needs.
                 raise ArgumentError(f"The job has no parameter {name[:100]!r}{suggest(name[:100], parameters)}")
         mapped = {}
         if not (event.mapped or (event.direct and event.payload is None)):
@@ -74,8 +76,7 @@ class Case:
                 event.payload, dict
             ):  # A composite, fired with its inputs' values.
                 mapped = {name: value for name, value in event.payload.items() if name in parameters} | mapped
-        given = self._accept(mapped | event.arguments, event.from_text)
-        self.values = self._accept(leaf.settings.arguments) | given
+        self.values = self._accept(mapped | event.arguments, event.from_text)
 
     def _map(self, trigger: Trigger, payload: Any) -> dict[str, Any]:
         own = trigger.settings
@@ -92,7 +93,10 @@ class Case:
         join = trigger.settings.join
         if join is None:
             return True
-        key = hashlib.sha256(canonical([self.values.get(name) for name in join.key]).encode()).hexdigest()[:32]
+        self.job.settings.check_some_arguments(self.values)
+        values = [self.values.get(name) for name in join.key]
+        whole = [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
+        key = hashlib.sha256(canonical(whole).encode()).hexdigest()[:32]
         waiting = {decision.join_input: decision for decision in self.waiting_at(trigger, key)}
         self.superseded += [waiting[input]] if input in waiting else []
         if missing := [name for name in join.inputs if name != input and name not in waiting]:

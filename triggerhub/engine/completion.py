@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from triggerhub.engine import aftermath, backfills, data_checks, dispatch, listeners, notices
 from triggerhub.engine.session import Session
 from triggerhub.jobs.run import Outcome
-from triggerhub.models import Execution, LogPart
+from triggerhub.models import Execution, Job, LogPart, Trigger
 from triggerhub.models.prepared import Given, prepared
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.limits import back_off
@@ -82,6 +82,9 @@ def end_attempt(session: Session, execution: Execution, outcome: Outcome) -> Non
         data_checks.conclude(session, execution, outcome)
         return
     session.touch(execution)
+    if early := execution.details.pop("early_callback", None):  # It came before the request's own reply.
+        status, outputs, error = early
+        outcome = Outcome(status, (outcome.resume or {}) | outputs, error)
     if outcome.status == "pending":
         execution.resume = outcome.resume
         wait = 0 if execution.stop_requested else outcome.resume_in
@@ -134,7 +137,7 @@ def _end(session: Session, execution: Execution, outcome: Outcome) -> None:
         trigger.unfinished -= 1
     execution.blocked, execution.run_at, execution.lease_until, execution.resume = False, None, None, None
     backfills.count_result(execution.details.get("backfill"), outcome.status)
-    _announce(session, execution, outcome)
+    _announce(session, execution, outcome, job, trigger)
 
 
 def settle_late(session: Session, execution: Execution, outcome: Outcome) -> None:
@@ -142,21 +145,27 @@ def settle_late(session: Session, execution: Execution, outcome: Outcome) -> Non
     session.touch(execution)
     _note_attempt(session, execution, outcome)
     execution.details["settled_from"] = execution.status
-    if trigger := session.triggers.get(execution.trigger_id or 0):  # Take back what the earlier status counted.
+    trigger, job = session.triggers.get(execution.trigger_id or 0), session.jobs.get(execution.job_id)
+    ended_later = Execution.objects.filter(pk__gt=execution.id, finished_at__isnull=False)
+    if trigger and ended_later.filter(trigger=trigger).exists():
+        trigger = None  # Old news does not change how it is doing now.
+    if trigger:  # Take back what the earlier status counted.
         trigger.failures = max(0, trigger.failures - 1)
         trigger.recent = "".join(trigger.recent.rsplit(aftermath.LETTERS[execution.status], 1))
-    _announce(session, execution, outcome)
+    _announce(session, execution, outcome, None if job and ended_later.filter(job=job).exists() else job, trigger)
 
 
-def _announce(session: Session, execution: Execution, outcome: Outcome) -> None:
+def _announce(
+    session: Session, execution: Execution, outcome: Outcome, job: Job | None, trigger: Trigger | None
+) -> None:
     execution.status, execution.outputs, execution.finished_at = outcome.status, outcome.outputs, session.now
     execution.dead_letter = _is_dead_letter(execution, outcome)
     notices.execution_ended(session, execution)
     for type, message in outcome.events.items():
         notices.about_execution(session, type, execution, message)
-    if job := session.jobs.get(execution.job_id):
+    if job:
         aftermath.note_result(session, job, execution)
-    if trigger := session.triggers.get(execution.trigger_id or 0):
+    if trigger:
         try:
             aftermath.pace(session, trigger, execution)
             data_checks.move_baselines(session, execution, outcome)

@@ -8,6 +8,7 @@ from triggerhub.engine.session import Session
 from triggerhub.jobs.run import Outcome
 from triggerhub.models import Execution, Profile, Rank, Tally, Trigger
 from triggerhub.sources.comparison import compare
+from triggerhub.sources.errors import SourceError
 from triggerhub.triggers.data_change import DataChangeTrigger
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.events import Event, Sender
@@ -42,9 +43,12 @@ def begin(session: Session, trigger: Trigger, settings: DataChangeTrigger, afres
 
 
 def _postpone_if_busy(session: Session, trigger: Trigger, settings: DataChangeTrigger) -> bool:
-    if busy := pacing.busy(session.root(trigger), session.now):
+    root = session.root(trigger)
+    if busy := pacing.busy(root, session.now):
         trigger.next_check_at = busy.until or session.now + min(SOON, settings.every)
-    return busy is not None
+    elif root.held:  # By a delay, window or limit. That firing stands for the change.
+        trigger.next_check_at = session.now + settings.every
+    return bool(busy or root.held)
 
 
 def conclude(session: Session, check: Execution, outcome: Outcome) -> None:
@@ -59,11 +63,13 @@ def conclude(session: Session, check: Execution, outcome: Outcome) -> None:
     for node in session.lineage(trigger):
         node.last_evaluation_at = session.now
     if outcome.status == "success":
-        _judge(session, trigger, settings, Profile.objects.select_related("source").get(pk=outcome.outputs["profile"]))
+        present = Profile.objects.select_related("source").get(pk=outcome.outputs["profile"])
+        try:
+            _judge(session, trigger, settings, present)
+        except SourceError as error:  # A watched column is not there.
+            _fail(session, trigger, str(error), present.source.name)
     elif outcome.status == "failed":
-        _count(session, trigger, "failed_checks", outcome.error)
-        repeated = trigger.error == outcome.error
-        notices.trigger_broke(session, trigger, outcome.error, quietly=repeated, source=outcome.details.get("source"))
+        _fail(session, trigger, outcome.error, outcome.details.get("source"))
     elif trigger.next_check_at:  # The file is still being written, or the worker went away.
         trigger.next_check_at = min(trigger.next_check_at, session.now + SOON)
 
@@ -88,6 +94,11 @@ def _judge(session: Session, trigger: Trigger, settings: DataChangeTrigger, pres
         event = Event("data_change", trigger.pk, id=id, sender=Sender.HUB, payload=payload, details=details)
         if gate.decide(session, event).status != "refused":
             trigger.fired_id = present.pk
+
+
+def _fail(session: Session, trigger: Trigger, cause: str, source: str | None) -> None:
+    _count(session, trigger, "failed_checks", cause)
+    notices.trigger_broke(session, trigger, cause, quietly=trigger.error == cause, source=source)
 
 
 def _unchanged(session: Session, trigger: Trigger, message: str) -> None:

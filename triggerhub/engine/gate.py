@@ -60,9 +60,8 @@ def open_case(session: Session, event: Event) -> Case | None:
         holding.release(session, root)
     key = _consumed_key(event)
     consumed = session.consumed[key] if key else None
-    return Case(
-        event, lineage, session.jobs[root.job_id], session.now, consumed, session.ledger_full, session.waiting_at
-    )
+    full = session.ledger_full and event.kind != "redrive"  # Dead letters may be what fills it.
+    return Case(event, lineage, session.jobs[root.job_id], session.now, consumed, full, session.waiting_at)
 
 
 def decide(session: Session, event: Event) -> Decision:
@@ -107,7 +106,9 @@ def _new_decision(case: Case, verdict: Verdict) -> Decision:
         ready_at=verdict.until if verdict.reason == "delay" and verdict.until else case.now,
         lanes=event.lanes,
         backfill=event.backfill_id or 0,
-        bare=event.sender is Sender.CALLER and not (event.id or case.joined) and case.values == leaf.settings.arguments,
+        bare=event.sender is Sender.CALLER
+        and not (event.id or event.lanes or case.joined)
+        and case.values == leaf.settings.arguments,
         created_at=case.now,
     )
 
@@ -127,7 +128,11 @@ def _refuse(session: Session, case: Case, decision: Decision) -> None:
 def _accept(session: Session, case: Case, decision: Decision) -> None:
     event = case.event
     joins.carry_inputs(case, decision)
-    if decision.status == "queued":
+    if decision.status != "skipped" and (event.sender is not Sender.CALLER or event.kind == case.lineage[0].type):
+        notices.trigger_works(session, case.lineage[0], event.depth)
+    if decision.status == "queued" and case.joined:
+        holding.start(session, decision, case.root, case.job)
+    elif decision.status == "queued":
         dispatch.queue(session, decision, case.root, case.job)
     elif case.open_join:
         joins.wait(session, case.open_join, decision)
@@ -142,8 +147,6 @@ def _accept(session: Session, case: Case, decision: Decision) -> None:
             execution_id=decision.execution_id,
         )
         session.add(used)
-    if event.sender is not Sender.CALLER and decision.status != "skipped":
-        notices.trigger_works(session, case.lineage[0], event.depth)
     if event.actor and event.direct:
         subject = case.lineage[0] if event.trigger_id else case.job
         audit.note(
@@ -155,7 +158,7 @@ def _accept(session: Session, case: Case, decision: Decision) -> None:
 
 
 def _record(session: Session, case: Case, decision: Decision) -> None:
-    if case.ledger_full and decision.status in ("refused", "skipped"):
+    if case.ledger_full and decision.status in ("refused", "skipped") and not case.joined:
         decision.pk = None  # Only counted.
     else:
         session.record(decision)

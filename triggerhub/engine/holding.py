@@ -2,7 +2,7 @@
 
 from triggerhub.engine import dispatch, notices, pacing
 from triggerhub.engine.backfills import count_result
-from triggerhub.engine.session import Session
+from triggerhub.engine.session import MOST_RELEASED, Session
 from triggerhub.engine.verdict import BUSY, QUEUED, Verdict
 from triggerhub.models import Decision, Job, Trigger
 from triggerhub.values.parameters import ArgumentError, accept_values
@@ -15,7 +15,8 @@ def hold(session: Session, trigger: Trigger, decision: Decision) -> None:
     if trigger.held == 1 or decision.lanes:
         return
     if trigger.settings.busy_policy == "latest":
-        _keep_latest(session, trigger)
+        if decision.reason != "delay":  # Otherwise it takes the others' place when its delay is over.
+            _keep_latest(session, trigger)
     elif decision.bare and decision.reason in BUSY:
         for ping in session.ready_held(trigger, bare=True):
             if ping.id != decision.id and not _in_batch(session, trigger, ping):
@@ -23,7 +24,7 @@ def hold(session: Session, trigger: Trigger, decision: Decision) -> None:
 
 
 def _keep_latest(session: Session, trigger: Trigger) -> None:
-    ready = list(session.ready_held(trigger, backfill=0, lanes=0))
+    ready = list(session.ready_held(trigger, lanes=0))
     for older in ready[:-1]:
         if older.reason == "running" and "slot" in older.details and not trigger.overdue:
             trigger.overdue = True
@@ -50,26 +51,33 @@ def release(session: Session, trigger: Trigger) -> None:
     job = session.jobs[trigger.job_id]
     if trigger.settings.delay and trigger.settings.busy_policy == "latest":
         _keep_latest(session, trigger)
-    for decision in session.ready_held(trigger):
+    for count, decision in enumerate(session.ready_held(trigger)):
+        if count == MOST_RELEASED:
+            trigger.release_at = session.now
+            return
         # What was accepted in time runs even on a full ledger; it could not be archived otherwise.
         late = decision.reason == "capacity" and session.ledger_full
         if obstacle := pacing.first_obstacle(trigger, job, session.now, lanes=decision.lanes, ledger_full=late):
             session.rule(decision, obstacle)
             trigger.release_at = obstacle.until
             return
-        _start(session, decision, trigger, job)
+        decision.details["held"] = decision.reason
+        start(session, decision, trigger, job)
+        if joined := [input["decision_id"] for input in decision.details.get("inputs", [])[:-1]]:
+            session.credit(joined, decision.execution_id)
     if trigger.held:
         trigger.release_at = session.next_ready_at(trigger)
 
 
-def _start(session: Session, decision: Decision, trigger: Trigger, job: Job) -> None:
-    decision.details["held"] = decision.reason
+def start(session: Session, decision: Decision, trigger: Trigger, job: Job) -> None:
+    """Queue an event that has waited, or has joined others that did. Its job may have changed since."""
+    decision.job_id = job.pk
     try:
         decision.arguments = accept_values(job.settings.parameters, decision.arguments)
         dispatch.queue(session, decision, trigger, job)
         session.rule(decision, QUEUED)
     except ArgumentError as error:
-        cause = f"A held event no longer fits its job. {error}"
+        cause = f"An event that waited no longer fits its job. {error}"
         letter = dispatch.dead_letter(session, decision, trigger, "failed", cause)
         session.rule(decision, Verdict("refused", error.reason, cause))
         count_result(decision.backfill, "failed")

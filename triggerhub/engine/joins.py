@@ -21,6 +21,7 @@ def carry_inputs(case: Case, decision: Decision) -> None:
     own = {
         "input": ".".join(filter(None, [decision.trigger_name.partition(".")[2], case.event.input])),
         "event_id": decision.event_id,
+        "decision_id": str(decision.id),
         "at": rfc3339(decision.created_at),
         "execution_id": decision.caused_by_id and str(decision.caused_by_id),
     }
@@ -35,9 +36,11 @@ def carry_inputs(case: Case, decision: Decision) -> None:
 def use_up(session: Session, case: Case, decision: Decision) -> None:
     for older in case.superseded:
         session.rule(older, Verdict("skipped", "superseded", f"Superseded by the later event {decision.event_id}."))
+    joined = Verdict("skipped", "merged", f"Joined with event {decision.event_id}, which completed it.")
     for other in case.joined:
         other.execution_id = decision.execution_id
-        session.rule(other, Verdict("skipped", "merged", f"Joined with event {decision.event_id}, which completed it."))
+        dropped = Verdict("skipped", decision.reason, f"{joined.message} {decision.message}")
+        session.rule(other, dropped if decision.status == "skipped" else joined)
 
 
 def wait(session: Session, open_join: OpenJoin, decision: Decision) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from django.db import Error as DatabaseError
 from django.db.models import QuerySet
 
-from triggerhub.engine import gate, notices
+from triggerhub.engine import gate, loops, notices
 from triggerhub.engine.session import Notice, Session
 from triggerhub.models import Execution, Subscription, Trigger
 from triggerhub.models.links import link
@@ -74,13 +74,15 @@ def _event(session: Session, trigger: Trigger, notice: Notice) -> Event | None:
         caused_by=execution.id if execution else None,
         depth=notice.depth,
     )
-    if execution and execution.status != "success":
-        job = session.jobs.get(execution.job_id)
-        if job and job.kind == "notify" == session.jobs[trigger.job_id].kind:
-            event.verdict = "loop", "An alert that failed starts no further alert."
+    job = session.jobs.get(execution.job_id) if execution else None
+    chosen = trigger.type == "upstream" and notice.type == "execution.succeeded"
+    if job and job.kind == "notify" == session.jobs[trigger.job_id].kind and not chosen:
+        event.verdict = "loop", "An alert starts no further alert."
     if isinstance(settings, EventTrigger):
         heard = {trigger.namespace, EVERYWHERE, *settings.namespaces}
         if settings.hears(notice.type) and not heard.isdisjoint((notice.namespace, "*")):
+            if execution and loops.multiplies(session, execution):
+                event.verdict = "loop", "This chain of events keeps branching, so it is taken for a loop."
             known = {key: value for key, value in notice.payload.items() if value is not None}
             event.payload = {**known, "type": notice.type, "namespace": notice.namespace, "url": link(known["url"])}
             return event

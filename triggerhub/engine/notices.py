@@ -63,7 +63,12 @@ def trigger_broke(
 
 
 def trigger_works(session: Session, trigger: Trigger, depth: int = 0) -> None:
-    if cause := trigger.error:
-        for mended in session.lineage(trigger):
-            mended.error = "" if mended.error == cause else mended.error
+    if trigger.error:
+        forget_error(session, trigger)
         about_trigger(session, "trigger.recovered", trigger, f"Trigger {trigger.name} works again.", depth)
+
+
+def forget_error(session: Session, trigger: Trigger) -> None:
+    cause = trigger.error
+    for node in session.lineage(trigger):
+        node.error = "" if node.error == cause else node.error

@@ -102,13 +102,13 @@ def _pacing(case: Case) -> Checks:
     event, trigger = case.event, case.root
     comes_again = event.sender is not Sender.HUB and not case.joined
     skips = trigger.settings.busy_policy == "skip" and not event.lanes
-    yield "delay", None if event.force else pacing.delayed(trigger, case.now)
+    yield "delay", None if event.force or event.backfill_id else pacing.delayed(trigger, case.now)
     for name, verdict in pacing.obstacles(
         trigger, case.job, case.now, lanes=event.lanes, force=event.force, ledger_full=case.ledger_full
     ):
         if verdict and name == "daily_limit" and comes_again:
             yield name, verdict._replace(status="refused")
-        elif event.kind == "redrive" and name in ("enabled", "running"):
+        elif event.kind == "redrive" and name == "enabled":
             continue  # Somebody asked for this very run.
         elif verdict and name in BUSY and skips:
             yield name, verdict._replace(status="skipped", until=None)

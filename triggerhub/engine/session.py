@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
@@ -19,6 +20,7 @@ from triggerhub.models import ConsumedId, Decision, Execution, Job, Meter, Trigg
 from triggerhub.models.prepared import Given, prepared
 from triggerhub.values.errors import NotFound
 
+MOST_RELEASED = 1000  # In one go, which keeps transactions short.
 ROW_BYTES = 600  # What a decision or execution takes besides its texts, with its index entries.
 
 
@@ -133,22 +135,24 @@ class Session:
         self.flush()
         return Decision.objects.filter(**match)
 
+    def credit(self, decision_ids: list[str], execution_id: UUID | None) -> None:
+        """Tell the inputs of a join that was held which execution it became."""
+        self.decisions(pk__in=decision_ids).update(execution=execution_id)
+
     def ready_held(self, trigger: Trigger, **match: Any) -> Iterator[Decision]:
-        """Held events past their delay, in the order in which they run. Most callers stop at the first or second."""
-        held = self.decisions(trigger=trigger, status="held", ready_at__lte=self.now, **match).order_by(
-            "backfill", "id"
-        )
-        page = list(held[:2])
-        yield from page
-        while len(page) > 1:
-            last = page[-1]
-            self.flush()
-            page = list(held.exclude(backfill__lt=last.backfill).exclude(backfill=last.backfill, id__lte=last.id)[:200])
-            yield from page
+        """Held events past their delay, live ones before backfills. Most callers stop at the first or second."""
+        live = {"backfill": 0, "ready_at__lte": self.now}
+        for group in (live, {"backfill__gt": 0}) if not match else (live,):
+            held = self.decisions(trigger=trigger, status="held", **group, **match).order_by(
+                "backfill", "ready_at", "id"
+            )
+            yield from (first := list(held[:2]))
+            if len(first) == 2:
+                yield from held.exclude(pk__in=[decision.id for decision in first])[:MOST_RELEASED]
 
     def next_ready_at(self, trigger: Trigger) -> datetime | None:
         delayed = self.decisions(trigger=trigger, status="held", backfill=0, ready_at__gt=self.now)
-        return delayed.order_by("id").values_list("ready_at", flat=True).first()
+        return delayed.order_by("ready_at").values_list("ready_at", flat=True).first()
 
     def waiting_at(self, join: Trigger, key: str) -> list[Decision]:
         return list(self.decisions(join=join, join_key=key, status="waiting")) if self.root(join).waiting else []

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import count
 from typing import Any
+from uuid import UUID
 
 from django.db import models
 
@@ -84,6 +85,9 @@ class Simulation(Session):
             self._open[decision.status].pop(decision.id, None)
             self._open[verdict.status][decision.id] = decision
         super().rule(decision, verdict)
+
+    def credit(self, decision_ids: list[str], execution_id: UUID | None) -> None:
+        pass
 
     def ready_held(self, trigger: Trigger, **match: Any) -> Iterator[Decision]:
         for decision in list(self._open["held"].values()):

@@ -35,10 +35,11 @@ def fire_due(session: Session, trigger: Trigger, schedule: Schedule, awake_since
     """`awake_since` is when the last downtime ended."""
     first, now, root = trigger.next_slot, session.now, session.root(trigger)
     assert first
+    no_room = session.ledger_full and session.jobs[root.job_id].kind != "notify"
+    if no_room or (schedule.catch_up == "all" and root.held >= 5 * CATCH_UP_BATCH):
+        trigger.next_check_at = now + timedelta(seconds=1)  # The slots stay due, and take no room meanwhile.
+        return
     if schedule.catch_up == "all":
-        if root.held >= 5 * CATCH_UP_BATCH:  # The rest stay due, and take no room meanwhile.
-            trigger.next_check_at = now + timedelta(seconds=1)
-            return
         slots = list(islice(takewhile(lambda slot: slot <= now, schedule.slots_from(first)), most))
         following = schedule.slot_after(slots[-1], first)
     else:

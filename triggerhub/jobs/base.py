@@ -51,6 +51,9 @@ class JobSettings(Settings):
     def check_arguments(self, arguments: dict[str, Any]) -> None:
         """Raise ArgumentError for a value that would not stay text where it lands."""
 
+    def check_some_arguments(self, values: dict[str, Any]) -> None:
+        self.check_arguments(dict.fromkeys(self.parameters, "harmless") | values)
+
     def anchored(self, folder: Path) -> Self:
         """With relative paths starting at this folder."""
         return self

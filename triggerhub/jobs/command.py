@@ -1,4 +1,5 @@
 import atexit
+import os
 import shutil
 import signal
 import tempfile
@@ -11,12 +12,13 @@ from pydantic import Field, StringConstraints, model_validator
 from triggerhub.jobs.base import JobSettings
 from triggerhub.jobs.process import run_process
 from triggerhub.jobs.run import MAX_OUTPUT_BYTES, Context, JobError, Outcome
-from triggerhub.jobs.scripts import other_script, shell_script
+from triggerhub.jobs.scripts import other_script, programs, shell_script
 from triggerhub.values.data import Text, load_json
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, names_in
 from triggerhub.values.settings import Misplaced
 
+MAX_VARIABLE_BYTES = 127 * 1024  # Linux takes 128 KiB, with the name.
 USE_THE_ENVIRONMENT = "would be run as code; read it from the environment, as $TRIGGERHUB_ARG_<NAME> or through `env`"
 
 
@@ -44,7 +46,7 @@ class CommandJob(JobSettings):
         for name in self.free_text_in(other_script(command)):
             if self.parameters[name].type in ("string", "object", "array") and not self.parameters[name].pattern:
                 raise Misplaced("command", f"the placeholder '{name}' in a script {USE_THE_ENVIRONMENT}")
-        for name in self.free_text_in(command[:1]):
+        for name in self.free_text_in(programs(command)):
             raise Misplaced("command", f"'{name}' would let a caller choose the program; give it an enum")
         for name in names_in(self.cwd):
             raise Misplaced("cwd", f"takes no placeholder such as '{name}'")
@@ -53,7 +55,7 @@ class CommandJob(JobSettings):
         return self
 
     def anchored(self, folder: Path) -> Self:
-        return self.model_copy(update={"cwd": str(folder / Path(self.cwd or "").expanduser())})
+        return self.model_copy(update={"cwd": str(folder / os.path.expanduser(self.cwd or ""))})  # noqa: PTH111  Path's raises.
 
     @cached_property
     def _open_words(self) -> list[str]:
@@ -62,6 +64,9 @@ class CommandJob(JobSettings):
         return [word for word in words[: words.index("--") if "--" in words else None] if PLACEHOLDER.match(word)]
 
     def check_arguments(self, arguments: dict[str, Any]) -> None:
+        for name, value in arguments.items():
+            if len(as_text(value).encode()) > MAX_VARIABLE_BYTES:
+                raise ArgumentError(f"Argument '{name}' is larger than the 127 KiB that a command can be given.")
         texts = {name: value for name, value in arguments.items() if isinstance(value, str | None)}
         for word in self._open_words:
             names = self.free_text_in(word)

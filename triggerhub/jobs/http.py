@@ -109,19 +109,24 @@ class HttpJob(JobSettings):
         values = context.values | {f"outputs.{name}": value for name, value in outputs.items()}
         if missing := [name for name in names_in(poll.url) if name not in values]:
             raise JobError(f"The first reply had no value for {missing[0]}, which the URL to poll needs.")
-        url = urljoin(first, _fill_url(poll.url, values))
+        shown = _fill_url(poll.url, values)  # Joined to a secret URL, it would be a spelling that no mask knows.
+        url = urljoin(first, shown)
         at_home = same_origin(first, url)
         if not at_home and any(name.startswith("outputs.") for name in names_in(_origin(poll.url))):
             raise JobError(f"The reply says to poll another host, {_origin(url)}; that is not followed.")
         try:
             reply = send(context, "GET", url, self._headers(context) if at_home else {})
         except Unreachable as error:  # The work itself may be going well.
-            context.log.line(str(error))
+            context.log.line(str(error).replace(url, shown))
             return context.wait(outputs, poll.every)
-        context.log.line(f"GET {url} answered {reply.status}")
+        context.log.line(f"GET {shown} answered {reply.status}")
         if reply.status in (401, 403):
-            raise JobError(f"GET {url} answered {reply.status}.")
-        state = reply.json() if 200 <= reply.status < 300 and reply.body else None
+            raise JobError(f"GET {shown} answered {reply.status}.")
+        try:
+            state = reply.json() if 200 <= reply.status < 300 and reply.body else None
+        except JobError as error:
+            context.log.line(str(error))
+            state = None
         failed = state is not None and poll.failure_when and matches(poll.failure_when, state)
         if not failed and (state is None or not matches(poll.success_when, state)):
             return context.wait(outputs, poll.every)

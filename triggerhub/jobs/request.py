@@ -61,9 +61,15 @@ async def _exchange(method: str, url: str, headers: dict[str, str], json: Any) -
                 return Reply(response.status_code, await _read(response))
             await response.aclose()
             request = response.next_request
+            if request.method != method and response.status_code != 303:  # 303 says that the request has been handled.
+                raise JobError(
+                    f"The {method} was redirected ({response.status_code}) to {request.url.path}; use that URL."
+                )
             if not same_origin(url, str(request.url)):
-                raise JobError(f"{url} redirects to another host, {request.url.netloc.decode()}; that is not followed.")
-    raise JobError(f"{url} redirects more than {MAX_REDIRECTS} times.")
+                raise JobError(
+                    f"The URL redirects to another host, {request.url.netloc.decode()}; that is not followed."
+                )
+    raise JobError(f"The URL redirects more than {MAX_REDIRECTS} times.")
 
 
 async def _read(response: httpx.Response) -> bytes:

@@ -1,12 +1,21 @@
 """Finds the words of a command that something will run as code, also behind `env`, `sudo` or `docker run`."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 SHELL = re.compile(r"(ba|da|z|k|a|fi|c|tc)?sh|su|runuser")
 INTERPRETER = re.compile(r"(python|pypy|perl|ruby|node|php)[\d.]*")
+WRAPPER = re.compile(r"env|sudo|nice|nohup|timeout|time|xargs")
+QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 OPTION = re.compile(r"[-+][\w-]*")
+
+
+def programs(command: list[str]) -> list[str]:
+    """The first word, and whatever it is asked to start."""
+    words = [word for word in command if not (OPTION.fullmatch(word) or re.fullmatch(r"\w+=.*|[\d.]+[smhd]?", word))]
+    wrappers = list(takewhile(lambda word: WRAPPER.fullmatch(Path(word).name), words))
+    return words[: len(wrappers) + 1]
 
 
 def shell_script(command: list[str]) -> list[str]:
@@ -24,8 +33,10 @@ def shell_script(command: list[str]) -> list[str]:
 
 
 def other_script(command: list[str]) -> list[str]:
-    """The script of `python -c` and its like, and all that `ssh` hands to a shell on the other side."""
+    """The script of `python -c` and its like, what `ssh` hands to a remote shell, and quoted values in SQL or JSON."""
     scripts = [word for index in _places(command, re.compile("ssh")) for word in command[index + 1 :]]
+    if command and Path(command[0]).name not in ("echo", "printf"):
+        scripts += [quoted[0] for word in command for quoted in QUOTED.finditer(word)]
     for index in _places(command, INTERPRETER):
         for before, word in pairwise(command[index:]):
             if re.fullmatch(r"-[a-zA-Z]*[ceErp]|--eval|--print", before):
@@ -35,5 +46,5 @@ def other_script(command: list[str]) -> list[str]:
     return scripts
 
 
-def _places(command: list[str], programs: re.Pattern[str]) -> list[int]:
-    return [index for index, word in enumerate(command) if programs.fullmatch(Path(word).name)]
+def _places(command: list[str], names: re.Pattern[str]) -> list[int]:
+    return [index for index, word in enumerate(command) if names.fullmatch(Path(word).name)]

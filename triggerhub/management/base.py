@@ -98,8 +98,8 @@ def _harmless(text: object) -> str:
 
 
 def positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise ArgumentTypeError(f"must be a whole number from 1, not '{text}'")
+    if not text.isdecimal() or not 0 < int(text) <= 10**9:
+        raise ArgumentTypeError(f"must be a whole number from 1 to a billion, not '{text}'")
     return int(text)
 
 

@@ -713,14 +713,16 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="decision",
             index=models.Index(
-                condition=models.Q(("status", "held")), fields=["trigger", "backfill", "id"], name="decision_held"
+                condition=models.Q(("status", "held")),
+                fields=["trigger", "backfill", "ready_at", "id"],
+                name="decision_held",
             ),
         ),
         migrations.AddIndex(
             model_name="decision",
             index=models.Index(
                 condition=models.Q(("bare", True), ("status", "held")),
-                fields=["trigger", "backfill", "id"],
+                fields=["trigger", "backfill", "ready_at", "id"],
                 name="decision_held_ping",
             ),
         ),

@@ -33,7 +33,7 @@ class Decision(models.Model):
     """What one trigger made of one event. A held or waiting one changes until it is queued or skipped."""
 
     STATUSES = ("queued", "held", "waiting", "skipped", "refused")
-    STATE = ("status", "reason", "message", "until", "details", "execution_id", "decided_at")
+    STATE = ("status", "reason", "message", "until", "details", "job_id", "execution_id", "decided_at")
 
     id = models.UUIDField(primary_key=True)
     namespace = models.CharField(max_length=100)
@@ -75,9 +75,13 @@ class Decision(models.Model):
             )
         ]
         indexes = [
-            models.Index(fields=["trigger", "backfill", "id"], condition=Q(status="held"), name="decision_held"),
             models.Index(
-                fields=["trigger", "backfill", "id"], condition=Q(status="held", bare=True), name="decision_held_ping"
+                fields=["trigger", "backfill", "ready_at", "id"], condition=Q(status="held"), name="decision_held"
+            ),
+            models.Index(
+                fields=["trigger", "backfill", "ready_at", "id"],
+                condition=Q(status="held", bare=True),
+                name="decision_held_ping",
             ),
             models.Index(fields=["trigger", "until"], condition=Q(status="waiting"), name="decision_waiting"),
             # The ledger's filters.

@@ -2,6 +2,7 @@
 
 import glob
 import io
+import os
 import re
 from datetime import timedelta
 from pathlib import Path
@@ -136,7 +137,7 @@ class SourceSettings(Settings):
         folder = folder.absolute()
         if self.path:
             start = Path(glob.escape(str(folder))) if glob.has_magic(self.path) else folder
-            return self.model_copy(update={"path": str(start / Path(self.path).expanduser())})
+            return self.model_copy(update={"path": str(start / os.path.expanduser(self.path))})  # noqa: PTH111
         if self.url and (prefix := RELATIVE_SQLITE.match(self.url)):
             return self.model_copy(update={"url": f"{prefix[1]}{folder}/{self.url[prefix.end() :]}"})
         return self

@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, StringConstraints
 from triggerhub.values.data import or_just_one
 
 MAX_ID_LENGTH = 255
+ANY_NUMBER = 32_767  # Of lanes: the most that their column holds.
 HUB_EVENTS = (
     *("execution.succeeded", "execution.failed", "execution.stopped", "execution.uncertain"),
     *("trigger.failed", "trigger.overdue", "trigger.recovered", "job.overdue", "join.expired", "join.overdue"),

@@ -42,4 +42,8 @@ class Masker:
 
 def _spellings(secret: str) -> list[str]:
     lines = [line.strip() for line in secret.splitlines() if len(line.strip()) >= 8]
-    return [secret, quote(secret, safe=""), quote(secret), quote_plus(secret), json.dumps(secret)[1:-1], *lines]
+    password = re.findall(r"^[\w+]+://[^:/]*:([^/]+)@", secret)
+    escaped = json.dumps(secret)[1:-1]
+    in_data = [escaped, escaped.replace("/", "\\/"), repr(secret.encode(errors="replace") + b"\"'")[2:-4]]
+    in_urls = [quote(secret, safe=""), quote(secret), quote_plus(secret)]
+    return [secret, secret.strip(), *lines, *password, *in_data, *in_urls]

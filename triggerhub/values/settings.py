@@ -39,6 +39,8 @@ class Settings(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             raise Invalid(dict(map(_explain, error.errors()))) from None
+        except UnicodeEncodeError:  # From a message that quotes the input.
+            raise Invalid({"": "a value holds a lone surrogate"}) from None
 
     @classmethod
     @cache
