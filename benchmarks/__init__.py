@@ -1,0 +1,1 @@
+"""Measures TriggerHub, and its peers in the same run. docs/performance.md has the method and the figures."""

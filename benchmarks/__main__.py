@@ -1,0 +1,19 @@
+import argparse
+import os
+import platform
+
+from benchmarks import chains, features, footprint, scale, schedules, throughput
+from benchmarks.bench import Bench
+
+PARTS = {part.__name__.rpartition(".")[2]: part for part in (throughput, chains, schedules, footprint, scale, features)}
+
+parser = argparse.ArgumentParser("python -m benchmarks", description="Needs PostgreSQL and Redis, and a quiet machine.")
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; left out, all")
+names = parser.parse_args().parts or PARTS
+if unknown := set(names) - PARTS.keys():
+    parser.error(f"unknown part: {', '.join(unknown)}")
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+with Bench() as bench:
+    for name in names:
+        print(f"\n{PARTS[name].__doc__}")
+        PARTS[name].measure(bench)
