@@ -40,7 +40,7 @@ def tidy() -> None:
     try:
         now = clock.now()
         Session.objects.filter(expire_date__lt=now).delete()
-        AuditEntry.objects.filter(at__lt=now - AUDIT_KEPT).delete()
+        AuditEntry.objects.filter(at__lt=now - AUDIT_KEPT).exclude(action="delete").delete()
         Process.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
     finally:
         connection.close()

@@ -9,7 +9,11 @@ pytestmark = pytest.mark.standalone
 
 MANIFEST = """
     jobs:
-      job: {kind: command, shell: 'echo "n=$TRIGGERHUB_ARG_N"; exit $TRIGGERHUB_ARG_N', parameters: {n: {type: integer, default: 0}}, limits: {timeout_ms: 9000}}
+      job:
+        kind: command
+        shell: echo "n=$TRIGGERHUB_ARG_N"; exit $TRIGGERHUB_ARG_N
+        parameters: {n: {type: integer, default: 0}}
+        limits: {timeout_ms: 9000}
     triggers:
       t: {type: manual, job: job, map: {n: $.n}}
       often: {type: interval, job: job, every: 1s, limits: {timeout_ms: 5000}}

@@ -212,6 +212,8 @@ def test_only_prune_removes_and_not_while_events_wait_and_history_stays(hub):
     assert [(row["job"], row["trigger"]) for row in hub.api.results("executions", job="job", trigger="t")] == [
         ("job", "t")
     ]
+    hub.apply(BASE)
+    assert len(hub.api.results("executions", trigger="t")) == 1
 
 
 def test_what_others_depend_on_is_not_removed(hub):
@@ -233,10 +235,8 @@ def test_a_secret_is_read_once_and_stored_encrypted(hub, monkeypatch):
     monkeypatch.delenv("SOME_KEY")
     assert changes(hub.apply(manifest)) == []
     assert Secret.objects.get().reveal() == "hunter2"
-    assert (
-        "hunter2"
-        not in f"{list(Secret.objects.values())}{list(AuditEntry.objects.values())}{export()}{hub.api.get('secrets').content}"
-    )
+    shown = [list(Secret.objects.values()), list(AuditEntry.objects.values()), export(), hub.api.get("secrets").content]
+    assert "hunter2" not in str(shown)
 
 
 @pytest.mark.parametrize("write", [dump_documents, json.dumps])
@@ -246,9 +246,17 @@ def test_export_then_apply_changes_nothing(hub, write):
         """
         namespace: crm
         secrets: {key: {value: hunter2}}
-        jobs: {odd: {kind: http, url: "{{ secrets.key }}", json: {a: "1e+3", b: 1.0e+20, c: "null", d: null, e: "a\\n b \\n"}}}
+        jobs:
+          odd:
+            kind: http
+            url: "{{ secrets.key }}"
+            json: {a: "1e+3", b: 1.0e+20, c: "null", d: null, e: "a\\n b \\n"}
         triggers:
-          t: {type: composite, job: odd, window: {from: "22:00"}, triggers: {a: {type: upstream, enabled: false, upstreams: ["default:load"]}}}
+          t:
+            type: composite
+            job: odd
+            window: {from: "22:00"}
+            triggers: {a: {type: upstream, enabled: false, upstreams: ["default:load"]}}
         """
     )
     hub.api.post("triggers/release/disable")

@@ -149,7 +149,6 @@ def test_a_stop_ends_the_whole_group(hub):
 
 
 def test_a_background_child_does_not_keep_the_execution_running(hub):
-    define(hub, shell="sleep 600 & echo $!")
-    child = psutil.Process(int(hub.perform("job").log()))
-    assert child.is_running()
-    child.kill()
+    define(hub, shell="(while echo more; do sleep 0.01; done) & echo own", limits={"timeout_ms": 20_000})
+    execution = hub.perform("job")
+    assert (execution.status, "own" in execution.log()) == ("success", True)

@@ -27,9 +27,10 @@ def browse(hub, user="admin", password=PASSWORD, **context):
             page.press("[name=password]", "Enter")
             page.wait_for_url(f"{hub.url}/")
         yield page
-        assert page.errors == []
+        assert not page.errors, page.errors
 
 
 def check_accessible(page):
     violations = Axe().run(page, options={"preload": False, "resultTypes": ["violations"]}).response["violations"]
-    assert [(violation["id"], [node["target"] for node in violation["nodes"]]) for violation in violations] == []
+    found = [(violation["id"], [node["target"] for node in violation["nodes"]]) for violation in violations]
+    assert not found, f"{page.url}: {found}"

@@ -30,6 +30,7 @@ class LiveHub:
             name: value for name, value in os.environ.items() if not name.startswith(("TRIGGERHUB_", "DJANGO_"))
         }
         self.env = inherited | {f"TRIGGERHUB_{name}": str(value) for name, value in (own | settings).items() if value}
+        self.env["TMPDIR"] = str(self.folder)  # A process that is killed cannot tidy up.
         self._api = None
 
     def __enter__(self):

@@ -133,7 +133,10 @@ class Saving:
             self.secrets.find("", name, user.namespace)
 
     def _audit(self) -> None:
+        removed = {(str(row._meta.verbose_name), row.address): row.pk for row in self.definitions.removals}
         for change in self.report.changes:
             entry = change.dump()
             details = entry.pop("fields")
-            self.session.add(AuditEntry(**entry, at=self.now, actor=self.access.name, details=details))
+            if change.action == "delete":  # By this its history is still found.
+                details = {"id": removed[change.kind, change.address]}
+            self.session.add(bulk.new(AuditEntry, **entry, at=self.now, actor=self.access.name, details=details))

@@ -12,6 +12,7 @@ from triggerhub.jobs.run import Context, JobError
 
 GRACE_SECONDS = 3  # Between SIGTERM and SIGKILL.
 POLL_MS = 50
+PIPE_BYTES = 65536  # What a pipe holds, so one read empties it.
 
 
 class Reaper:
@@ -69,8 +70,10 @@ def run_process(command: list[str], cwd: str | None, environment: dict[str, str]
 
 
 def _follow(process: subprocess.Popen[bytes], context: Context) -> int:
-    # A background child may keep the pipe open, so the program's own exit ends the reading too.
-    while (read := _read(process, context, POLL_MS)) is not False and (read or process.poll() is None):
+    while _read(process, context, POLL_MS) is not False:
+        if process.poll() is not None:  # A background child may keep the pipe open, and go on writing.
+            _read(process, context, 0)
+            return process.returncode
         context.check()
     while True:
         with suppress(subprocess.TimeoutExpired):
@@ -85,7 +88,7 @@ def _read(process: subprocess.Popen[bytes], context: Context, milliseconds: int)
     ready.register(process.stdout, select.POLLIN)
     if not ready.poll(milliseconds):
         return None
-    data = process.stdout.read(65536)
+    data = process.stdout.read(PIPE_BYTES)
     context.log.write(data)
     return bool(data)
 

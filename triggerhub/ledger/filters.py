@@ -8,7 +8,7 @@ import django_filters as filters
 from django.db.models import QuerySet
 from django_filters.widgets import BooleanWidget
 
-from triggerhub.models import Decision, Execution, Job, Tally, Trigger
+from triggerhub.models import AuditEntry, Decision, Execution, Job, Tally, Trigger
 from triggerhub.models.base import Share
 from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
@@ -26,14 +26,16 @@ def filtered(filters: type[Any], rows: QuerySet[Any], values: Mapping[str, Any])
 
 
 def _of(rows: Any, model: type[Job | Trigger], reference: str) -> Any:
-    """By id or name. History outlives its job and trigger, so a name that is gone still finds it."""
+    """By id or name. History outlives its job and trigger, so a name also stands for those that had it before."""
     key = str(model._meta.model_name)
-    if owner := model.objects.addressed(reference).first():
-        return rows.of(owner) if isinstance(owner, Trigger) else rows.filter(job=owner)
+    owner = model.objects.addressed(reference).first()
+    if isinstance(owner, Trigger) and owner.parent_id:
+        return rows.of(owner)
     if reference.isascii() and reference.isdecimal():
         return rows.filter(**{key: int(reference[:18])})
-    namespace, name = Address.of(reference)
-    return rows.filter(namespace=namespace, **{f"{key}_name": name})
+    removals = AuditEntry.objects.filter(action="delete", kind=key, **Address.of(reference)._asdict())
+    ids = [entry.details["id"] for entry in removals] + ([owner.pk] if owner else [])
+    return rows.filter(**{f"{key}__in": ids})
 
 
 class History(filters.FilterSet):  # type: ignore[misc]
