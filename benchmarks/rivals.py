@@ -18,7 +18,7 @@ from tests.support.servers import free_port, listening, wait_for
 SOURCES = Path(__file__).parent / "peers"
 ENVIRONMENT = Path(__file__).parent / ".peers/services"
 CELERY = ["celery", "-A", "drf_celery", "--quiet"]
-# The fastest of the pools and sizes that were tried on two cores.
+# On two cores, 2, 4 or 8 processes and 8 threads all came within 3% of one another.
 WORKER = [*CELERY, "worker", "--concurrency", "4", "--without-gossip", "--without-mingle", "--without-heartbeat"]
 
 

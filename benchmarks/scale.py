@@ -20,7 +20,7 @@ API = """
 """
 DASHBOARD = """
     / /?status=failed /?q=9999 /triggers/hook0/ /triggers/t5/ /jobs/job/ /executions/ /executions/?status=failed
-    /executions/{execution}/
+    /executions/{execution}/ /jobs/ /pipeline/ /calendar/ /ledger/ /dead-letters/ /sources/ /workers/
 """
 ADMIN = """
     /admin/ /admin/triggerhub/trigger/ /admin/triggerhub/trigger/?status=failed /admin/triggerhub/trigger/1/change/

@@ -66,5 +66,6 @@ def main() -> None:
     except (ImproperlyConfigured, ValueError) as error:
         sys.exit(f"error: {error}")
     gc.freeze()
+    gc.set_threshold(20_000)  # A batch's objects are gone before a collection would look at them.
     gc.enable()
     execute_from_command_line(sys.argv)

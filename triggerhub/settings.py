@@ -70,7 +70,9 @@ elif _database.get("ENGINE") == "django.db.backends.postgresql":
         "tcp_user_timeout": 10_000,
         "keepalives_idle": 5,
         "keepalives_interval": 2,
-        "options": "-c idle_in_transaction_session_timeout=5s -c jit=off",
+        # A plan that is made while a table is still small must not scan it.
+        "options": "-c idle_in_transaction_session_timeout=5s -c jit=off -c enable_seqscan=off",
+        "prepare_threshold": 0,
         "application_name": "triggerhub",
         **_database.get("OPTIONS", {}),
     }

@@ -13,11 +13,11 @@ MAX_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 100
 MOST_VALUES = 10_000_000
 PLAIN_SCALARS = {  # Not YAML 1.1's, which reads `no` as false, 22:00 as 1320 and 010 as 8.
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"0|-?[1-9][0-9]{0,30}",
-    "float": r"-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]+)?|[eE][-+][0-9]+)",
-    "merge": "<<",
+    "null": (r"~|null|Null|NULL|", [*"~nN", ""]),
+    "bool": (r"true|True|TRUE|false|False|FALSE", "tTfF"),
+    "int": (r"0|-?[1-9][0-9]{0,30}", "-0123456789"),
+    "float": (r"-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]+)?|[eE][-+][0-9]+)", "-0123456789"),
+    "merge": ("<<", "<"),
 }
 
 
@@ -31,9 +31,7 @@ class WrittenFloat(float):
 
 
 class Loader(yaml.CSafeLoader):
-    yaml_implicit_resolvers = {
-        None: [(f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{form})\\Z")) for tag, form in PLAIN_SCALARS.items()]
-    }
+    yaml_implicit_resolvers: dict[Any, Any] = {}
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -51,6 +49,8 @@ class Loader(yaml.CSafeLoader):
         return number
 
 
+for tag, (form, first_characters) in PLAIN_SCALARS.items():
+    Loader.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{form})\\Z"), first_characters)  # type: ignore[no-untyped-call]
 Loader.add_constructor("tag:yaml.org,2002:float", Loader.construct_written_float)
 
 
@@ -112,7 +112,7 @@ def line_of(raw: bytes, place: str) -> int | None:
 
 class Dumper(yaml.CSafeDumper):
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        numeric = re.fullmatch(PLAIN_SCALARS["float"], text)
+        numeric = re.fullmatch(PLAIN_SCALARS["float"][0], text)
         return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else "'" if numeric else None)
 
     def ignore_aliases(self, data: Any) -> bool:

@@ -124,6 +124,7 @@ class TriggerWriter:
     def _redefine(self, row: Trigger, node: Node, new: bool) -> None:
         session, settings = self._session, node.settings
         if new:
+            row.define(row.spec, settings)
             arming.arm(session, row)
             arming.expect(session, row)
             return
@@ -135,7 +136,8 @@ class TriggerWriter:
         if enabled != row.enabled:
             self._report.changes.append(Change("enable" if enabled else "disable", "trigger", node.address))
         old, old_source_id = row.settings, row.source_id
-        row.type, row.spec, row.job_id, row.source_id = settings.type, spec_of(settings), node.job.pk, node.source_id
+        row.define(spec_of(settings), settings)
+        row.job_id, row.source_id = node.job.pk, node.source_id
         arming.redefined(session, row, old, old_source_id, enabled)
 
     def _subscribe(self, rows: list[Trigger]) -> None:

@@ -65,7 +65,7 @@ class CommandJob(JobSettings):
 
     def check_arguments(self, arguments: dict[str, Any]) -> None:
         for name, value in arguments.items():
-            if len(as_text(value).encode()) > MAX_VARIABLE_BYTES:
+            if not isinstance(value, int | float) and len(as_text(value).encode()) > MAX_VARIABLE_BYTES:
                 raise ArgumentError(f"Argument '{name}' is larger than the 127 KiB that a command can be given.")
         texts = {name: value for name, value in arguments.items() if isinstance(value, str | None)}
         for word in self._open_words:
@@ -87,9 +87,10 @@ class CommandJob(JobSettings):
         command = [fill(word, context.values) for word in self.command or []] or ["/bin/sh", "-c", self.shell or ""]
         try:
             code = run_process(command, self.cwd, environment, context)
-            return _outcome(code, output)
-        finally:
+        except BaseException:
             output.unlink(missing_ok=True)
+            raise
+        return _outcome(code, output)
 
 
 def _variable(parameter: str) -> str:
@@ -100,19 +101,23 @@ def _outcome(code: int, output: Path) -> Outcome:
     details = {"exit_code": code}
     error = f"Exited with code {code}." if code > 0 else f"Killed: {signal.strsignal(-code)}." if code else ""
     try:
-        outputs = _read_outputs(output)
+        outputs = _take_outputs(output)
     except JobError as problem:
         return Outcome("failed", error=error or str(problem), details=details)
     return Outcome("failed" if code else "success", outputs, error, details)
 
 
-def _read_outputs(output: Path) -> Any:
-    if not output.is_file():
+def _take_outputs(output: Path) -> Any:
+    try:
+        with output.open("rb") as file:
+            written = file.read(4 * MAX_OUTPUT_BYTES)  # Room for indentation and escapes.
+    except FileNotFoundError:
         return {}
-    if output.stat().st_size > 4 * MAX_OUTPUT_BYTES:  # Room for indentation and escapes.
+    output.unlink()
+    if len(written) == 4 * MAX_OUTPUT_BYTES:
         raise JobError(f"The outputs are too large: more than {MAX_OUTPUT_BYTES // 1024} KiB.")
     try:
-        return load_json(output.read_bytes().strip() or b"{}")
+        return load_json(written.strip() or b"{}")
     except ValueError as error:
         raise JobError(f"The outputs in $TRIGGERHUB_OUTPUT must be a JSON object, but are {error}.") from None
 

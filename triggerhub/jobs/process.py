@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 
 from triggerhub.jobs.run import Context, JobError
 
@@ -25,8 +26,16 @@ class Reaper:
         self._child: subprocess.Popen[bytes] | None = None
 
     def tell(self, sign: str, group: int) -> None:
+        child = self._child or self._replace(None)
+        assert child.stdin
+        try:
+            os.write(child.stdin.fileno(), f"{sign} {group}\n".encode())
+        except BrokenPipeError:  # Somebody has killed it.
+            self._replace(child)
+
+    def _replace(self, dead: subprocess.Popen[bytes] | None) -> subprocess.Popen[bytes]:
         with self._lock:
-            if self._child is None or self._child.poll() is not None:
+            if self._child is None or self._child is dead:
                 self._child = subprocess.Popen(
                     ["awk", self.SCRIPT],
                     env={"PATH": os.defpath},
@@ -35,12 +44,16 @@ class Reaper:
                     stderr=subprocess.DEVNULL,
                     start_new_session=True,
                 )
-            assert self._child.stdin
-            pipe = self._child.stdin.fileno()
-        os.write(pipe, f"{sign} {group}\n".encode())
+            return self._child
 
 
 _reaper = Reaper()
+
+
+@cache
+def _nothing() -> int:
+    """Opened once: each system call hands the GIL over, and that is most of what starting a process costs us."""
+    return os.open(os.devnull, os.O_RDONLY)
 
 
 def run_process(command: list[str], cwd: str | None, environment: dict[str, str], context: Context) -> int:
@@ -51,7 +64,7 @@ def run_process(command: list[str], cwd: str | None, environment: dict[str, str]
             cwd=cwd,
             env=environment,
             bufsize=0,
-            stdin=subprocess.DEVNULL,
+            stdin=_nothing(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,

@@ -1,29 +1,30 @@
-"""Making and writing many rows. Django's bulk methods spend more time than the database does."""
+"""Making and writing many rows. Django's bulk methods spend more time than the database does.
 
-import json
-from collections.abc import Callable, Iterable, Sequence
+The rows go as one JSON parameter, so a table needs one statement, whatever their number.
+"""
+
+from collections.abc import Callable, Sequence
 from datetime import UTC
 from functools import cache, lru_cache
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
 from django.db import connection, models
 from django.db.models.base import ModelState
+from pydantic_core import to_json
 
-from triggerhub.models.prepared import stored_type
+from triggerhub.models.prepared import hot_cursor, stored_type
 
 M = TypeVar("M", bound=models.Model)
 
 SQLITE_SPELLINGS: dict[str, Callable[[Any], str]] = {
     "UUIDField": attrgetter("hex"),
     "DateTimeField": lru_cache(64)(lambda instant: str(instant.astimezone(UTC).replace(tzinfo=None))),
-    "DateField": str,
-    "JSONField": json.dumps,
 }
 
 
 def new(model: type[M], **columns: Any) -> M:
-    """`model(**columns)`, five times as fast, for values by column name."""
+    """`model(**columns)`, several times as fast, for values by column name."""
     constants, factories = _defaults(model)
     row = object.__new__(model)
     row.__dict__ = constants | {name: make() for name, make in factories if name not in columns} | columns
@@ -43,42 +44,50 @@ def insert(rows: Sequence[models.Model]) -> None:
     if rows:
         meta = rows[0]._meta
         names = tuple(field.attname for field in meta.concrete_fields if field is not meta.auto_field)
-        _write(rows, names, _insert_sql(meta.db_table, names, connection.vendor))
+        _write(rows, names, _insert_sql(meta.db_table, names))
 
 
 def update(rows: Sequence[models.Model], names: tuple[str, ...]) -> None:
     if rows:
-        _write(rows, (*names, "id"), _update_sql(rows[0]._meta.db_table, names, connection.vendor))
+        _write(rows, (*names, "id"), _update_sql(rows[0]._meta.db_table, names))
 
 
 def _write(rows: Sequence[models.Model], names: tuple[str, ...], sql: str) -> None:
-    values = attrgetter(*names)
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            cursor.execute(sql, [json.dumps([dict(zip(names, values(row), strict=True)) for row in rows], default=str)])
-        else:
-            cursor.executemany(sql, _for_sqlite(map(values, rows), _spellings(type(rows[0]), names)))
+    columns = itemgetter(*names)
+    values = [columns(row.__dict__) for row in rows]
+    if connection.vendor == "postgresql":
+        data: Any = [dict(zip(names, row, strict=True)) for row in values]
+    else:
+        data = _for_sqlite(values, _spellings(type(rows[0]), names))
+    with hot_cursor() as cursor:
+        cursor.execute(sql, [to_json(data).decode()])
+
+
+def _given_rows(table: str, names: tuple[str, ...]) -> str:
+    if connection.vendor == "postgresql":
+        return f"SELECT {_listed(names)} FROM json_populate_recordset(NULL::{table}, %s)"
+    columns = ", ".join(f"json_extract(value, '$[{index}]') AS \"{name}\"" for index, name in enumerate(names))
+    return f"SELECT {columns} FROM json_each(%s)"
 
 
 @cache
-def _insert_sql(table: str, names: tuple[str, ...], vendor: str) -> str:
-    columns = ", ".join(f'"{name}"' for name in names)
-    if vendor == "postgresql":
-        return f"INSERT INTO {table} ({columns}) SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
-    return f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(names))})"
+def _insert_sql(table: str, names: tuple[str, ...]) -> str:
+    return f"INSERT INTO {table} ({_listed(names)}) {_given_rows(table, names)}"
 
 
 @cache
-def _update_sql(table: str, names: tuple[str, ...], vendor: str) -> str:
-    if vendor == "postgresql":
-        changes = ", ".join(f'"{name}" = new."{name}"' for name in names)
-        # The ANY keeps the planner on the primary key; it cannot know how few rows there are.
-        return (
-            f"WITH new AS (SELECT * FROM json_populate_recordset(NULL::{table}, %s)) UPDATE {table} old "
-            f"SET {changes} FROM new WHERE old.id = new.id AND old.id = ANY(ARRAY(SELECT id FROM new))"
-        )
-    changes = ", ".join(f'"{name}" = %s' for name in names)
-    return f"UPDATE {table} SET {changes} WHERE id = %s"
+def _update_sql(table: str, names: tuple[str, ...]) -> str:
+    changes = ", ".join(f'"{name}" = given."{name}"' for name in names)
+    # The last condition keeps the planner on the primary key; it cannot know how few rows there are.
+    among = "= ANY(ARRAY(SELECT id FROM given))" if connection.vendor == "postgresql" else "IN (SELECT id FROM given)"
+    return (
+        f"WITH given AS ({_given_rows(table, (*names, 'id'))}) UPDATE {table} AS stored "
+        f"SET {changes} FROM given WHERE stored.id = given.id AND stored.id {among}"
+    )
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
 
 
 @cache
@@ -88,7 +97,7 @@ def _spellings(model: type[models.Model], names: tuple[str, ...]) -> list[tuple[
     return [(index, SQLITE_SPELLINGS[type]) for index, type in enumerate(types) if type in SQLITE_SPELLINGS]
 
 
-def _for_sqlite(rows: Iterable[Any], spellings: list[tuple[int, Callable[[Any], str]]]) -> list[list[Any]]:
+def _for_sqlite(rows: list[Any], spellings: list[tuple[int, Callable[[Any], str]]]) -> list[list[Any]]:
     spelled = [list(row) for row in rows]
     for row in spelled:
         for index, spell in spellings:

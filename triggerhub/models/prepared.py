@@ -8,16 +8,18 @@ from typing import Any, Generic, ParamSpec, TypeVar
 from uuid import UUID
 
 from django.db import connection, models
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Expression, Lookup, QuerySet
 from django.db.models.base import ModelState
 from django.db.models.query import ModelIterable
+from pydantic_core import from_json
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 READERS: dict[str, dict[str, Callable[[Any], Any]]] = {
-    "postgresql": {"JSONField": json.loads},
-    "sqlite": {"JSONField": json.loads, "UUIDField": UUID, "DateTimeField": lambda naive: naive.replace(tzinfo=UTC)},
+    "postgresql": {"JSONField": from_json},
+    "sqlite": {"JSONField": from_json, "UUIDField": UUID, "DateTimeField": lambda naive: naive.replace(tzinfo=UTC)},
 }
 
 
@@ -46,7 +48,7 @@ class Prepared(Generic[R]):
 
     def __call__(self, **given: Any) -> list[R]:
         params = [bindable(given[param.name]) if isinstance(param, Given) else param for param in self._params]
-        with connection.cursor() as cursor:
+        with hot_cursor() as cursor:
             cursor.execute(self._sql, params)
             return [self._row(list(values)) for values in cursor.fetchall()]
 
@@ -66,6 +68,18 @@ def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, Prepared[R]]:
     """The function's own arguments shape the query, so they should take few values."""
     compile: Any = lru_cache(maxsize=512)(wraps(build)(lambda *shape: Prepared(build(*shape))))  # type: ignore[call-arg]
     return compile  # type: ignore[no-any-return]
+
+
+def hot_cursor() -> CursorWrapper:
+    """On PostgreSQL its statements are planned once for each connection; Django's own cursors plan each anew."""
+    if connection.vendor != "postgresql":
+        return connection.cursor()
+    from psycopg import Cursor
+
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        cursor: CursorWrapper = connection._prepare_cursor(Cursor(connection.connection))  # type: ignore[attr-defined]
+    return cursor
 
 
 def stored_type(field: Any) -> str:

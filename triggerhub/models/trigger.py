@@ -58,6 +58,8 @@ class Trigger(Named, Counting):
         *("next_check_at", "checking", "baseline_id", "fired_id"),
     )
 
+    _parsed: tuple[str, TriggerSettings] | None = None
+
     type = models.CharField(max_length=20)
     spec = models.TextField()
     job = models.ForeignKey(Job, models.PROTECT, related_name="triggers")
@@ -98,7 +100,13 @@ class Trigger(Named, Counting):
 
     @property
     def settings(self) -> TriggerSettings:
-        return _parse(self.spec)
+        if self._parsed is None or self._parsed[0] is not self.spec:
+            self._parsed = self.spec, _parse(self.spec)
+        return self._parsed[1]
+
+    def define(self, spec: str, settings: TriggerSettings) -> None:
+        """With the settings that the spec was made from, which then need no parsing."""
+        self.type, self.spec, self._parsed = settings.type, spec, (spec, settings)
 
     @property
     def input_name(self) -> str:

@@ -119,7 +119,11 @@ class Crew:
             if seconds > 0:
                 return seconds
         results = list(self._results)
-        together_or_singly(self._exchange, results, self._give_up_on)
+        if len(results) > 1:  # Under load, claiming apart frees the jobs' locks sooner.
+            together_or_singly(self._hand_in, results, self._give_up_on)
+            together_or_singly(self._exchange, [], self._give_up_on)
+        else:
+            together_or_singly(self._exchange, results, self._give_up_on)
         return 0.05 if results else POLL_SECONDS  # A result may have set a retry for very soon.
 
     def _exchange(self, results: Sequence[Result]) -> list[None]:
@@ -141,6 +145,14 @@ class Crew:
         for attempt in attempts:
             self._attempts[id(attempt.execution)] = attempt
             self._pool.submit(self._run, attempt)
+        return self._forget(results)
+
+    def _hand_in(self, results: Sequence[Result]) -> list[None]:
+        with session_scope() as session:
+            completion.finish(session, results)
+        return self._forget(results)
+
+    def _forget(self, results: Sequence[Result]) -> list[None]:
         for result in results:
             self._results.popleft()
             del self._attempts[id(result.execution)]

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from croniter import CroniterBadDateError, CroniterError, croniter
+from croniter import CroniterError, croniter
 from pydantic import AfterValidator
 
 from triggerhub.values.clock import clock_changes, first_instant, instants, wall_time
@@ -40,22 +40,31 @@ def fields_of(expression: str) -> tuple[str, ...]:
     return tuple(fields if len(fields) == 6 else ["0", *fields])
 
 
-@lru_cache(maxsize=4096)
 def check_cron(expression: str) -> str:
+    """Field by field, since thousands of expressions share a few fields."""
     fields = fields_of(expression)
-    if re.search(r"\b[hr]\b", " ".join(fields)):
-        raise ValueError("hashed and random fields are not supported; use jitter to spread starts")
-    try:
-        next(_wall_times(expression, wall_time(datetime.now(UTC), ZoneInfo("UTC"))))
-    except CroniterBadDateError:
-        raise ValueError(f"'{expression}' never fires") from None
-    except (CroniterError, ValueError):
-        for index, field in enumerate(fields):
-            alone = " ".join(field if other == index else "*" for other in range(6))
-            if not croniter.is_valid(alone, second_at_beginning=True):
-                raise ValueError(f"'{field}' is not a valid {FIELDS[index]} in '{expression}'") from None
-        raise ValueError(f"'{expression}' is not a valid cron expression") from None
+    for index, field in enumerate(fields):
+        if problem := _problem_with(field, index):
+            raise ValueError(f"{problem} in '{expression}'")
+    if not _has_a_day(*fields[3:]):
+        raise ValueError(f"'{expression}' never fires")
     return expression
+
+
+@lru_cache(maxsize=4096)
+def _problem_with(field: str, index: int) -> str | None:
+    if re.search(r"\b[hr]\b", field):
+        return "use jitter to spread starts, rather than a hashed or random field"
+    alone = " ".join(field if other == index else "*" for other in range(6))
+    return None if croniter.is_valid(alone, second_at_beginning=True) else f"'{field}' is not a valid {FIELDS[index]}"
+
+
+@lru_cache(maxsize=4096)
+def _has_a_day(day: str, month: str, weekday: str) -> bool:
+    try:
+        return bool(next(_wall_times(f"0 0 {day} {month} {weekday}", datetime.now(UTC).replace(tzinfo=None))))
+    except CroniterError:
+        return False
 
 
 Cron = Annotated[str, AfterValidator(check_cron)]

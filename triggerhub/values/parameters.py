@@ -5,8 +5,9 @@ from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, model_validator
+from pydantic_core import to_json
 
-from triggerhub.values.data import canonical, check_storable, load_json
+from triggerhub.values.data import check_storable, load_json
 from triggerhub.values.settings import Misplaced, Settings
 
 MAX_ARGUMENT_BYTES = 256 * 1024
@@ -107,6 +108,6 @@ def accept_values(parameters: dict[str, Parameter], values: dict[str, Any], from
                 accepted[name] = parameter.accept(value, from_text)
         except ValueError as error:
             raise ArgumentError(f"Argument {name[:100]!r} {error}.") from None
-    if accepted and len(canonical(accepted).encode()) > MAX_ARGUMENT_BYTES:
+    if len(to_json(accepted)) > MAX_ARGUMENT_BYTES:
         raise ArgumentError(f"The arguments are larger than {MAX_ARGUMENT_BYTES // 1024} KiB.")
     return accepted
