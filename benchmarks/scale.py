@@ -1,5 +1,6 @@
-"""With 10,000 triggers and a million executions: pages, lists, intake, and the commands that walk history."""
+"""With 10,000 triggers and a million executions: pages, lists and intake."""
 
+import os
 import subprocess
 import sys
 from statistics import median
@@ -50,6 +51,7 @@ def measure(bench):
             fill = [sys.executable, "-m", "benchmarks.history", "1000000"]
             hub.stop()
             subprocess.run(fill, env=hub.env | {"DJANGO_SETTINGS_MODULE": "triggerhub.settings"}, check=True)
+            os.sync()  # Or the first commits would wait behind the filling.
             hub.start()
             _, after = throughput(service)
             report(f"Acceptances with a million decisions stored: {mode}", after, "/s", f"{before:,.0f}/s without them")
