@@ -173,3 +173,7 @@ def test_deliveries_are_accepted_while_the_broker_is_down_and_run_later(separate
     assert tally(at_once(separate, "hook", list("abcdefgh"))) == {(202, None): 8}
     redis.start()
     assert sorted(succeeded(separate, "hook", 8)) == list("abcdefgh")
+
+
+def test_a_content_type_with_an_unknown_encoding_is_refused(running):
+    assert post(running, headers={"content-type": "application/json; charset*=bad'x'%41"})["http"] == 415

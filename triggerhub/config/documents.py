@@ -50,7 +50,7 @@ class Loader(yaml.CSafeLoader):
 
 
 for tag, (form, first_characters) in PLAIN_SCALARS.items():
-    Loader.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{form})\\Z"), first_characters)  # type: ignore[no-untyped-call]
+    Loader.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{form})\\Z"), first_characters)
 Loader.add_constructor("tag:yaml.org,2002:float", Loader.construct_written_float)
 
 
