@@ -90,7 +90,7 @@ def test_a_commit_whose_answer_is_lost_neither_loses_nor_repeats_a_run(tmp_path,
             token = hub.apply(HOOKED | {"jobs": {"quick": GATED}})["tokens"]["hook"]
             open_gate(hub)
             hub.start()
-            admission, claim, result = b"INTO triggerhub_consumedid", b'"status": "running"', b'"status": "success"'
+            admission, claim, result = b"INTO triggerhub_consumedid", b'"status":"running"', b'"status":"success"'
             relay.doomed = {admission, claim, result}
 
             assert_refused(deliver(hub, token, "one"))
