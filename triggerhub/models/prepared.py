@@ -72,7 +72,7 @@ def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, Prepared[R]]:
 
 def hot_cursor() -> CursorWrapper:
     """On PostgreSQL its statements are planned once for each connection; Django's own cursors plan each anew."""
-    if connection.vendor != "postgresql":
+    if connection.vendor != "postgresql" or connection.queries_logged:  # Django can only log its own.
         return connection.cursor()
     from psycopg import Cursor
 
