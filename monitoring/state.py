@@ -48,9 +48,7 @@ class TriggerState(Record):
             namespace=trigger.namespace,
             type=trigger.type,
             color=TYPES[trigger.type].color,
-            job=trigger.job.name
-            if trigger.job.namespace == trigger.namespace
-            else f"{trigger.job.namespace}:{trigger.job.name}",
+            job=trigger.job.address.within(trigger.namespace),
             job_id=trigger.job_id,
             source_id=trigger.source_id,
             source_name=trigger.source.name if trigger.source else None,

@@ -1,12 +1,9 @@
-from collections.abc import Callable
-
 from django.http import HttpRequest, HttpResponse
 
+from triggerhub.accounts.policy import Handler
 from triggerhub.api.bodies import discard_rest
 from triggerhub.engine.transaction import release_connection
 from webhooks.urls import urlpatterns
-
-Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def webhook_lane(handle: Handler) -> Handler:

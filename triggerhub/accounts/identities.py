@@ -18,7 +18,7 @@ def user_for(claims: Mapping[str, Any]) -> User:
     """By issuer and subject alone. People can often choose their name or address, and could choose someone else's."""
     key = {"issuer": claims["iss"], "subject": claims["sub"]}
     with writing():
-        Meter.add(Meter.DEFINITIONS, 0)  # Two first sign-ins take turns.
+        Meter.lock(Meter.DEFINITIONS)  # Two first sign-ins take turns.
         known = Identity.objects.filter(**key).first()
         user = (known or Identity.objects.create(**key, user=_new_user(claims))).user
     if not user.is_active:

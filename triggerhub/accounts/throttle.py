@@ -45,7 +45,7 @@ class Throttle:
         """Counts a try before its password is checked. If none is left, gives the seconds to wait instead."""
         with writing():
             for row in self._rules:
-                Meter.add(row, 0)  # Those who try at once take turns.
+                Meter.lock(row)  # Those who try at once take turns.
             now = math.floor(clock.now().timestamp())
             wait = max(Meter.read(row) - (rule.tries - 1) * rule.pause - now for row, rule in self._rules.items())
             if wait > 0:

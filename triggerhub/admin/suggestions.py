@@ -44,4 +44,4 @@ def _references(rows: QuerySet[Any], text: str, namespace: str) -> list[str]:
     found = list(matching.filter(namespace=wanted.namespace)[:MOST])
     if ":" not in text:
         found += matching.exclude(namespace=namespace)[: MOST - len(found)]
-    return [name if its == namespace else f"{its}:{name}" for its, name in found]
+    return [Address(*row).within(namespace) for row in found]

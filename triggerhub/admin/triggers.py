@@ -21,12 +21,12 @@ from triggerhub.admin.tokens import Issued, show_once
 from triggerhub.config import editing
 from triggerhub.config.definitions import Report
 from triggerhub.config.references import stored
-from triggerhub.config.secrets import rotate_token
+from triggerhub.config.secrets import OVERLAP, rotate_token
 from triggerhub.ledger.backtest import backtest
 from triggerhub.models import Trigger
 from triggerhub.models.links import endpoint_of
 from triggerhub.triggers import TYPES
-from triggerhub.values.durations import parse_duration
+from triggerhub.values.durations import format_duration, parse_duration
 from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
 
@@ -73,7 +73,8 @@ class TriggerAdmin(DefinitionAdmin):
             for trigger in tree
             if (endpoint := endpoint_of(trigger))
         ]
-        return super().draw(request, row, form, status, endpoints=endpoints, can_backtest=bool(row), **more)
+        more |= {"endpoints": endpoints, "overlap": format_duration(OVERLAP), "can_backtest": bool(row)}
+        return super().draw(request, row, form, status, **more)
 
     def submit(self, request: HttpRequest, row: Any, form: DefinitionForm, data: dict[str, Any]) -> HttpResponse:
         data = {"enabled": True} | data  # Left out, a paused trigger would stay paused.

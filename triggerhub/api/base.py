@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from triggerhub.api.bodies import MAX_BYTES, BadBody, read_body
 from triggerhub.api.errors import Problem
 from triggerhub.api.paging import Pages
-from triggerhub.config.definitions import check_size
+from triggerhub.config.definitions import check_definition
 from triggerhub.ledger.records import Record
 from triggerhub.models import Execution, Job, Trigger
 from triggerhub.values.data import load_json
@@ -49,7 +49,7 @@ class Endpoint(GenericAPIView[Any]):
         data = self.json()
         if not isinstance(data, dict):
             raise Invalid({"": "the body must be a JSON object"})
-        check_size(data)
+        check_definition(data)
         return data
 
     def body(self, settings: type[S]) -> S:

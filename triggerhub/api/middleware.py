@@ -1,17 +1,16 @@
 import logging
-from collections.abc import Callable
 
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
+from triggerhub.accounts.policy import Handler
 from triggerhub.api.answers import answer
 from triggerhub.engine.admission import unavailable
 from triggerhub.engine.transaction import OUTAGE
 
 logger = logging.getLogger(__name__)
 PREFIX = "/api/v1/"
-Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def optional_final_slash(handle: Handler) -> Handler:

@@ -1,6 +1,5 @@
 """What can be done with a trigger."""
 
-from datetime import timedelta
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
@@ -13,7 +12,7 @@ from triggerhub.actions import firing, triggers
 from triggerhub.api.answers import Answer, answer
 from triggerhub.api.base import Endpoint, Listing, documented
 from triggerhub.config import editing
-from triggerhub.config.secrets import rotate_token
+from triggerhub.config.secrets import OVERLAP, rotate_token
 from triggerhub.ledger.backtest import PERIOD, Backtest, backtest
 from triggerhub.ledger.filters import ExecutionFilter
 from triggerhub.ledger.records import ExecutionRecord, Record
@@ -36,7 +35,7 @@ class Discard(Settings):
 
 
 class Rotation(Settings):
-    overlap: Duration = timedelta(days=1)
+    overlap: Duration = OVERLAP
     """How long the old token is still accepted."""
 
 

@@ -94,7 +94,7 @@ def spec_of(settings: Settings) -> str:
     return json.dumps(data)
 
 
-def check_size(data: Any) -> None:
+def check_definition(data: Any) -> None:
     try:
         check_storable(data)
     except ValueError as error:

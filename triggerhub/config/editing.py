@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from triggerhub.config.definitions import Definitions, Report, SecretSettings, check_size, editing_scope
+from triggerhub.config.definitions import Definitions, Report, SecretSettings, check_definition, editing_scope
 from triggerhub.config.references import stored
 from triggerhub.config.saving import save
 from triggerhub.engine.transaction import writing
@@ -45,7 +45,7 @@ def put(
     access: Access, model: type[N], data: dict[str, Any], row: N | None = None, dry_run: bool = False
 ) -> tuple[N | None, Report]:
     """Create, or replace `row`. `data` has the manifest's shape, plus `name` and `namespace`."""
-    check_size(data)
+    check_definition(data)
     given = {key: data[key] for key in Naming.known_keys() & data.keys()}
     address = _address(row, given)
     access.require(ADMIN, editing_scope(model, address.namespace))
@@ -53,7 +53,7 @@ def put(
     settings = PARSERS[model]({key: value for key, value in data.items() if key not in given})
     try:
         with writing():
-            Meter.add(Meter.DEFINITIONS, 0)  # Two who create one name take turns.
+            Meter.lock(Meter.DEFINITIONS)  # Two who create one name take turns.
             if row is None and stored(model, [address]):
                 raise Conflict(f"There is a {model._meta.verbose_name} '{address}' already.")
             report = save(Definitions(**{section: {address: settings}}), access, dry_run=dry_run)  # type: ignore[arg-type]
@@ -74,7 +74,7 @@ def patched(shape: Any, patch: Any) -> Any:
 
 def patch(access: Access, row: N, changes: dict[str, Any]) -> tuple[N | None, Report]:
     with writing():
-        Meter.add(Meter.DEFINITIONS, 0)  # Nobody changes it between our reading and our writing.
+        Meter.lock(Meter.DEFINITIONS)  # Nobody changes it between our reading and our writing.
         row = type(row).objects.find(row.pk)
         shape = {key: value for key, value in shape_of(row).items() if key != "enabled"}
         return put(access, type(row), patched(shape, changes), row)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from triggerhub.config.definitions import Definitions, SecretSettings, at, check_size
+from triggerhub.config.definitions import Definitions, SecretSettings, at, check_definition
 from triggerhub.config.documents import line_of, load_documents
 from triggerhub.jobs import KINDS
 from triggerhub.sources.settings import SourceSettings
@@ -76,7 +76,7 @@ def parse_manifests(documents: list[Any], folder: Path) -> Definitions:
                 try:
                     if address in parsed:
                         raise Invalid({"": "is defined twice"})
-                    check_size(data)
+                    check_definition(data)
                     parsed[address] = _parse(section, data, manifest, folder)
                 except Invalid as error:
                     problems |= error.under(f"{section}.{address}").fields

@@ -10,25 +10,21 @@ from triggerhub.config.secrets import save_secrets
 from triggerhub.config.triggers import TriggerWriter
 from triggerhub.engine import arming
 from triggerhub.engine.session import Session
-from triggerhub.engine.transaction import allow_pauses, session_scope, writing
-from triggerhub.models import AuditEntry, Job, JobVersion, Meter, Secret, Source, Trigger, bulk, clock
-from triggerhub.models.cache import forget_definitions
+from triggerhub.engine.transaction import allow_pauses, changing_definitions, session_scope
+from triggerhub.models import AuditEntry, Job, JobVersion, Secret, Source, Trigger, bulk, clock
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, Access
 
 
 def save(definitions: Definitions, access: Access, *, prune: bool = False, dry_run: bool = False) -> Report:
-    with writing():
+    with changing_definitions():
         with session_scope() as session:
             allow_pauses(120)
-            Meter.add(Meter.DEFINITIONS, 1)
             if prune:
                 definitions.removals = left_out(definitions)
             report = Saving(session, definitions, access).run()
         transaction.set_rollback(dry_run)
-    transaction.on_commit(forget_definitions)
-    forget_definitions()
     if dry_run:
         report.tokens.clear()
     return report

@@ -6,14 +6,15 @@ from datetime import datetime, timedelta
 from triggerhub.config.definitions import Change, Report, SecretSettings
 from triggerhub.config.references import stored, users_of
 from triggerhub.engine import audit
-from triggerhub.engine.transaction import writing
-from triggerhub.models import Meter, Secret, Trigger, bulk, clock
-from triggerhub.models.cache import forget_definitions
+from triggerhub.engine.transaction import changing_definitions
+from triggerhub.models import Secret, Trigger, bulk, clock
 from triggerhub.models.secret import encrypt
 from triggerhub.values.durations import format_duration
 from triggerhub.values.errors import Conflict, Invalid
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, Access
+
+OVERLAP = timedelta(days=1)  # How long a rotated token is still accepted, unless the admin says otherwise.
 
 
 def save_secrets(wanted: dict[Address, SecretSettings], access: Access, report: Report, now: datetime) -> None:
@@ -46,13 +47,11 @@ def new_token() -> str:
 def rotate_token(access: Access, trigger: Trigger, overlap: timedelta) -> str:
     """A new generated token. The old one is still accepted during the overlap."""
     access.require(ADMIN, trigger.namespace)
-    with writing():
-        Meter.add(Meter.DEFINITIONS, 1)
+    with changing_definitions():
         secret = _generated_secret(trigger)
         set_value(secret, token := new_token(), clock.now(), overlap)
         secret.save()
         audit.note_now(access.name, "rotate token", trigger, overlap=format_duration(overlap))
-    forget_definitions()
     return token
 
 
@@ -67,8 +66,7 @@ def _generated_secret(trigger: Trigger) -> Secret:
 
 def reencrypt() -> int:
     """Put every secret under the newest key."""
-    with writing():
-        Meter.add(Meter.DEFINITIONS, 1)
+    with changing_definitions():
         rows = list(Secret.objects.all())
         for secret in rows:
             secret.reencrypt()
@@ -79,8 +77,7 @@ def reencrypt() -> int:
 def forget_unreadable() -> Report:
     """After a lost key: remove the secrets that no key opens, and make new tokens for the triggers that had one."""
     report = Report()
-    with writing():
-        Meter.add(Meter.DEFINITIONS, 1)
+    with changing_definitions():
         for secret in Secret.objects.all():
             if not secret.readable:
                 report.changes.append(Change("delete", "secret", secret.address))

@@ -72,9 +72,7 @@ class Case:
         mapped = {}
         if not (event.mapped or (event.direct and event.payload is None)):
             mapped = self._map(leaf, event.payload)
-            if leaf.settings.children and isinstance(
-                event.payload, dict
-            ):  # A composite, fired with its inputs' values.
+            if leaf.settings.children and isinstance(event.payload, dict):  # Fired with its inputs' values.
                 mapped = {name: value for name, value in event.payload.items() if name in parameters} | mapped
         self.values = self._accept(mapped | event.arguments, event.from_text)
 

@@ -1,6 +1,5 @@
 """A data_change trigger's looks at its source: starting one, judging its profile, and moving the baseline."""
 
-from dataclasses import asdict
 from datetime import timedelta
 
 from triggerhub.engine import dispatch, gate, notices, pacing
@@ -81,7 +80,7 @@ def _judge(session: Session, trigger: Trigger, settings: DataChangeTrigger, pres
         _unchanged(session, trigger, "Stored the first baseline.")
         return
     measures = compare(baseline.value, present.value, settings.thresholds, settings.columns)
-    changes = [asdict(measure) for measure in measures if measure.exceeded][:MOST_CHANGES]
+    changes = [measure.dump() for measure in measures if measure.exceeded][:MOST_CHANGES]
     if not changes:
         trigger.fired_id = None
         _unchanged(session, trigger, "No metric passed its threshold.")

@@ -11,6 +11,8 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from triggerhub.engine import dispatch, listeners
 from triggerhub.engine.session import Session
 from triggerhub.engine.wake import wake
+from triggerhub.models import Meter
+from triggerhub.models.cache import forget_definitions
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,6 +29,16 @@ def writing() -> Iterator[None]:
     queues_here = connection.vendor == "sqlite" and not connection.in_atomic_block
     with _sqlite_writer if queues_here else nullcontext(), transaction.atomic():
         yield
+
+
+@contextmanager
+def changing_definitions() -> Iterator[None]:
+    """One writer at a time. This process forgets what it remembered at once, and the others in a moment."""
+    with writing():
+        Meter.add(Meter.DEFINITIONS, 1)
+        yield
+        transaction.on_commit(forget_definitions)
+    forget_definitions()  # Also after a dry run, and within a caller's own transaction.
 
 
 @contextmanager

@@ -37,6 +37,11 @@ class Meter(models.Model):
             )
 
     @classmethod
+    def lock(cls, name: str) -> None:
+        """Until the transaction ends."""
+        cls.add(name, 0)
+
+    @classmethod
     def set(cls, name: str, value: int) -> None:
         cls.objects.update_or_create(pk=name, defaults={"value": value})
 

@@ -74,9 +74,7 @@ class Trigger(Named, Counting):
     release_at = models.DateTimeField(null=True)  # When held events may be free.
     join_due_at = models.DateTimeField(null=True)  # When an open join may expire or be overdue.
     due_at = models.DateTimeField(null=True)  # Its soonest duty, which the scheduler looks up.
-    cooldown_until = models.DateTimeField(
-        null=True
-    )  # Kept when it has passed: what was held by then runs as one batch.
+    cooldown_until = models.DateTimeField(null=True)  # Kept when past: what was held by then runs as one batch.
     failures = models.PositiveIntegerField(default=0)
     held = models.PositiveIntegerField(default=0)
     waiting = models.PositiveIntegerField(default=0)

@@ -15,10 +15,9 @@ from django.urls import get_resolver
 from django.utils.module_loading import import_string
 
 from triggerhub.engine.tallies import tallies
-from triggerhub.engine.transaction import release_connection
+from triggerhub.engine.transaction import changing_definitions, release_connection
 from triggerhub.jobs.base import DEFAULT_QUEUE
-from triggerhub.models import Meter, Trigger, clock
-from triggerhub.models.cache import forget_definitions
+from triggerhub.models import Trigger, clock
 from triggerhub.runtime.crew import Crew
 from triggerhub.runtime.heartbeat import Heartbeat
 from triggerhub.runtime.loop import Resilient
@@ -59,9 +58,8 @@ def web(server: WebServer) -> Iterator[None]:
             pass
         release_connection()
 
-    pulse()
-    Meter.add(Meter.DEFINITIONS, 1)  # Links now lead here.
-    forget_definitions()
+    with changing_definitions():  # Links now lead here.
+        pulse()
     if not server.local_only:
         _refuse_open_triggers(heartbeat)
     application = get_internal_wsgi_application()

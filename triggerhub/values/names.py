@@ -31,8 +31,12 @@ class Address(NamedTuple):
         other, _, name = reference.rpartition(":")
         return cls(other or namespace, name)
 
+    def within(self, namespace: str) -> str:
+        """As it is written inside that namespace."""
+        return self.name if self.namespace == namespace else f"{self.namespace}:{self.name}"
+
     def __str__(self) -> str:
-        return self.name if self.namespace == DEFAULT_NAMESPACE else f"{self.namespace}:{self.name}"
+        return self.within(DEFAULT_NAMESPACE)
 
 
 Name = Annotated[str, AfterValidator(check_name)]

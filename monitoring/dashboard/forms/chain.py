@@ -77,7 +77,7 @@ class ChainForm(ArgumentsForm):
         data = self.cleaned_data
         upstreams: list[dict[str, Any]] = [
             {
-                "job": job.name if job.namespace == self.job.namespace else f"{job.namespace}:{job.name}",
+                "job": job.address.within(self.job.namespace),
                 "statuses": data.get(f"statuses-{job.pk}", []),
                 "map": {name: path for name in self.parameters if (path := data.get(f"map-{job.pk}-{name}"))},
             }

@@ -5,7 +5,8 @@ from typing import Any
 from django import forms
 
 from monitoring.dashboard.forms.base import HubForm, OptionalJson
-from triggerhub.values.durations import parse_duration
+from triggerhub.config.secrets import OVERLAP
+from triggerhub.values.durations import format_duration, parse_duration
 
 
 class BackfillForm(HubForm):
@@ -33,7 +34,9 @@ class ResolveForm(HubForm):
 
 class RotateForm(HubForm):
     overlap = forms.CharField(
-        initial="1h", label="Accept the old token for", help_text="Such as 30m or 1d. With 0s it stops working at once."
+        initial=format_duration(OVERLAP),
+        label="Accept the old token for",
+        help_text="Such as 30m or 1d. With 0s it stops working at once.",
     )
 
     def clean_overlap(self) -> Any:

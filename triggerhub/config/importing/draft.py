@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils.text import slugify
 
-from triggerhub.config.definitions import check_size
+from triggerhub.config.definitions import check_definition
 from triggerhub.config.documents import dump_documents
 from triggerhub.jobs import KINDS
 from triggerhub.triggers import TYPES
@@ -35,7 +35,7 @@ class Draft:
         # Neither cron nor beat waits for the last run to end.
         trigger = {"type": trigger["type"], "job": name, **trigger, "when_busy": "allow", "enabled": False}
         try:
-            check_size(job)
+            check_definition(job)
             KINDS.parse(job)
             TYPES.parse(trigger)
         except Invalid as error:

@@ -1,9 +1,8 @@
 from argparse import ArgumentParser
-from datetime import timedelta
 from typing import Any
 
 from triggerhub.config import tokens
-from triggerhub.config.secrets import rotate_token
+from triggerhub.config.secrets import OVERLAP, rotate_token
 from triggerhub.management.base import HubCommand
 from triggerhub.models import Token, Trigger
 from triggerhub.values.durations import parse_duration
@@ -26,7 +25,7 @@ class Command(HubCommand):
         rotate.add_argument(
             "--overlap",
             type=parse_duration,
-            default=timedelta(days=1),
+            default=OVERLAP,
             metavar="DURATION",
             help="how long the old one is still accepted (1d)",
         )
