@@ -42,7 +42,7 @@ def measure(bench):
         for triggers in (1, 1000):
             with triggerhub(bench, mode, triggers) as service:
                 runs, accepted = throughput(service)
-                where = f"{mode}, {triggers:,} triggers"
+                where = f"{mode}, {triggers:,} trigger{'s' * (triggers > 1)}"
                 report(f"Webhook to finished run: {where}", runs, "/s", f"{runs / best_peer:.2f}x the faster peer")
                 report(f"Durable acceptances while their jobs run: {where}", accepted, "/s")
                 if triggers == 1:

@@ -120,6 +120,16 @@ def test_force_passes_a_cooldown(hub):
     assert hub.fire("t", force=True).status == "queued"
 
 
+def test_force_also_passes_the_cooldown_after_the_execution_that_it_waited_for(hub):
+    manual(hub, cooldown_seconds=60)
+    fire(hub, 1)
+    assert hub.fire("t", arguments={"n": 2}, force=True).counter == "held.running"
+    fire(hub, 3)
+    hub.end()
+    hub.end()
+    assert hub.verdicts("t") == ["queued", "queued", "held.cooldown"]
+
+
 def test_a_delay_holds_each_event_for_its_own_time(hub):
     manual(hub, delay="1m")
     assert hub.api.post("triggers/t/fire").json()["until"].startswith("2027-03-01T12:01:00")

@@ -87,6 +87,8 @@ def _new_decision(case: Case, verdict: Verdict) -> Decision:
     details = dict(event.details)
     if event.actor:
         details["actor"] = event.actor
+    if event.force:
+        details["force"] = True
     if event.received_at:
         details["received_at"] = rfc3339(min(event.received_at, case.now))
     return bulk.new(

@@ -57,7 +57,10 @@ def release(session: Session, trigger: Trigger) -> None:
             return
         # What was accepted in time runs even on a full ledger; it could not be archived otherwise.
         late = decision.reason == "capacity" and session.ledger_full
-        if obstacle := pacing.first_obstacle(trigger, job, session.now, lanes=decision.lanes, ledger_full=late):
+        obstacle = pacing.first_obstacle(
+            trigger, job, session.now, lanes=decision.lanes, force="force" in decision.details, ledger_full=late
+        )
+        if obstacle:
             session.rule(decision, obstacle)
             trigger.release_at = obstacle.until
             return

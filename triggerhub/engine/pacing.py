@@ -26,9 +26,9 @@ def obstacles(
 
 
 def first_obstacle(
-    trigger: Trigger, job: Job, now: datetime, *, lanes: int = 0, ledger_full: bool = False
+    trigger: Trigger, job: Job, now: datetime, *, lanes: int = 0, force: bool = False, ledger_full: bool = False
 ) -> Verdict | None:
-    checks = obstacles(trigger, job, now, lanes=lanes, ledger_full=ledger_full)
+    checks = obstacles(trigger, job, now, lanes=lanes, force=force, ledger_full=ledger_full)
     return next((verdict for _, verdict in checks if verdict), None)
 
 

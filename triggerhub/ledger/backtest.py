@@ -158,7 +158,7 @@ def _event_of(decision: Decision, trigger_id: int) -> Event:
         mapped=True,
         input=own_input.rpartition(".")[2] if decision.kind == "upstream" else "",
         direct=decision.kind in ("manual", "redrive"),
-        force=decision.kind == "redrive",
+        force="force" in decision.details,
         lanes=decision.lanes,
         details={"id": decision.event_id},
     )
