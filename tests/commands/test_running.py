@@ -51,19 +51,15 @@ def test_two_upstreams_that_end_at_the_same_instant_fire_once(live):
     live.start()
     if live.separate:
         live.launch("worker")
-    for n in range(10):  # Each pair waits for one another, and then both end.
-        with ThreadPoolExecutor() as pool:
-            list(
-                pool.map(
-                    lambda job, n=n, api=live.api: api.post(f"jobs/{job}/run", json={"arguments": {"n": n}}),
-                    ["meet", "greet"],
-                )
-            )
-    wait_for(
-        lambda: (
-            len(live.executions(job="meet", status="success") + live.executions(job="greet", status="success")) == 20
-        )
-    )
+    api, pair = live.api, ["meet", "greet"]
+
+    def run(job, n):
+        return api.post(f"jobs/{job}/run", json={"arguments": {"n": n}}).status_code
+
+    with ThreadPoolExecutor() as pool:
+        for n in range(10):  # Each pair waits for one another, and then both end.
+            assert list(pool.map(run, pair, [n, n])) == [202, 202]
+    wait_for(lambda: [len(live.executions(job=job, status="success")) for job in pair] == [10, 10])
     assert sorted(execution["arguments"]["n"] for execution in live.executions(job="joined")) == list(range(10))
 
 

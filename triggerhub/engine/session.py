@@ -40,7 +40,7 @@ class Notice:
 def _locked_jobs() -> models.QuerySet[Job]:
     named = Job.objects.filter(pk__among=Given("jobs")).values("pk")
     owners = Trigger.objects.filter(pk__among=Given("triggers")).values("job")
-    return Job.objects.filter(pk__in=named.union(owners, all=True)).order_by("pk").select_for_update(no_key=True)
+    return Job.objects.filter(pk__among=named.union(owners, all=True)).order_by("pk").select_for_update(no_key=True)
 
 
 @prepared

@@ -12,6 +12,7 @@ from django.db.backends.utils import CursorWrapper
 from django.db.models import Expression, Lookup, QuerySet
 from django.db.models.base import ModelState
 from django.db.models.query import ModelIterable
+from django.db.models.sql import Query
 from pydantic_core import from_json
 
 P = ParamSpec("P")
@@ -99,12 +100,20 @@ def bindable(value: Any) -> Any:
 @models.Field.register_lookup
 @models.ForeignObject.register_lookup
 class Among(Lookup):
-    """`in`, with the values as one parameter: there is no limit to their number."""
+    """`in`, with the values as one parameter, so that there is no limit to their number.
+
+    A subquery is answered once, beforehand. Joined in, as `in` has it, PostgreSQL looks at it again after waiting for
+    a row's lock, and can then leave out rows that do match.
+    """
 
     lookup_name = "among"
     prepare_rhs = False
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
+        if isinstance(self.rhs, Query):
+            select, more = compiler.compile(self.rhs)
+            test = f"= ANY(ARRAY{select})" if connection.vendor == "postgresql" else f"IN {select}"
+            return f"{column} {test}", (*params, *more)
         test = "= ANY(%s)" if connection.vendor == "postgresql" else "IN (SELECT value FROM json_each(%s))"
         return f"{column} {test}", (*params, self.rhs if isinstance(self.rhs, Given) else bindable(self.rhs))

@@ -1,0 +1,46 @@
+"""A session that has to wait for another transaction's locks."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+from django.db.models import F
+
+from tests.support.servers import wait_for
+from triggerhub.engine.transaction import session_scope, writing
+from triggerhub.models import Job
+
+NAMES = ("a", "b", "c")
+
+
+def lock(**ids):
+    try:
+        with session_scope() as session:
+            session.lock(**ids)
+            return {job.name: job.runs_that_day for job in session.jobs.values()}
+    finally:
+        connection.close()
+
+
+def someone_waits():
+    if connection.vendor == "sqlite":  # It lets no second transaction begin.
+        return True
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
+        return cursor.fetchone()[0]
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("by_trigger", ["", "b", "ac", "abc"])
+def test_it_gets_every_job_as_the_other_left_it(hub, by_trigger):
+    jobs = {name: {"kind": "command", "command": ["true"]} for name in NAMES}
+    hub.apply({"jobs": jobs, "triggers": {name: {"type": "manual", "job": name} for name in NAMES}})
+    ids = {
+        "trigger_ids": [hub.trigger(name).pk for name in by_trigger],
+        "job_ids": [hub.job(name).pk for name in NAMES if name not in by_trigger],
+    }
+    with ThreadPoolExecutor(1) as pool, writing():  # Commits, and then waits for the thread.
+        Job.objects.update(runs_that_day=F("runs_that_day") + 1)
+        locked = pool.submit(lock, **ids)
+        wait_for(someone_waits)
+    assert locked.result() == dict.fromkeys(NAMES, 1)
