@@ -4,6 +4,7 @@ import json
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
+from itertools import cycle
 from pathlib import Path
 from statistics import quantiles
 
@@ -58,11 +59,12 @@ class Bench(ExitStack):
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="triggerhub-benchmark-")))
         self.postgres, self.redis = self.enter_context(Postgres(durable=True)), self.enter_context(Redis())
         self.marks = Marks(self.folder / "marks")
+        self._brokers = map(self.redis.url, cycle(range(2, 16)))  # Hubs that are up together must not share one.
         return self
 
     @contextmanager
     def hub(self, mode, **settings):
-        servers = (self.postgres.new_database(), self.redis.url()) if mode == "separate" else ()
+        servers = (self.postgres.new_database(), next(self._brokers)) if mode == "separate" else ()
         with tempfile.TemporaryDirectory(dir=self.folder) as folder, LiveHub(folder, *servers, **settings) as hub:
             self.marks.clear()
             yield hub

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 import httpx
 
 from benchmarks.bench import MODES, report, timed
-from benchmarks.throughput import throughput
+from benchmarks.throughput import started, throughputs
 from tests.support.live import PASSWORD
 
 API = """
@@ -40,20 +40,21 @@ def time_pages(name, client, paths):
 
 def measure(bench):
     for mode in MODES:
-        with bench.hub(mode, LEDGER_MAX_BYTES=10**11 if mode == "embedded" else None) as hub:
+        limit = 10**11 if mode == "embedded" else None
+        with bench.hub(mode, LEDGER_MAX_BYTES=limit) as hub, started(bench, mode) as (_, empty):
             service = bench.hooks(hub)
             crons = {
                 f"t{n}": {"type": "cron", "job": "job", "cron": f"{n % 60} {n % 24} 29 2 *"} for n in range(10_000)
             }
             hub.apply({"triggers": crons})
             hub.start()
-            _, before = throughput(service)
+            service.run(100)
             fill = [sys.executable, "-m", "benchmarks.history", "1000000"]
             hub.stop()
             subprocess.run(fill, env=hub.env | {"DJANGO_SETTINGS_MODULE": "triggerhub.settings"}, check=True)
             os.sync()  # Or the first commits would wait behind the filling.
             hub.start()
-            _, after = throughput(service)
+            before, after = (pace.accepted for pace in throughputs([empty, service]))
             report(f"Acceptances with a million decisions stored: {mode}", after, "/s", f"{before:,.0f}/s without them")
             with httpx.Client(base_url=hub.url, trust_env=False, timeout=60) as browser:
                 browser.get("/login/")

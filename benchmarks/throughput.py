@@ -1,54 +1,104 @@
 """From a request to its run: throughput and latency, beside the peers."""
 
-from contextlib import contextmanager
+import os
+import subprocess
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from statistics import median
+from typing import NamedTuple
+
+import psutil
 
 from benchmarks import rivals
-from benchmarks.bench import MODES, percentile, report
+from benchmarks.bench import MODES, percentile, report, timed
 
-COUNT, ROUNDS = 2500, 3
+COUNT, ROUNDS = 2000, 7
+
+
+class Pace(NamedTuple):
+    """Per second: runs, from the first request to the last run's mark, and answers."""
+
+    runs: float
+    accepted: float
 
 
 @contextmanager
-def triggerhub(bench, mode, triggers=1):
+def started(bench, mode, triggers=1):
     with bench.hub(mode) as hub:
         service = bench.hooks(hub, triggers)
         hub.start()
-        yield service
+        yield hub, service
 
 
-def throughput(service):
-    """Runs and acceptances a second, from the first request to the last run: the median of some rounds."""
-    service.run(1000)
-    rounds = [service.run(COUNT) for _ in range(ROUNDS)]
-    runs = median(COUNT / (max(started.values()) - min(sent.times.values())) for sent, started in rounds)
-    return runs, median(COUNT / sent.seconds for sent, _ in rounds)
+def in_turns(services, measure):
+    """Each service's figures, by round. They take turns, so that a slow spell of the machine falls on all alike."""
+    return list(zip(*([measure(service) for service in services] for _ in range(ROUNDS)), strict=True))
+
+
+def one_round(service):
+    sent, marks = service.run(COUNT)
+    return Pace(COUNT / (max(marks.values()) - min(sent.times.values())), COUNT / sent.seconds)
+
+
+def throughputs(services):
+    for service in services:
+        service.run(1000)
+    return [Pace(*map(median, zip(*rounds, strict=True))) for rounds in in_turns(services, one_round)]
 
 
 def latencies(service, count, **pace):
-    sent, started = service.run(count, **pace)
-    return [(started[n] - at) * 1000 for n, at in sent.times.items()]
+    sent, marks = service.run(count, **pace)
+    return [(marks[n] - at) * 1000 for n, at in sent.times.items()]
+
+
+def only_processes(script):
+    def start(_):
+        subprocess.run(["/bin/sh", "-c", script], env=os.environ | {"TRIGGERHUB_ARG_N": "0"}, check=True)
+
+    with ThreadPoolExecutor(8) as pool:
+        return COUNT / timed(lambda: list(pool.map(start, range(COUNT))))
+
+
+def processor_seconds(hub):
+    used = Counter(postgres=sum(sum(one.cpu_times()[:2]) for one in psutil.process_iter() if one.name() == "postgres"))
+    for process in hub.processes:
+        times = psutil.Process(process.pid).cpu_times()
+        used.update({process.args[1]: sum(times[:2]), "the job": sum(times[2:4])})
+    return used
+
+
+def profile(mode, hub, service):
+    before = processor_seconds(hub)
+    whole = os.cpu_count() * 1000 / one_round(service).runs
+    parts = {name: seconds * 1000 / COUNT for name, seconds in (processor_seconds(hub) - before).most_common()}
+    parts["the rest and idle"] = whole - sum(parts.values())
+    report(
+        f"Processor time for a run: {mode}", whole, "ms", ", ".join(f"{name} {ms:.2f}" for name, ms in parts.items())
+    )
 
 
 def measure(bench):
-    best_peer = 0
-    for name, peer in (("DRF + Celery", rivals.drf_celery), ("DBOS", rivals.dbos)):
-        with peer(bench) as service:
-            best_peer = max(best_peer, report(f"Webhook to finished run: {name}", throughput(service)[0], "/s"))
-            report(
-                f"Request to job start, median: {name}", median(latencies(service, 100, connections=1, rate=20)), "ms"
-            )
-    for mode in MODES:
-        for triggers in (1, 1000):
-            with triggerhub(bench, mode, triggers) as service:
-                runs, accepted = throughput(service)
-                where = f"{mode}, {triggers:,} trigger{'s' * (triggers > 1)}"
-                report(f"Webhook to finished run: {where}", runs, "/s", f"{runs / best_peer:.2f}x the faster peer")
-                report(f"Durable acceptances while their jobs run: {where}", accepted, "/s")
-                if triggers == 1:
-                    lone, loaded = (
-                        latencies(service, 100, connections=1, rate=20),
-                        latencies(service, 2000, rate=runs / 2),
-                    )
-                    report(f"Request to job start, median: {mode}", median(lone), "ms")
-                    report(f"Request to job start, p99 at half the top load: {mode}", percentile(loaded, 99), "ms")
+    with ExitStack() as stack:
+        peers = {"DRF + Celery": rivals.drf_celery, "DBOS": rivals.dbos}
+        services = {name: stack.enter_context(peer(bench)) for name, peer in peers.items()}
+        hubs = {}
+        for mode in MODES:
+            hubs[mode], services[mode] = stack.enter_context(started(bench, mode))
+            _, services[f"{mode}, 1,000 triggers"] = stack.enter_context(started(bench, mode, 1000))
+        paces = dict(zip(services, throughputs(services.values()), strict=True))
+        best_peer = max(paces[name].runs for name in peers)
+        for name, (runs, accepted) in paces.items():
+            note = f"{runs / best_peer:.2f}x the faster peer, {accepted:,.0f} answers/s"
+            report(f"Webhook to finished run: {name}", runs, "/s", note)
+        report("Only starting the processes", only_processes(bench.marks.script), "/s")
+        for mode, hub in hubs.items():
+            profile(mode, hub, services[mode])
+
+        names = [*peers, *MODES]
+        lone = in_turns([services[name] for name in names], lambda one: latencies(one, 20, connections=1, rate=20))
+        for name, rounds in zip(names, lone, strict=True):
+            report(f"Request to job start, median: {name}", median(ms for one in rounds for ms in one), "ms")
+        for mode in MODES:
+            loaded = latencies(services[mode], COUNT, rate=paces[mode].runs / 2)
+            report(f"Request to job start, p99 at half the top load: {mode}", percentile(loaded, 99), "ms")

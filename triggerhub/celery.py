@@ -27,7 +27,12 @@ app.conf.update(
     worker_hijack_root_logger=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options={"global_keyprefix": "triggerhub:", "socket_timeout": 3, "socket_connect_timeout": 3},
+    broker_transport_options={
+        "global_keyprefix": "triggerhub:",
+        "ack_emulation": False,  # No message is worth the two more round trips that would bring a lost one back.
+        "socket_timeout": 3,
+        "socket_connect_timeout": 3,
+    },
     beat_scheduler="triggerhub.runtime.beat:Beat",
 )
 

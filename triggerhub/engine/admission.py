@@ -8,9 +8,11 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from django.conf import settings
 from django.db import connection, transaction
 
 from triggerhub.engine import gate, rules
+from triggerhub.engine.lingering import Lingering
 from triggerhub.engine.session import Session
 from triggerhub.engine.transaction import OUTAGE, release_connection, session_scope, together_or_singly, writing
 from triggerhub.models import Decision
@@ -68,6 +70,7 @@ def dry_run(event: Event) -> dict[str, Any]:
 class Batcher:
     def __init__(self) -> None:
         self._requests: SimpleQueue[Request] = SimpleQueue()
+        self._lingering = Lingering(lambda: 1 + self._requests.qsize())
         self._starting = threading.Lock()
         self._thread = threading.Thread(target=self._serve, name="gate", daemon=True)
 
@@ -97,6 +100,7 @@ class Batcher:
         except Empty:
             release_connection()  # The pool checks it when it is next taken, so a restart in between costs no request.
             batch = [self._requests.get()]
+        self._lingering.wait(most=settings.HUB_WEB_THREADS)
         with suppress(Empty):
             while True:
                 batch.append(self._requests.get_nowait())

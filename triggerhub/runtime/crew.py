@@ -1,4 +1,4 @@
-"""A worker's threads. One of them talks to the database: it hands in results and claims more in one transaction."""
+"""A worker's threads. One of them talks to the database: it claims executions for the others, and hands in results."""
 
 import logging
 import threading
@@ -15,6 +15,7 @@ from django.db.models import Q
 
 from triggerhub.engine import completion, dispatch, wake
 from triggerhub.engine.completion import Result
+from triggerhub.engine.lingering import Lingering
 from triggerhub.engine.transaction import session_scope, settle, together_or_singly
 from triggerhub.jobs.process import GRACE_SECONDS
 from triggerhub.jobs.run import Outcome
@@ -47,6 +48,7 @@ class Crew:
         """Until their results are stored, by the identity of the execution that was claimed."""
         self._abandoned: set[tuple[UUID, int]] = set()
         self._results: deque[Result] = deque()
+        self._lingering = Lingering(lambda: len(self._results))
         self._poked = threading.Event()
         self._ended = threading.Event()
         self._claiming = True
@@ -118,15 +120,17 @@ class Crew:
                 return POLL_SECONDS
             if seconds > 0:
                 return seconds
+        self._lingering.wait(most=self.busy)
         results = list(self._results)
-        if len(results) > 1:  # Under load, claiming apart frees the jobs' locks sooner.
-            together_or_singly(self._hand_in, results, self._give_up_on)
+        if len(results) > 1:  # A claim needs no job's lock, so the threads can work while we wait for those.
             together_or_singly(self._exchange, [], self._give_up_on)
-        else:
-            together_or_singly(self._exchange, results, self._give_up_on)
+            together_or_singly(self._hand_in, list(self._results), self._give_up_on)
+            return 0
+        together_or_singly(self._exchange, results, self._give_up_on)
         return 0.05 if results else POLL_SECONDS  # A result may have set a retry for very soon.
 
     def _exchange(self, results: Sequence[Result]) -> list[None]:
+        """Hand in and claim in one transaction, so that the next link of a chain starts after one commit."""
         was_unsure, self._unsure = self._unsure, True
         with session_scope() as session:
             if results:
@@ -135,9 +139,7 @@ class Crew:
             now = clock.now()
             claimed = self._lost_claims() if was_unsure else []
             if self._claiming:
-                claimed += dispatch.claim(
-                    self._heartbeat.id, self._wanted, self._rooms(len(results) - len(claimed)), now
-                )
+                claimed += dispatch.claim(self._heartbeat.id, self._wanted, self._rooms(taken=len(claimed)), now)
                 if not (claimed or results):
                     claimed = self._claim_for_idle_job(now)
             attempts = [Attempt(execution, now) for execution in claimed]
@@ -171,8 +173,8 @@ class Crew:
         idle = ~Q(job__in={attempt.execution.job_id for attempt in self._attempts.values()})
         return dispatch.claim(self._heartbeat.id, self._wanted & idle, [dispatch.Room(Rank.ORDINARY, 1)], now)
 
-    def _rooms(self, freed: int) -> list[dispatch.Room]:
-        free = self._threads - self.busy + freed
+    def _rooms(self, taken: int) -> list[dispatch.Room]:
+        free = self._threads - self.busy + len(self._results) - taken
         return [dispatch.Room(rank, free + index * RESERVED_THREADS) for index, rank in enumerate(reversed(Rank))]
 
     def _run(self, attempt: Attempt) -> None:
