@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -48,15 +49,21 @@ class Schedule(TriggerSettings):
         return slot + timedelta(milliseconds=random.Random(f"{seed} {slot}").random() * spread.total_seconds() * 999)
 
     def payload(self, slot: datetime, last_success: datetime | None) -> dict[str, Any]:
-        zone = ZoneInfo(self.timezone)
-        local, previous = slot.astimezone(zone), self.slot_before(slot, slot).astimezone(zone)
-        return {
-            "scheduled_time": rfc3339(local),
-            "previous_time": rfc3339(previous),
-            "last_success_time": last_success and rfc3339(last_success.astimezone(zone)),
-            "date": local.date().isoformat(),
-            "previous_date": previous.date().isoformat(),
-            "hour": f"{local:%Y-%m-%dT%H}",
-            "week": f"{local:%G-W%V}",
-            "month": f"{local:%Y-%m}",
-        }
+        return _payload(self.timezone, slot, self.slot_before(slot, slot), last_success)
+
+
+@lru_cache(maxsize=64)
+def _payload(timezone: str, slot: datetime, before: datetime, last_success: datetime | None) -> dict[str, Any]:
+    """Shared by the triggers that are due together, so it must not be changed."""
+    zone = ZoneInfo(timezone)
+    local, previous = slot.astimezone(zone), before.astimezone(zone)
+    return {
+        "scheduled_time": rfc3339(local),
+        "previous_time": rfc3339(previous),
+        "last_success_time": last_success and rfc3339(last_success.astimezone(zone)),
+        "date": local.date().isoformat(),
+        "previous_date": previous.date().isoformat(),
+        "hour": f"{local:%Y-%m-%dT%H}",
+        "week": f"{local:%G-W%V}",
+        "month": f"{local:%Y-%m}",
+    }
