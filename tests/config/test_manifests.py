@@ -131,6 +131,19 @@ def test_plain_values_mean_what_people_mean(hub):
     assert not hub.trigger("t").enabled
 
 
+def test_a_type_or_kind_may_be_spelled_in_any_case(hub):
+    def manifest(kind, type):
+        return {
+            "defaults": {"every": "1h"},
+            "sources": {"orders": {"path": "orders.csv"}},
+            "jobs": {"job": {"kind": kind, "command": ["true"]}},
+            "triggers": {"t": {"type": type, "job": "job", "source": "orders"}},
+        }
+
+    hub.apply(manifest("command", "data_change"))
+    assert hub.apply(manifest("COMMAND", "Data-Change")).changes == []
+
+
 def test_a_cycle_is_refused_with_its_path(hub):
     hub.apply(JOBS + "triggers: {one: {type: upstream, job: next, upstreams: [job]}}")
     with pytest.raises(Invalid, match=r"cycle: (job -> next -> job|next -> job -> next)"):

@@ -104,7 +104,7 @@ def _check_defaults(defaults: dict[str, Any]) -> None:
 
 
 def _with_defaults(data: Any, defaults: dict[str, Any]) -> Any:
-    settings = TYPES.get(str(data.get("type", defaults.get("type")))) if isinstance(data, dict) else None
+    settings = TYPES.get(TYPES.spelled(data.get("type", defaults.get("type")))) if isinstance(data, dict) else None
     if settings is None:
         return data
     merged = {key: value for key, value in defaults.items() if key in settings.known_keys()} | data

@@ -17,12 +17,17 @@ class Registry(dict[str, type[S]], Generic[S]):
     def add(self, settings: type[S]) -> None:
         self[settings.model_fields[self.key].default] = settings
 
+    @staticmethod
+    def spelled(name: Any) -> str:
+        """Our way, for Cron or data-change."""
+        return str(name).lower().replace("-", "_")
+
     def parse(self, data: Any) -> S:
         if not isinstance(data, dict):
             raise Invalid({"": "must be a mapping of keys to values"})
         name = data.get(self.key)
         if name is None:
             raise Invalid({self.key: f"is required: one of {', '.join(self)}"})
-        if not isinstance(name, str) or name not in self:
+        if (known := self.spelled(name)) not in self:
             raise Invalid({self.key: f"unknown {self.key} '{name}'{suggest(str(name), self)}"})
-        return self[name].parse(data)
+        return self[known].parse(data | {self.key: known})
