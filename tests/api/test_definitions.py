@@ -1,7 +1,10 @@
 import pytest
 
 from tests.support.hub import Api
-from triggerhub.models import AuditEntry, Token
+from triggerhub.config import editing
+from triggerhub.models import AuditEntry, Job, Token
+from triggerhub.values.errors import NotFound
+from triggerhub.values.roles import COMMAND_LINE
 
 JOB = {"name": "job", "kind": "command", "command": ["true"]}
 
@@ -106,3 +109,15 @@ def test_arguments_for_another_namespaces_job_take_a_role_there(hub):
     operator = hub.client("operator", "crm")
     assert operator.post("triggers/crm:t/fire", {"arguments": {"env": "production"}}).status_code == 403
     assert operator.post("triggers/crm:t/fire").status_code == 202
+
+
+@pytest.mark.parametrize(
+    "edit", [editing.delete, lambda access, job: editing.put(access, Job, {"kind": "external"}, job)]
+)
+def test_what_was_removed_after_it_was_looked_up_is_not_found_and_stays_away(hub, edit):
+    hub.apply({"jobs": {"job": {"kind": "external"}}})
+    looked_up = hub.job("job")
+    assert hub.api.call("DELETE", "jobs/job").status_code == 204
+    with pytest.raises(NotFound):
+        edit(COMMAND_LINE, looked_up)
+    assert not Job.objects.exists()

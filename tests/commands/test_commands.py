@@ -67,6 +67,14 @@ def test_run_runs_one_schedule_and_writes_its_traces(embedded):
     assert limits == {"t": 9000, "often": 5000, "daily": 9000}
 
 
+def test_run_fails_when_a_slot_is_refused(embedded):
+    job = {"kind": "command", "command": ["true"], "limits": {"max_runs_per_day": 1}}
+    embedded.apply({"jobs": {"job": job}, "triggers": {"t": {"type": "interval", "job": "job", "every": "1s"}}})
+    done = embedded.command("run", "t", "--max-runs", "5", check=False)
+    assert done.returncode == 1
+    assert "of 5 runs took place. A slot was refused: The job has had its 1 runs" in done.stderr
+
+
 def test_backfill_and_backtest(embedded):
     embedded.apply(MANIFEST)
     days = ("--from", "2020-01-01", "--to", "2020-01-03")

@@ -152,8 +152,16 @@ def test_a_callback_may_come_before_the_request_has_returned(hub, server):
     hub.run("job")
     (claimed,) = hub.claim()
     assert hub.api.post(f"executions/{claimed.id}/complete", {"outputs": {"a": 1}}).status_code == 200
+    assert hub.api.post(f"executions/{claimed.id}/complete", {"status": "failed"}).status_code == 409
     hub.finish(claimed, "pending", resume={"id": 7}, resume_in=60)
     assert (current(claimed).status, claimed.outputs) == ("success", {"id": 7, "a": 1})
+
+
+def test_a_callback_does_not_undo_a_stop(hub, server, waiting):
+    hub.api.post(f"executions/{waiting.id}/stop")
+    assert call_back(server.requests[0], {"status": "success"}).status_code == 409
+    hub.work()
+    assert current(waiting).status == "stopped"
 
 
 def test_a_wait_ends_after_a_day_or_at_a_stop(hub, waiting):

@@ -10,9 +10,10 @@ CALLERS, CALLS = 8, 60
 NAMES = ("a", "b", "c")
 JOB = {"kind": "command", "command": ["true"], "limits": {"max_concurrency": 3}}
 MANIFEST = {
-    "jobs": dict.fromkeys([*NAMES, "joined"], JOB),
+    "jobs": dict.fromkeys([*NAMES, "joined"], JOB) | {"outside": {"kind": "external"}},
     "triggers": {
         **{name: {"type": "event", "job": name, "events": ["ping"], "when_disabled": "hold"} for name in NAMES},
+        "moving": {"type": "upstream", "job": "a", "upstreams": ["outside"]},
         "joined": {"type": "upstream", "job": "joined", "mode": "and", "upstreams": list(NAMES)},
     },
 }
@@ -25,6 +26,8 @@ def call(api, random, executions):
         [
             *[("POST", f"jobs/{name}/run", None, {202})] * 4,
             ("POST", f"triggers/{name}/fire", None, {202}),
+            ("POST", "jobs/outside/report", None, {202}),
+            ("PATCH", "triggers/moving", {"job": name}, {200}),
             ("POST", "events", {"type": "ping"}, {202}),
             ("POST", f"triggers/{name}/{random.choice(['enable', 'disable', 'reset-cooldown'])}", None, {200}),
             ("POST", f"executions/{execution}/stop", None, {200, 409}),

@@ -7,7 +7,7 @@ from typing import Any
 from triggerhub.engine import audit, completion, dispatch, gate
 from triggerhub.engine.completion import Result
 from triggerhub.engine.session import Session
-from triggerhub.engine.transaction import session_scope
+from triggerhub.engine.transaction import retrying_deadlocks, session_scope
 from triggerhub.jobs.run import Cause, Outcome, Outputs
 from triggerhub.models import Decision, Execution
 from triggerhub.models.secret import secret_values
@@ -57,6 +57,7 @@ def _operating(
         audit.note(session, access.name, action, current, job=current.job_name, **details)
 
 
+@retrying_deadlocks
 def stop(access: Access, execution: Execution) -> None:
     stopped = Outcome("stopped")
     with _operating(access, "stop", execution, stopped) as (session, execution):
@@ -69,6 +70,7 @@ def stop(access: Access, execution: Execution) -> None:
             dispatch.offer(session, execution, session.now)
 
 
+@retrying_deadlocks
 def redrive(access: Access, execution: Execution) -> Decision:
     """Run its job, as that is defined now, with the same arguments."""
     with _operating(access, "redrive", execution) as (session, execution):
@@ -110,6 +112,7 @@ def redrive_all(access: Access, executions: Sequence[Execution]) -> list[Decisio
     return decisions
 
 
+@retrying_deadlocks
 def resolve(access: Access, execution: Execution, resolution: Resolution) -> None:
     """Say what became of a dead letter."""
     outcome = Outcome(resolution.status or "pending", resolution.outputs or execution.outputs, conclusive=True)
@@ -123,6 +126,7 @@ def resolve(access: Access, execution: Execution, resolution: Resolution) -> Non
         session.touch(execution)
 
 
+@retrying_deadlocks
 def dismiss(access: Access, execution: Execution) -> None:
     """Take it off the dead letters and leave it as it is."""
     with _operating(access, "dismiss", execution) as (_, execution):
@@ -131,6 +135,7 @@ def dismiss(access: Access, execution: Execution) -> None:
         execution.dead_letter, execution.details["dismissed_by"] = False, access.name
 
 
+@retrying_deadlocks
 def complete(execution: Execution, request: Completion, token: str = "", access: Access | None = None) -> None:
     """End an attempt that waits for a callback, as the holder of its token or as an operator."""
     if access:
@@ -143,12 +148,16 @@ def complete(execution: Execution, request: Completion, token: str = "", access:
             raise Conflict("This token is for an earlier attempt.")
         if completion.awaits_late_result(execution):
             completion.settle_late(session, execution, outcome)
-        elif execution.status == "running" and execution.settings.waits and execution.resume is None:
-            execution.details["early_callback"] = [outcome.status, outcome.outputs, outcome.error]
-        elif execution.status == "running" and execution.settings.waits:
-            outcome.outputs = (execution.resume or {}) | outcome.outputs
-            completion.end_attempt(session, execution, outcome)
-        else:
+        elif execution.status != "running" or not execution.settings.waits:
             raise Conflict(f"The execution is {execution.status}, and waits for no callback.")
+        elif execution.stop_requested or "early_callback" in execution.details:
+            raise Conflict(
+                f"The execution {'is being stopped' if execution.stop_requested else 'has had its callback'}."
+            )
+        elif execution.resume is None:
+            execution.details["early_callback"] = [outcome.status, outcome.outputs, outcome.error]
+        else:
+            outcome.outputs = execution.resume | outcome.outputs
+            completion.end_attempt(session, execution, outcome)
         if access:
             audit.note(session, access.name, "complete", execution, job=execution.job_name)

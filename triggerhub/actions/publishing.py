@@ -1,7 +1,6 @@
 """Events from outside, for the event triggers that hear them."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 from triggerhub.engine import admission
@@ -18,7 +17,7 @@ class Published(NamedTuple):
     payload: Any
 
 
-def publish(access: Access, published: Sequence[Published]) -> list[list[Decision]]:
+def publish(access: Access, published: Sequence[Published]) -> list[Decision]:
     """For each event, a decision by every trigger that hears it in a namespace where the caller is an operator."""
     if not access.namespaces(OPERATOR):
         raise Forbidden("This takes the operator role.")
@@ -28,9 +27,9 @@ def publish(access: Access, published: Sequence[Published]) -> list[list[Decisio
     topics = {topic for type in types for topic in event_topics(type)}
     candidates = Trigger.objects.visible_to(access, OPERATOR).filter(subscriptions__topic__among=topics)
     listeners = {trigger.pk: trigger.settings for trigger in candidates.only("spec").order_by("pk")}
-    events = [_events(access, item, listeners) for item in published]
-    decisions = iter(admission.submit([event for group in events for event in group]) if any(events) else ())
-    return [list(islice(decisions, len(group))) for group in events]
+    events = [event for item in published for event in _events(access, item, listeners)]
+    decisions = admission.submit(events) if events else []
+    return [decision for decision in decisions if decision.reason != "unknown_trigger"]  # Removed meanwhile.
 
 
 def _events(access: Access, item: Published, listeners: dict[int, Any]) -> list[Event]:

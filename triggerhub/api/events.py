@@ -41,9 +41,7 @@ class Events(Endpoint):
     @documented(PlainEvent, Answers, (200, 202))
     def post(self, request: Request) -> HttpResponse:
         """Publish an event, a CloudEvent, or a list of either. `results` has each listener's decision."""
-        return answer_all(
-            [decision for decisions in publish(self.access, self._events(request)) for decision in decisions]
-        )
+        return answer_all(publish(self.access, self._events(request)))
 
     def _events(self, request: Request) -> list[Published]:
         if "ce-specversion" in request.headers:

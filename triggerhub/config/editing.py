@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from triggerhub.config.definitions import Definitions, Report, SecretSettings, check_definition, editing_scope
 from triggerhub.config.references import stored
 from triggerhub.config.saving import save
-from triggerhub.engine.transaction import writing
+from triggerhub.engine.transaction import retrying_deadlocks, writing
 from triggerhub.jobs import KINDS
 from triggerhub.models import Job, Meter, Secret, Source, Trigger
 from triggerhub.sources.settings import SourceSettings
@@ -41,6 +42,7 @@ def shape_of(row: Job | Secret | Source | Trigger) -> dict[str, Any]:
     return dict(json.loads(row.spec)) | ({"enabled": row.enabled} if isinstance(row, Trigger) else {})
 
 
+@retrying_deadlocks
 def put(
     access: Access, model: type[N], data: dict[str, Any], row: N | None = None, dry_run: bool = False
 ) -> tuple[N | None, Report]:
@@ -52,8 +54,7 @@ def put(
     section = f"{model._meta.verbose_name}s"
     settings = PARSERS[model]({key: value for key, value in data.items() if key not in given})
     try:
-        with writing():
-            Meter.lock(Meter.DEFINITIONS)  # Two who create one name take turns.
+        with _locked(row):
             if row is None and stored(model, [address]):
                 raise Conflict(f"There is a {model._meta.verbose_name} '{address}' already.")
             report = save(Definitions(**{section: {address: settings}}), access, dry_run=dry_run)  # type: ignore[arg-type]
@@ -72,10 +73,9 @@ def patched(shape: Any, patch: Any) -> Any:
     return {key: value for key, value in merged.items() if value is not None or key not in patch}
 
 
+@retrying_deadlocks
 def patch(access: Access, row: N, changes: dict[str, Any]) -> tuple[N | None, Report]:
-    with writing():
-        Meter.lock(Meter.DEFINITIONS)  # Nobody changes it between our reading and our writing.
-        row = type(row).objects.find(row.pk)
+    with _locked(row) as row:
         shape = {key: value for key, value in shape_of(row).items() if key != "enabled"}
         return put(access, type(row), patched(shape, changes), row)
 
@@ -91,9 +91,19 @@ def _address(row: Job | Secret | Source | Trigger | None, given: dict[str, Any])
     return row.address
 
 
-def delete(access: Access, row: Job | Secret | Source | Trigger) -> None:
+@retrying_deadlocks
+def delete(access: Access, row: N) -> None:
     _check_own_definition(row)
-    save(Definitions(removals=[row]), access)
+    with _locked(row) as current:
+        save(Definitions(removals=[current]), access)
+
+
+@contextmanager
+def _locked(row: Any) -> Iterator[Any]:
+    """As it is now, if there is one. Nobody makes, changes or removes it between our reading and our writing."""
+    with writing():
+        Meter.lock(Meter.DEFINITIONS)
+        yield row and type(row).objects.find(row.pk)
 
 
 def _check_own_definition(row: Job | Secret | Source | Trigger) -> None:

@@ -10,13 +10,14 @@ from triggerhub.config.secrets import save_secrets
 from triggerhub.config.triggers import TriggerWriter
 from triggerhub.engine import arming
 from triggerhub.engine.session import Session
-from triggerhub.engine.transaction import allow_pauses, changing_definitions, session_scope
+from triggerhub.engine.transaction import allow_pauses, changing_definitions, retrying_deadlocks, session_scope
 from triggerhub.models import AuditEntry, Job, JobVersion, Secret, Source, Trigger, bulk, clock
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, Access
 
 
+@retrying_deadlocks
 def save(definitions: Definitions, access: Access, *, prune: bool = False, dry_run: bool = False) -> Report:
     with changing_definitions():
         with session_scope() as session:
@@ -48,7 +49,9 @@ class Saving:
         doomed = {row.pk for row in removals if isinstance(row, Trigger)}
         roots = [row.pk for row in stored(Trigger, triggers).values()] + list(doomed)
         inputs = Trigger.objects.filter(root__among=roots).values_list("pk", flat=True)
-        session.lock([*roots, *inputs], [row.pk for row in (*jobs, *removals) if isinstance(row, Job)])
+        started = stored(Job, (Address.of(own.job or "", address.namespace) for address, own in triggers.items()))
+        touched = [row.pk for row in (*jobs, *removals, *started.values()) if isinstance(row, Job)]
+        session.lock([*roots, *inputs], touched)  # All at once, to keep to one order of locks.
         self._save_jobs(jobs)
         remove_triggers(session, [row for row in session.triggers.values() if (row.root_id or row.pk) in doomed])
         existing = {row.address: row for row in session.triggers.values()}

@@ -29,7 +29,11 @@ class Result:
 
     @property
     def notice_types(self) -> list[str]:
-        return [*filter(None, [notices.OF_STATUS.get(self.outcome.status)]), *self.outcome.events]
+        """Those that it may lead to."""
+        if self.outcome.status != "pending":
+            return [notices.OF_STATUS[self.outcome.status], *self.outcome.events]
+        begins_to_wait = self.outcome.resume is not None and self.execution.resume is None
+        return list(listeners.FINAL) if begins_to_wait else []  # Its callback may have come already.
 
 
 @prepared
@@ -40,7 +44,10 @@ def _locked() -> QuerySet[Execution]:
 def lock_executions(session: Session, results: Sequence[Result]) -> dict[object, Execution]:
     """As they are now. Their listeners are locked in the same breath, to keep to one order of locks."""
     topics = [
-        t for result in results for type in result.notice_types for t in listeners.topics_of(type, result.execution)
+        t
+        for result in results
+        for type in result.notice_types
+        for t in listeners.topics_of(type, result.execution.job_address)
     ]
     executions = [result.execution for result in results]
     triggers = [*listeners.subscribers(session, topics), *(execution.trigger_id for execution in executions)]

@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Iterable
+from functools import lru_cache
 
 from django.db import Error as DatabaseError
 from django.db.models import QuerySet
 
 from triggerhub.engine import gate, loops, notices
 from triggerhub.engine.session import Notice, Session
-from triggerhub.models import Execution, Subscription, Trigger
+from triggerhub.models import Subscription, Trigger
 from triggerhub.models.links import link
 from triggerhub.models.prepared import Given, prepared
 from triggerhub.triggers.event import EventTrigger, event_topics
@@ -22,9 +23,9 @@ logger = logging.getLogger(__name__)
 FINAL = ("execution.succeeded", "execution.failed", "execution.stopped")
 
 
-def topics_of(type: str, execution: Execution | None) -> list[str]:
-    upstream = [job_topic(Address(execution.namespace, execution.job_name))] if execution and type in FINAL else []
-    return event_topics(type) + upstream
+@lru_cache(maxsize=4096)
+def topics_of(type: str, job: Address | None) -> tuple[str, ...]:
+    return (*event_topics(type), *([job_topic(job)] if job and type in FINAL else []))
 
 
 @prepared
@@ -44,7 +45,7 @@ def subscribers(session: Session, topics: Iterable[str]) -> set[int]:
 def deliver(session: Session) -> None:
     while session.notices:
         notice = session.notices.popleft()
-        listening = subscribers(session, topics_of(notice.type, notice.execution))
+        listening = subscribers(session, topics_of(notice.type, notice.execution and notice.execution.job_address))
         session.lock(listening)
         for trigger_id in sorted(listening & session.triggers.keys()):
             trigger = session.triggers[trigger_id]
@@ -87,9 +88,7 @@ def _event(session: Session, trigger: Trigger, notice: Notice) -> Event | None:
             event.payload = {**known, "type": notice.type, "namespace": notice.namespace, "url": link(known["url"])}
             return event
     elif isinstance(settings, UpstreamTrigger) and execution:
-        event.input = settings.input_for(
-            Address(execution.namespace, execution.job_name), execution.status, trigger.namespace
-        )
+        event.input = settings.input_for(execution.job_address, execution.status, trigger.namespace)
         if not event.input:
             event.verdict = "filtered", f"Job {execution.job_name} ended as {execution.status}, which does not count."
         event.payload = {

@@ -4,7 +4,8 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import TypeVar
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
@@ -14,6 +15,7 @@ from triggerhub.engine.wake import wake
 from triggerhub.models import Meter
 from triggerhub.models.cache import forget_definitions
 
+P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 logger = logging.getLogger(__name__)
@@ -72,19 +74,32 @@ def release_connection() -> None:
         connection.close()
 
 
+def retrying_deadlocks(work: Callable[P, R]) -> Callable[P, R]:
+    """For a transaction that locks several jobs. Some listeners are only found late, and then locked out of order."""
+
+    @wraps(work)
+    def retrying(*args: P.args, **kwargs: P.kwargs) -> R:
+        for _ in range(0 if connection.in_atomic_block else 2):
+            try:
+                return work(*args, **kwargs)
+            except OperationalError as error:
+                if getattr(error.__cause__, "sqlstate", None) != DEADLOCK:
+                    raise
+        return work(*args, **kwargs)
+
+    return retrying
+
+
 def together_or_singly(
     work: Callable[[Sequence[T]], list[R]], items: Sequence[T], on_error: Callable[[T, Exception], R]
 ) -> list[R]:
     """One item's error does not fail the others. An outage is raised: a commit may or may not have got through."""
-    for _ in range(3):
-        try:
-            return work(items)
-        except OUTAGE as error:
-            if getattr(error.__cause__, "sqlstate", None) != DEADLOCK:
-                raise
-        except Exception as error:
-            if len(items) > 1:
-                return [result for item in items for result in together_or_singly(work, [item], on_error)]
-            logger.exception("An item could not be handled")
-            return [on_error(items[0], error)] if items else []
-    raise OperationalError("The transaction met a deadlock three times.")
+    try:
+        return retrying_deadlocks(work)(items)
+    except OUTAGE:
+        raise
+    except Exception as error:
+        if len(items) > 1:
+            return [result for item in items for result in together_or_singly(work, [item], on_error)]
+        logger.exception("An item could not be handled")
+        return [on_error(items[0], error)] if items else []

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
 from triggerhub.engine.session import Notice, Session
-from triggerhub.engine.transaction import allow_pauses, session_scope
+from triggerhub.engine.transaction import allow_pauses, retrying_deadlocks, session_scope
 from triggerhub.ledger.archive_file import Entry, create_archive, open_archive
 from triggerhub.ledger.records import DecisionRecord, ExecutionRecord
 from triggerhub.ledger.size import share_used
@@ -110,6 +110,7 @@ def _items(decisions: list[Decision]) -> list[Item]:
     return items
 
 
+@retrying_deadlocks
 def _remove_verified(copies: list[Entry]) -> dict[str, int]:
     """Only what the file, read back, holds exactly as the database does."""
     rows = Decision.objects.filter(pk__among=[UUID(copy.id) for copy in copies])

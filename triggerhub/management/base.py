@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from django.core.management.base import BaseCommand, CommandParser
 from django.db import DatabaseError, InterfaceError
+from pydantic_core import to_jsonable_python
 
 from triggerhub.runtime.home import prepare
 from triggerhub.values.errors import HubError
@@ -66,7 +67,7 @@ class HubCommand(BaseCommand):
             self.stderr.write(_harmless(line), style_func=str)
 
     def print_json(self, data: Any) -> None:
-        self.stdout.write(json.dumps(data, indent=2, default=str))
+        self.stdout.write(json.dumps(data, indent=2, default=to_jsonable_python))
         self.stdout.flush()
 
     def show(self, data: Any, *lines: object) -> None:

@@ -12,6 +12,7 @@ from triggerhub.models.job import Job, JobVersion, settings_of
 from triggerhub.models.source import Source
 from triggerhub.models.trigger import Trigger
 from triggerhub.values.errors import NotFound
+from triggerhub.values.names import Address
 
 
 class Executions(Scoped["Execution"]):
@@ -127,6 +128,10 @@ class Execution(models.Model):
     def settings(self) -> JobSettings:
         """Its job as it was when this was queued."""
         return settings_of(self.version_id)
+
+    @property
+    def job_address(self) -> Address:
+        return Address(self.namespace, self.job_name)
 
     @property
     def finished(self) -> bool:

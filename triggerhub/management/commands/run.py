@@ -10,7 +10,7 @@ from triggerhub.ledger.records import ExecutionRecord
 from triggerhub.ledger.trace import write_traces
 from triggerhub.management.base import HubCommand, positive
 from triggerhub.management.following import describe, hub_is_running
-from triggerhub.models import Execution, Trigger, clock
+from triggerhub.models import Decision, Execution, Trigger, clock
 from triggerhub.runtime import roles
 from triggerhub.triggers.schedule import Schedule
 from triggerhub.values.errors import Conflict, HubError
@@ -37,17 +37,21 @@ class Command(HubCommand):
             raise Conflict("A scheduler is running, and fires this trigger already; stop it first.")
         if options["trace_out"]:
             options["trace_out"].touch()  # A path that cannot be written fails now, before anything runs.
+        self._began = new_id(clock.now())
         executions = self._run(trigger, options["max_runs"])
         if options["trace_out"]:
             write_traces(options["trace_out"], executions)
         if self.json:
             self.print_json([ExecutionRecord.of(execution).dump() for execution in executions])
+        if len(executions) < options["max_runs"]:
+            cause = self._obstacle(trigger) or "It was interrupted."
+            raise HubError(f"Only {len(executions)} of {options['max_runs']} runs took place. {cause}")
         if failed := sum(execution.status != "success" for execution in executions):
             raise HubError(f"{failed} of {len(executions)} executions did not succeed.")
 
     def _run(self, trigger: Trigger, most: int) -> list[Execution]:
         signals, scheduler = roles.Signals(), Scheduler(only=Q(pk=trigger.pk), most_slots=1)
-        ours = Execution.objects.of(trigger).filter(pk__gt=new_id(clock.now())).order_by("id")
+        ours = Execution.objects.of(trigger).filter(pk__gt=self._began).order_by("id")
         ended: list[Execution] = []
         with roles.worker(signals, only=Q(trigger=trigger)):
             while len(ended) < most and not signals.count:
@@ -57,6 +61,14 @@ class Command(HubCommand):
                     ended.append(execution)
                     if not self.json:
                         self.print(*execution.log().splitlines(), describe(execution))
+                elif not execution and self._obstacle(trigger):
+                    break
                 else:
                     time.sleep(0.02 if execution else scheduler.tick())
         return ended
+
+    def _obstacle(self, trigger: Trigger) -> str:
+        """Why it is no use waiting for the next slot."""
+        for refusal in Decision.objects.of(trigger).filter(pk__gt=self._began, status="refused", kind=trigger.type)[:1]:
+            return f"A slot was refused: {refusal.message}"
+        return "" if Trigger.objects.find(trigger.pk).enabled else "The trigger has been disabled."
