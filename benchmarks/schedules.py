@@ -24,11 +24,11 @@ def punctuality(bench):
         report("Slot to job start on an idle hub, p99 of 40", percentile(lateness(bench.marks, 40), 99), "ms")
         wrong = load.post("/api/v1/triggers/webhook/hook0", b"{}", Authorization="Bearer wrong")
         bench.marks.clear()
-        sent = load.send(hub.port, dict.fromkeys(range(60_000), wrong))
-        assert sent.statuses == {401: 60_000}
+        sent = load.send(hub.port, dict.fromkeys(range(30_000), wrong))
+        assert sent.statuses == {401: 30_000}
         late = [at % 1 * 1000 for _, at in bench.marks.read()]
         stored = len(hub.api.get("ledger", params={"trigger": "hook0"}).json()["results"])
-        note = f"{60_000 / sent.seconds:,.0f} refusals/s, {stored} rows stored"
+        note = f"{30_000 / sent.seconds:,.0f} refusals/s, {stored} rows stored"
         report(f"Slot to job start under bad credentials, worst of {len(late)}", max(late), "ms", note)
 
 

@@ -27,6 +27,8 @@ from webhooks.payloads import format_of, read_payload
 from webhooks.senders.base import Delivery
 
 UNKNOWN = "There is no such webhook trigger."
+FLOOD = 200  # Requests without valid credentials, within a second.
+FLOOD_PAUSE_SECONDS = 0.02
 
 
 def webhook(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -123,6 +125,9 @@ def _turn_away(delivery: Delivery, found: list[Hook], message: str, reason: str 
     entry = {"at": rfc3339(datetime.now(UTC)), "reason": reason, "message": message, "from": delivery.peer}
     for hook in found:
         tallies.add(hook.trigger_id, "unauthorized", entry)
+    if tallies.unwritten > FLOOD:  # Answered at full speed, it would keep the GIL from the clock and the worker.
+        release_connection()
+        time.sleep(FLOOD_PAUSE_SECONDS)
     response = answer(refusal(reason, message))
     if reason == "unauthorized":  # Some clients send a Basic password only when they are asked for it.
         response["WWW-Authenticate"] = 'Basic realm="TriggerHub", Bearer'

@@ -22,6 +22,11 @@ class Tallies:
         self._counts: Counter[tuple[int, str]] = Counter()
         self._latest: dict[tuple[int, str], deque[dict[str, Any]]] = defaultdict(lambda: deque(maxlen=Tally.KEPT))
 
+    @property
+    def unwritten(self) -> int:
+        with self._lock:
+            return self._counts.total()
+
     def add(self, trigger_id: int, kind: str, entry: dict[str, Any]) -> None:
         if connection.in_atomic_block:  # Like an event, it joins the caller's transaction.
             Tally.add(trigger_id, kind, 1, [entry])
