@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from triggerhub.api.answers import answer, answer_all
-from triggerhub.api.bodies import BadBody, check_size, read_body
+from triggerhub.api.bodies import BadBody, check_size, read_body, require_length
 from triggerhub.engine.admission import submit, unavailable
 from triggerhub.engine.gate import refusal
 from triggerhub.engine.tallies import tallies
@@ -97,6 +97,8 @@ def _receive(request: HttpRequest, found: list[Hook]) -> HttpResponse:
         payload, from_text = read_payload(
             hook.settings.payload, request.content_type or "", delivery.body, query.encode("latin-1")
         )
+        if from_text and not sender.signs_body:
+            require_length(request)
     except BadBody as error:
         if not trusted:
             return _turn_away(delivery, found, str(error), error.reason)

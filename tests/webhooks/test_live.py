@@ -1,5 +1,6 @@
 """Against real processes: races, a broker that is down, and bodies as they come over the wire."""
 
+import hmac
 import http.client
 import json
 import socket
@@ -22,9 +23,11 @@ MANIFEST = {
     "secrets": {"key": {"value": TOKEN}},
     "jobs": {"work": JOB},
     "triggers": dict.fromkeys(("hook", "race", "flooded"), HOOK)
-    | {"limited": HOOK | {"limits": {"max_runs_per_day": 10}}, "cooling": HOOK | {"cooldown_seconds": 1}},
+    | {"limited": HOOK | {"limits": {"max_runs_per_day": 10}}, "cooling": HOOK | {"cooldown_seconds": 1}}
+    | {"signed": HOOK | {"auth": {"scheme": "hmac", "secret": "key"}}},
 }
 MEBIBYTE = 1024 * 1024
+CHUNKED = b"Transfer-Encoding: chunked"
 
 
 @pytest.fixture(scope="module")
@@ -128,15 +131,37 @@ def test_text_beyond_ascii_survives_in_a_query_and_is_not_lost_silently_in_an_id
 
 
 @pytest.mark.parametrize(
-    ("framing", "part"), [(b"Content-Length: 100", b"word=half"), (b"Transfer-Encoding: chunked", b'7\r\n{"word"\r\n')]
+    ("id", "framing", "part"),
+    [
+        ("short", b"Content-Length: 100", b"word=half"),
+        ("json", CHUNKED, b'7\r\n{"word"\r\n'),
+        ("form", CHUNKED, b"9\r\nword=half\r\n"),
+        ("nothing", CHUNKED, b""),
+    ],
 )
-def test_a_body_that_breaks_off_runs_nothing(running, framing, part):
-    id = framing.decode()
-    wire = start_request(running, framing + b"\r\nX-Event-Id: " + framing)
+def test_a_body_that_breaks_off_runs_nothing(running, id, framing, part):
+    wire = start_request(running, framing + b"\r\nX-Event-Id: " + id.encode())
     wire.sendall(part)
     wire.shutdown(socket.SHUT_WR)
     assert answer_on(wire)["reason"] == "invalid_payload"
     assert word_of(running, post(running, body=b'{"word": "whole"}', headers={"X-Event-Id": id})) == "whole"
+
+
+def test_a_signature_shows_that_a_chunked_form_is_whole(running):
+    signature = hmac.new(TOKEN.encode(), b"word=signed", "sha256").hexdigest()
+    headers = {"content-type": "application/x-www-form-urlencoded", "X-Signature-256": f"sha256={signature}"}
+    assert word_of(running, post(running, "signed", iter([b"word=", b"signed"]), headers)) == "signed"
+
+
+def test_the_api_takes_only_json_without_a_length(running):
+    def call(path, *chunks, **headers):
+        return running.api.post(path, content=iter(chunks), headers=headers).json()
+
+    cloud_event = {"ce-specversion": "1.0", "ce-type": "note", "ce-source": "tests", "ce-id": "1"}
+    assert "Content-Length" in call("jobs/work/run")["message"]
+    assert "Content-Length" in call("events", b"half a no", **cloud_event)["message"]
+    assert call("events", b'{"whole": true}', **cloud_event)["results"] == []
+    assert word_of(running, call("jobs/work/run", b'{"arguments": ', b'{"word": "whole"}}')) == "whole"
 
 
 @pytest.mark.parametrize("chunked", [False, True])

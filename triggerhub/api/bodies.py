@@ -34,6 +34,14 @@ def read_body(request: HttpRequest, limit: int = MAX_BYTES) -> bytes:
     return body
 
 
+def require_length(request: HttpRequest) -> None:
+    """For a body that neither JSON nor a signature shows to be whole: the server hides that chunks broke off."""
+    if "HTTP_TRANSFER_ENCODING" in request.META:
+        raise BadBody(
+            "invalid_payload", "A body that is empty or not JSON needs a Content-Length, to show it is whole."
+        )
+
+
 def check_size(size: int, limit: int) -> None:
     if size > limit:
         raise BadBody("payload_too_large", f"The body is larger than {limit:,} bytes.")
