@@ -1,6 +1,7 @@
 import pytest
 
 from triggerhub.models import Trigger
+from triggerhub.values.errors import Conflict
 
 PIPELINE = """
     jobs:
@@ -114,6 +115,16 @@ def test_an_edit_that_would_strand_an_open_join_is_refused(pipeline):
     ran(pipeline, "a")
     refused = pipeline.api.call("PATCH", "triggers/both", {"mode": "or"})
     assert (refused.status_code, "open joins" in refused.json()["message"]) == (409, True)
+
+
+@pytest.mark.parametrize("day", ["{type: integer}", "{enum: [tue]}"])
+def test_a_job_must_still_take_the_keys_of_open_joins(pipeline, day):
+    ran(pipeline, "a", "mon")
+    with pytest.raises(Conflict, match="open joins"):
+        pipeline.apply(PIPELINE.replace("day: {}", f"day: {day}"))
+    pipeline.apply(PIPELINE.replace("day: {}", "day: {enum: [mon, tue]}"))
+    ran(pipeline, "b", "mon")
+    assert pipeline.arguments("load", "day") == ["mon"]
 
 
 def test_a_completed_join_is_held_past_a_daily_limit(hub):

@@ -42,10 +42,12 @@ class TriggerWriter:
             with at("triggers", address):
                 nodes += self._resolve_tree(address, settings)
         self._session.lock(job_ids={node.job.pk for node in nodes})
-        kept = {node.address: node.settings for node in nodes}
+        kept = {node.address: node for node in nodes}
         dropped = [row for address, row in existing.items() if address not in kept]
         for address, row in existing.items():
-            arming.check_redefinable(self._session, row, kept.get(address))
+            new = kept.get(address)
+            join, parameters = (new.settings.join, new.job.settings.parameters) if new else (None, {})
+            arming.check_redefinable(self._session, row, join, parameters)
         remove_triggers(self._session, dropped)
         rows = existing | self._create([node for node in nodes if node.address not in existing], existing)
         for node in nodes:

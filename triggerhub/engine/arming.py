@@ -1,12 +1,16 @@
 """Sets a trigger's or job's clocks when it is made, changed, enabled or disabled."""
 
+from typing import Any
+
 from triggerhub.engine import holding, joins, notices
 from triggerhub.engine.session import Session
 from triggerhub.models import Job, Trigger
 from triggerhub.triggers import TriggerSettings
+from triggerhub.triggers.base import Join
 from triggerhub.triggers.data_change import DataChangeTrigger
 from triggerhub.triggers.schedule import Schedule
 from triggerhub.values.errors import Conflict
+from triggerhub.values.parameters import ArgumentError, Parameter, accept_values
 
 
 def arm(session: Session, trigger: Trigger) -> None:
@@ -41,15 +45,25 @@ def set_enabled(session: Session, trigger: Trigger, enabled: bool) -> None:
     holding.release(session, trigger)
 
 
-def check_redefinable(session: Session, trigger: Trigger, new: TriggerSettings | None) -> None:
+def check_redefinable(session: Session, trigger: Trigger, new: Join | None, parameters: dict[str, Parameter]) -> None:
     """Open joins stay, so a change that would strand one is refused."""
     old = trigger.settings.join
-    if old is None or (new and new.join and new.join.key == old.key and set(new.join.inputs) >= set(old.inputs)):
+    if old is None or not session.root(trigger).waiting:
         return
-    if session.decisions(join=trigger, status="waiting").exists():
-        raise Conflict(
-            f"Trigger '{trigger}' has open joins that would never complete; discard them before this change."
-        )
+    compatible = new and new.key == old.key and set(new.inputs) >= set(old.inputs)
+    for arguments in session.decisions(join=trigger, status="waiting").values_list("arguments", flat=True):
+        if not compatible or not _takes(parameters, {name: arguments[name] for name in old.key if name in arguments}):
+            raise Conflict(
+                f"Trigger '{trigger}' has open joins that would never complete; discard them before this change."
+            )
+
+
+def _takes(parameters: dict[str, Parameter], values: dict[str, Any]) -> bool:
+    try:
+        accept_values(parameters, values)
+    except ArgumentError:
+        return False
+    return True
 
 
 def redefined(
