@@ -39,7 +39,7 @@ def details_of(trigger: Trigger, now: datetime) -> Details:
         "summary": settings.summary(),
         "cooldown_seconds": root.settings.cooldown.total_seconds(),
         "when_busy": root.settings.busy_policy,
-        "limits": root.settings.limits.within(root.job.settings.limits),
+        "limits": root.settings.limits.within(root.job.settings.limits_in_force),
         "runs_today": root.runs_today(now),
         "counters": counters_of(trigger),
         "queued_events": [DecisionRecord.of(decision) for decision in held],

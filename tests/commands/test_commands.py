@@ -63,8 +63,9 @@ def test_run_runs_one_schedule_and_writes_its_traces(embedded):
         ["received", "accepted", "started", "completed"]
     ] * 2
     assert len(embedded.json("history")["results"]) == 2
-    limits = {row["name"]: row["limits"]["timeout_ms"] for row in embedded.json("inspect", "hub.yaml")["triggers"]}
-    assert limits == {"t": 9000, "often": 5000, "daily": 9000}
+    limits = {row["name"]: row["limits"] for row in embedded.json("inspect", "hub.yaml")["triggers"]}
+    assert {name: own["timeout_ms"] for name, own in limits.items()} == {"t": 9000, "often": 5000, "daily": 9000}
+    assert limits["t"]["max_concurrency"] == 100
 
 
 def test_run_fails_when_a_slot_is_refused(embedded):

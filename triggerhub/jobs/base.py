@@ -74,6 +74,10 @@ class JobSettings(Settings):
     def concurrency(self) -> int:
         return self.limits.max_concurrency or DEFAULT_CONCURRENCY * (100 if self.waits else 1)
 
+    @property
+    def limits_in_force(self) -> Limits:
+        return self.limits.model_copy(update={"max_concurrency": self.concurrency})
+
     @cached_property
     def templates(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, include=set(self.templated))

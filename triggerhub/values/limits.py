@@ -27,7 +27,7 @@ class Limits(Settings):
 
     def within(self, job: "Limits") -> dict[str, int | None]:
         """The limits in force."""
-        return {key: own or getattr(job, key) for key, own in self}
+        return {key: min(filter(None, [own, getattr(job, key)]), default=None) for key, own in self}
 
 
 class Retry(Settings):

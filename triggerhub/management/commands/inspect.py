@@ -56,7 +56,7 @@ class Command(HubCommand):
         with blaming(path):
             triggers = [_describe(definitions, address) for address in definitions.triggers]
         jobs = [
-            {"name": str(address), "kind": job.kind, "limits": dict(job.limits)}
+            {"name": str(address), "kind": job.kind, "limits": dict(job.limits_in_force)}
             for address, job in definitions.jobs.items()
         ]
         sources = list(map(str, definitions.sources))
@@ -83,7 +83,7 @@ def _describe(definitions: Definitions, address: Address) -> dict[str, Any]:
         "when": trigger.summary(),
         "cooldown_seconds": int(trigger.cooldown.total_seconds()),
         "when_busy": trigger.busy_policy,
-        "limits": trigger.limits.within(job.limits if job else Limits()),
+        "limits": trigger.limits.within(job.limits_in_force if job else Limits()),
         "warnings": trigger.warnings(datetime.now(UTC)) + elsewhere,
     }
 
