@@ -37,10 +37,10 @@ def test_old_and_new_tokens_overlap_until_the_time_is_up(hook, hub, monkeypatch)
     (old,) = hub.apply(GENERATED).tokens.values()
     new = rotate(hub, "1h")
     assert opens(hook, old, new) == [True, True]
+    hub.jump("61m")
     with monkeypatch.context() as patch:  # For a process that has had them in memory all along.
         patch.setattr(hooks, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 3601))
         assert opens(hook, old, new) == [False, True]
-    hub.jump("61m")
     forget_definitions()  # For one that has just started.
     assert opens(hook, old, new) == [False, True]
 
