@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from tests.support.servers import wait_for
+from triggerhub.jobs import process
 from triggerhub.runtime.attempt import Attempt
 from triggerhub.values.errors import Invalid
 
@@ -152,3 +153,9 @@ def test_a_background_child_does_not_keep_the_execution_running(hub):
     define(hub, shell="(while echo more; do sleep 0.01; done) & echo own", limits={"timeout_ms": 20_000})
     execution = hub.perform("job")
     assert (execution.status, "own" in execution.log()) == ("success", True)
+
+
+def test_a_start_that_hangs_does_not_keep_others_from_starting(hub):
+    define(hub, command=["true"])
+    with process._starting:
+        assert hub.perform("job").status == "success"

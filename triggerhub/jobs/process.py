@@ -6,12 +6,14 @@ import signal
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from triggerhub.jobs.run import Context, JobError
 
 GRACE_SECONDS = 3  # Between SIGTERM and SIGKILL.
+TURN_SECONDS = 0.1  # A start that hangs, as on a dead network drive, holds up the others no longer.
 POLL_MS = 50
 PIPE_BYTES = 65536  # What a pipe holds, so one read empties it.
 
@@ -48,6 +50,18 @@ class Reaper:
 
 
 _reaper = Reaper()
+_starting = threading.Lock()
+
+
+@contextmanager
+def _turn_to_start() -> Iterator[None]:
+    """Dozens that start at the same instant take the processors from the hub, and end no sooner."""
+    mine = _starting.acquire(timeout=TURN_SECONDS)
+    try:
+        yield
+    finally:
+        if mine:
+            _starting.release()
 
 
 @cache
@@ -59,16 +73,17 @@ def _nothing() -> int:
 def run_process(command: list[str], cwd: str | None, environment: dict[str, str], context: Context) -> int:
     """The exit code. Output and errors go to the log."""
     try:
-        process = subprocess.Popen(
-            command,
-            cwd=cwd,
-            env=environment,
-            bufsize=0,
-            stdin=_nothing(),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+        with _turn_to_start():
+            process = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env=environment,
+                bufsize=0,
+                stdin=_nothing(),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
     except OSError as error:
         raise JobError(f"Cannot start '{command[0]}': {error.strerror}: '{error.filename}'.") from None
     with process:
