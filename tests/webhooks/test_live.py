@@ -22,9 +22,11 @@ HOOK = {"type": "webhook", "job": "work", "auth": {"secret": "key"}, "cooldown_s
 MANIFEST = {
     "secrets": {"key": {"value": TOKEN}},
     "jobs": {"work": JOB},
-    "triggers": dict.fromkeys(("hook", "race", "flooded"), HOOK)
+    "triggers": dict.fromkeys(("hook", "race", "flooded", "rotated"), HOOK)
     | {"limited": HOOK | {"limits": {"max_runs_per_day": 10}}, "cooling": HOOK | {"cooldown_seconds": 1}}
-    | {"signed": HOOK | {"auth": {"scheme": "hmac", "secret": "key"}}},
+    | {"signed": HOOK | {"auth": {"scheme": "hmac", "secret": "key"}}, "open": HOOK | {"auth": {"scheme": "none"}}}
+    | {"text": HOOK | {"payload": {"format": "text"}, "map": {"word": "$"}}}
+    | {"noted": {"type": "event", "job": "work", "events": ["note"], "map": {"word": "$"}}},
 }
 MEBIBYTE = 1024 * 1024
 CHUNKED = b"Transfer-Encoding: chunked"
@@ -137,6 +139,9 @@ def test_text_beyond_ascii_survives_in_a_query_and_is_not_lost_silently_in_an_id
         ("json", CHUNKED, b'7\r\n{"word"\r\n'),
         ("form", CHUNKED, b"9\r\nword=half\r\n"),
         ("nothing", CHUNKED, b""),
+        ("garbled", CHUNKED, b"9\r\nword=half\r\nzz\r\n"),
+        pytest.param("long", b"Content-Length: 300000", b"word=half&x=" + b"x" * 200_000, id="long"),
+        pytest.param("chunks", CHUNKED, b"9\r\nword=half\r\n" + b"400\r\n%s\r\n" % (b"f" * 1024) * 200, id="chunks"),
     ],
 )
 def test_a_body_that_breaks_off_runs_nothing(running, id, framing, part):
@@ -147,21 +152,45 @@ def test_a_body_that_breaks_off_runs_nothing(running, id, framing, part):
     assert word_of(running, post(running, body=b'{"word": "whole"}', headers={"X-Event-Id": id})) == "whole"
 
 
-def test_a_signature_shows_that_a_chunked_form_is_whole(running):
-    signature = hmac.new(TOKEN.encode(), b"word=signed", "sha256").hexdigest()
+@pytest.mark.parametrize("filler", [0, 200_000])
+@pytest.mark.parametrize("trigger", ["hook", "signed", "open"])
+def test_a_chunked_form_is_taken(running, trigger, filler):
+    chunks = [b"filler=", b"x" * filler, b"&word=", b"whole"]
+    signature = hmac.new(TOKEN.encode(), b"".join(chunks), "sha256").hexdigest()
     headers = {"content-type": "application/x-www-form-urlencoded", "X-Signature-256": f"sha256={signature}"}
-    assert word_of(running, post(running, "signed", iter([b"word=", b"signed"]), headers)) == "signed"
+    assert word_of(running, post(running, trigger, iter(chunks), headers)) == "whole"
 
 
-def test_the_api_takes_only_json_without_a_length(running):
+def test_chunked_text_and_a_chunked_empty_body_are_taken(running):
+    assert (
+        word_of(running, post(running, "text", iter([b"two ", b"parts"]), {"content-type": "text/plain"}))
+        == "two parts"
+    )
+    assert word_of(running, post(running, "hook?word=query", iter([]))) == "query"
+
+
+def test_chunks_may_have_extensions_and_trailers(running):
+    wire = start_request(running, CHUNKED + b"\r\nTrailer: X-Sum")
+    wire.sendall(b"5;a=b\r\nword=\r\n2\r\nok\r\n0\r\nX-Sum: 1\r\n\r\n")
+    assert word_of(running, answer_on(wire)) == "ok"
+
+
+def test_the_api_takes_chunked_bodies(running):
     def call(path, *chunks, **headers):
         return running.api.post(path, content=iter(chunks), headers=headers).json()
 
     cloud_event = {"ce-specversion": "1.0", "ce-type": "note", "ce-source": "tests", "ce-id": "1"}
-    assert "Content-Length" in call("jobs/work/run")["message"]
-    assert "Content-Length" in call("events", b"half a no", **cloud_event)["message"]
-    assert call("events", b'{"whole": true}', **cloud_event)["results"] == []
+    assert word_of(running, call("jobs/work/run")) == "none"
+    assert word_of(running, call("events", b"a whole ", b"note", **cloud_event)) == "a whole note"
     assert word_of(running, call("jobs/work/run", b'{"arguments": ', b'{"word": "whole"}}')) == "whole"
+
+
+def test_a_change_reaches_a_hook_that_is_in_constant_use(running):
+    assert tally(at_once(running, "rotated", list("abcd"))) == {(202, None): 4}
+    with ThreadPoolExecutor(1) as pool:
+        refused = pool.submit(wait_for, lambda: post(running, "rotated")["http"] == 401, 60, every=0.01)
+        running.apply(MANIFEST | {"triggers": {"rotated": HOOK | {"auth": {"scheme": "hmac", "secret": "key"}}}})
+        assert refused.result()
 
 
 @pytest.mark.parametrize("chunked", [False, True])

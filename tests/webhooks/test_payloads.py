@@ -132,3 +132,8 @@ def test_an_id_that_cannot_be_kept_is_refused(hook, id):
     response = hook.send({"id": id})
     assert outcome(response) == "400 refused.invalid_payload"
     assert "event id must be 1 to 255" in response.json()["message"]
+
+
+def test_a_server_that_cannot_read_chunks_does_not_make_an_empty_event(hook):
+    hook.define()
+    assert outcome(hook.send(b"", headers={"Transfer-Encoding": "chunked"})) == "400 refused.invalid_payload"

@@ -9,7 +9,7 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from triggerhub.api.bodies import MAX_BYTES, BadBody, read_body, require_length
+from triggerhub.api.bodies import MAX_BYTES, BadBody, read_body
 from triggerhub.api.errors import Problem
 from triggerhub.api.paging import Pages
 from triggerhub.config.definitions import check_definition
@@ -41,8 +41,6 @@ class Endpoint(GenericAPIView[Any]):
     def json(self, limit: int = MAX_BYTES) -> Any:
         """Whatever its content type says: curl calls JSON a form unless it is told otherwise."""
         body = read_body(self.request._request, limit).strip()
-        if not body:
-            require_length(self.request._request)
         try:
             return load_json(body or b"{}")
         except ValueError as error:

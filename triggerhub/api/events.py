@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from triggerhub.actions.publishing import Published, publish
 from triggerhub.api.answers import Answers, answer_all
 from triggerhub.api.base import Endpoint, documented
-from triggerhub.api.bodies import BadBody, read_body, require_length
+from triggerhub.api.bodies import BadBody, read_body
 from triggerhub.config.definitions import at
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import Invalid
@@ -51,8 +51,6 @@ class Events(Endpoint):
                 if f"ce-{name}" in request.headers
             }
             data = _decode(read_body(request._request), request.content_type)
-            if not isinstance(data, dict | list):
-                require_length(request._request)
             return [_cloud_event(attributes, data)]
         body = self.json()
         if not isinstance(body, list):

@@ -1,5 +1,6 @@
 """How callers reach the gate. Threads that arrive together share one transaction."""
 
+import asyncio
 import logging
 import threading
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from django.conf import settings
+from django.db import Error as DatabaseError
 from django.db import connection, transaction
 
 from triggerhub.engine import gate, rules
@@ -16,11 +18,13 @@ from triggerhub.engine.lingering import Lingering
 from triggerhub.engine.session import Session
 from triggerhub.engine.transaction import OUTAGE, release_connection, session_scope, together_or_singly, writing
 from triggerhub.models import Decision
+from triggerhub.models.cache import check_definitions_early
 from triggerhub.values.errors import NotFound
 from triggerhub.values.events import Event
 
 logger = logging.getLogger(__name__)
 PATIENCE_SECONDS = 8
+MOST_TOGETHER = 256  # Requests, which keeps transactions short.
 Request = tuple[Sequence[Event], Future[list[Decision]]]
 
 
@@ -41,6 +45,15 @@ def submit(events: Sequence[Event]) -> list[Decision]:
         return future.result(PATIENCE_SECONDS)
     except (*OUTAGE, TimeoutError):
         future.cancel()
+        return [unavailable() for _ in events]
+
+
+async def submit_from_loop(events: Sequence[Event]) -> list[Decision]:
+    """`submit`, with no thread to wait for it."""
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            return await asyncio.wrap_future(_batcher.add(events))
+    except (*OUTAGE, TimeoutError):
         return [unavailable() for _ in events]
 
 
@@ -93,6 +106,9 @@ class Batcher:
                 for _, future in batch:
                     if not future.done():
                         future.set_exception(error)
+            else:
+                with suppress(DatabaseError):  # The next batch will meet it too.
+                    check_definitions_early()
 
     def _gather(self) -> list[Request]:
         try:
@@ -102,7 +118,7 @@ class Batcher:
             batch = [self._requests.get()]
         self._lingering.wait(most=settings.HUB_WEB_THREADS)
         with suppress(Empty):
-            while True:
+            while len(batch) < MOST_TOGETHER:
                 batch.append(self._requests.get_nowait())
         return batch
 

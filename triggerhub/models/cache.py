@@ -18,8 +18,8 @@ class _Generation:
     stored = 0
     local = 0
 
-    def current(self) -> tuple[int, int]:
-        if time.monotonic() - self.read_at > STALE_SECONDS:
+    def current(self, seconds: float) -> tuple[int, int]:
+        if time.monotonic() - self.read_at > seconds:
             self.stored, self.read_at = Meter.read(Meter.DEFINITIONS), time.monotonic()
         return self.stored, self.local
 
@@ -31,9 +31,14 @@ def forget_definitions() -> None:
     _generation.local += 1
 
 
+def check_definitions_early() -> None:
+    """So that the web server's loop, which cannot query, finds what is remembered still valid."""
+    _generation.current(STALE_SECONDS / 2)
+
+
 def until_definitions_change(read: Callable[P, R]) -> Callable[P, R]:
     @lru_cache(maxsize=4096)
     def remembered(generation: object, *args: Any, **kwargs: Any) -> R:
         return read(*args, **kwargs)
 
-    return wraps(read)(lambda *args, **kwargs: remembered(_generation.current(), *args, **kwargs))
+    return wraps(read)(lambda *args, **kwargs: remembered(_generation.current(STALE_SECONDS), *args, **kwargs))

@@ -3,17 +3,16 @@
 import errno
 import ipaddress
 import socket
-from collections.abc import Callable
+import threading
 from typing import Any
 
-from django.conf import settings
-from granian.constants import HTTPModes, Interfaces
+from django.core.handlers.wsgi import WSGIHandler
+from granian.constants import HTTPModes, Interfaces, Loops
 from granian.log import LogLevels
 from granian.server.mt import MTServer
 
+from triggerhub.runtime.gateway import MOST_REQUESTS, Gateway
 from triggerhub.values.errors import HubError
-
-MOST_CONNECTIONS = 4096
 
 
 class WebServer(MTServer):
@@ -28,26 +27,31 @@ class WebServer(MTServer):
             "triggerhub",
             address=address,
             port=port,
-            interface=Interfaces.WSGI,
+            interface=Interfaces.RSGI,
+            loop=Loops.uvloop,
             http=HTTPModes.http1,
             websockets=False,
-            blocking_threads=settings.HUB_WEB_THREADS,
-            backpressure=MOST_CONNECTIONS,
+            backpressure=MOST_REQUESTS,
             log_level=LogLevels.error,
         )
 
-    def start(self, application: Callable[..., Any]) -> None:
-        self.serve(target_loader=lambda: application, wrap_loader=False)
+    def start(self, application: WSGIHandler) -> None:
+        self._gateway = Gateway(application)
+        self.serve(target_loader=lambda: self._gateway, wrap_loader=False)
 
     def _serve(self, spawn_target: Any, target_loader: Any) -> None:
         self._init_shared_socket()  # type: ignore[no-untyped-call]
-        self._spawn_workers(spawn_target, target_loader())  # type: ignore[no-untyped-call]
+        # A daemon's threads are daemons. Otherwise a client that stalls keeps the process from ending.
+        parent = threading.Thread(target=self._spawn_workers, args=(spawn_target, target_loader()), daemon=True)
+        parent.start()
+        parent.join()
 
     def stop(self, seconds: float) -> None:
         """Take no more requests, and answer those that have begun."""
         for worker in self.wrks:
             worker.terminate()  # type: ignore[no-untyped-call]
             worker.join(seconds)  # type: ignore[no-untyped-call]
+        self._gateway.abandon()
 
 
 def _claim(host: str, port: int) -> tuple[str, int]:

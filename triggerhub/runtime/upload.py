@@ -1,0 +1,65 @@
+"""A request's body, which the event loop receives and a thread reads."""
+
+import asyncio
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from granian.rsgi import RSGIReadError
+
+from triggerhub.engine.transaction import release_connection
+
+PIECE_BYTES = 64 * 1024
+SILENCE_SECONDS = 30
+MOST_DISCARDED_BYTES = 64 * 1024 * 1024
+
+
+class Upload(io.RawIOBase):
+    """Reading one that broke off or stalled raises OSError, so it cannot pass for a shorter one."""
+
+    def __init__(self, reader: Any, length: int | None, wait: Callable[..., Any]) -> None:
+        """`length` is None for chunks. With `wait`, a thread has the loop run a coroutine."""
+        self._reader, self._length, self._wait = reader, length, wait
+        self._received = 0
+        self._broken = False
+        self.unread = bytearray()
+        self.whole = length == 0
+
+    @property
+    def arriving(self) -> bool:
+        return not (self.whole or self._broken)
+
+    async def receive(self) -> None:
+        """A piece, or all that is left."""
+        try:
+            while self.arriving and len(self.unread) < PIECE_BYTES:
+                async with asyncio.timeout(SILENCE_SECONDS):
+                    data, ended = await self._reader.read()
+                self.unread += data
+                self._received += len(data)
+                self.whole = ended or self._received == self._length
+        except (RSGIReadError, TimeoutError):
+            self._broken = True
+
+    async def discard(self) -> None:
+        """Many clients read no answer until they have sent everything, or see a broken pipe."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SILENCE_SECONDS):
+                while self.arriving and self._received < MOST_DISCARDED_BYTES:
+                    self.unread.clear()
+                    await self.receive()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self.arriving and not self.unread:
+            release_connection()
+            self._wait(self.receive())
+        if self._broken:
+            raise OSError("The body ended early.")
+        size = min(len(buffer), len(self.unread))
+        buffer[:size] = self.unread[:size]
+        del self.unread[:size]
+        return size

@@ -1,0 +1,31 @@
+"""Two short ways to the webhooks, which have no use for sessions, cookies or redirects."""
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import ResolverMatch
+
+from triggerhub.accounts.policy import Handler
+from triggerhub.engine.admission import submit_from_loop
+from webhooks.reception import Submission, receive
+from webhooks.urls import urlpatterns
+
+
+def skip_middleware(handle: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        match = _match(request)
+        return match.func(request, **match.kwargs) if match else handle(request)
+
+    return middleware
+
+
+async def skip_thread(request: HttpRequest) -> HttpResponse | None:
+    """On the event loop, for a delivery that needs only the gate. None leaves it to the view, which starts afresh."""
+    try:
+        match = _match(request)
+        outcome = receive(request, **match.kwargs) if match else None
+    except Exception:  # Mostly a trigger that has to be read first: Django allows the loop no query.
+        return None
+    return outcome.answer(await submit_from_loop(outcome.events)) if isinstance(outcome, Submission) else None
+
+
+def _match(request: HttpRequest) -> ResolverMatch | None:
+    return next((match for pattern in urlpatterns if (match := pattern.resolve(request.path_info[1:]))), None)

@@ -1,0 +1,108 @@
+"""What is to become of a request. Nothing is written or counted here, so it can be worked out twice."""
+
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from triggerhub.api.answers import answer, answer_all
+from triggerhub.api.bodies import BadBody, check_size, read_body
+from triggerhub.engine.gate import refusal
+from triggerhub.models import Decision
+from triggerhub.values.events import Event
+from webhooks import hooks
+from webhooks.envelope import Envelope
+from webhooks.hooks import Hook
+from webhooks.intake import event_of, refused_event
+from webhooks.payloads import format_of, read_payload
+from webhooks.senders.base import Delivery
+
+UNKNOWN = "There is no such webhook trigger."
+
+
+class Submission(NamedTuple):
+    """For the gate."""
+
+    events: list[Event]
+    listed: bool = False
+
+    def answer(self, decisions: list[Decision]) -> HttpResponse:
+        return answer_all(decisions) if self.listed else answer(decisions[0])
+
+
+class Stranger(NamedTuple):
+    """Nobody knows who sent it, so it is only counted."""
+
+    delivery: Delivery
+    hooks: list[Hook]
+    message: str
+    reason: str = "unauthorized"
+
+
+Outcome = Submission | Stranger | HttpResponse
+
+
+def receive(request: HttpRequest, id: str = "", path: str = "") -> Outcome:
+    """At a trigger's address, at a custom path, or with neither at the shared one."""
+    if request.method not in ("POST", "PUT"):
+        body = {"reason": "method_not_allowed", "message": "A webhook takes POST or PUT.", "fields": {}}
+        return JsonResponse(body, status=405, headers={"Allow": "POST, PUT"})
+    if not (id or path):
+        return _shared(request)
+    found = hooks.by_reference(id) if id else hooks.by_path(path)
+    return _direct(request, *found) if found else answer(refusal("unknown_trigger", UNKNOWN))
+
+
+def _direct(request: HttpRequest, hook: Hook) -> Outcome:
+    delivery, sender = _delivery(request, b""), hook.settings.sender
+    if proof := hook.challenge_reply(delivery):
+        return HttpResponse(status=204, headers=proof)
+    trusted = not sender.signs_body  # A token is checked before the body is read, a signature after.
+    if trusted and (objection := hook.objection(delivery)):
+        return Stranger(delivery, [hook], objection)
+    try:
+        delivery = replace(delivery, body=read_body(request, hook.settings.max_bytes))
+        if not trusted and (objection := hook.objection(delivery)):
+            return Stranger(delivery, [hook], objection)
+        trusted = True
+        query = "" if sender.signs_body else request.META.get("QUERY_STRING", "")  # No signature covers it.
+        payload, from_text = read_payload(
+            hook.settings.payload, request.content_type or "", delivery.body, query.encode("latin-1")
+        )
+    except BadBody as error:
+        if not trusted:
+            return Stranger(delivery, [hook], str(error), error.reason)
+        return Submission([refused_event(hook, delivery, error)])
+    if reply := sender.handshake(delivery, payload):
+        return JsonResponse(reply)
+    return Submission([event_of(hook, delivery, payload, from_text)])
+
+
+def _shared(request: HttpRequest) -> Outcome:
+    """A source reaches those of its triggers that the credential opens."""
+    delivery = _delivery(request, read_body(request))
+    envelope = Envelope.read(delivery.body)
+    one = envelope.trigger_id is not None
+    found = hooks.by_reference(str(envelope.trigger_id)) if one else hooks.by_source(str(envelope.source_id))
+    if not found:
+        return answer(refusal("unknown_trigger", UNKNOWN))
+    objections = [hook.objection(delivery) for hook in found]
+    opened = [hook for hook, objection in zip(found, objections, strict=True) if not objection]
+    if not opened:
+        return Stranger(delivery, found, objections[0] or "")
+    return Submission([_unwrapped(request, hook, delivery, envelope) for hook in opened], listed=not one)
+
+
+def _delivery(request: HttpRequest, body: bytes) -> Delivery:
+    return Delivery(request.headers, body, time.time(), request.META.get("REMOTE_ADDR", ""))
+
+
+def _unwrapped(request: HttpRequest, hook: Hook, delivery: Delivery, envelope: Envelope) -> Event:
+    try:
+        check_size(len(delivery.body), hook.settings.max_bytes)
+        if format_of(hook.settings.payload, request.content_type or "", delivery.body) != "json":
+            raise BadBody("content_type", "This trigger takes no JSON; call its own address.")
+    except BadBody as error:
+        return refused_event(hook, delivery, error)
+    return event_of(hook, delivery, envelope.payload, from_text=False, given_id=envelope.event_id)
