@@ -1,9 +1,11 @@
 """Two short ways to the webhooks, which have no use for sessions, cookies or redirects."""
 
+from django.core.exceptions import SynchronousOnlyOperation
 from django.http import HttpRequest, HttpResponse
 from django.urls import ResolverMatch
 
 from triggerhub.accounts.policy import Handler
+from triggerhub.api.bodies import BadBody
 from triggerhub.engine.admission import submit_from_loop
 from webhooks.reception import Submission, receive
 from webhooks.urls import urlpatterns
@@ -22,7 +24,7 @@ async def skip_thread(request: HttpRequest) -> HttpResponse | None:
     try:
         match = _match(request)
         outcome = receive(request, **match.kwargs) if match else None
-    except Exception:  # Mostly a trigger that has to be read first: Django allows the loop no query.
+    except (SynchronousOnlyOperation, BadBody):  # The former when a trigger has to be read from the database.
         return None
     return outcome.answer(await submit_from_loop(outcome.events)) if isinstance(outcome, Submission) else None
 

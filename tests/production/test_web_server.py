@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.live import PASSWORD
 from tests.support.servers import wait_for
+from webhooks.payloads import FORM
 
 pytestmark = pytest.mark.standalone
 
@@ -20,6 +21,7 @@ MANIFEST = {
     "triggers": {"hook": {"type": "webhook", "job": "work", "auth": {"secret": "key"}, "cooldown_seconds": 0}},
 }
 HOOK = "/api/v1/triggers/webhook/hook"
+SCRIPT = "/static/drf_spectacular_sidecar/swagger-ui-dist/swagger-ui-bundle.js"
 SMALL, LARGE = 100, 500_000
 ALTERED_HUB = """
 import django, os, time
@@ -31,6 +33,13 @@ from triggerhub.models import cache
 from triggerhub.runtime import gateway, upload
 {}
 cli.main()
+"""
+GATE_WAITS_FOR_THE_STOP = """
+import threading
+from triggerhub.engine import admission
+closed, close, admit = threading.Event(), gateway.Gateway.close, admission.admit
+gateway.Gateway.close = lambda self: (close(self), closed.set())
+admission.admit = lambda events: closed.wait() and admit(events)
 """
 
 
@@ -69,13 +78,10 @@ class Web:
     def deliver(self):
         return self.client.post(HOOK, headers={"X-Trigger-Token": TOKEN}).status_code
 
-    def login_form(self):
-        self.client.get("/login/")
-        return f"csrfmiddlewaretoken={self.client.cookies['csrftoken']}&username=admin&password={PASSWORD}"
-
-    def sign_in(self):
-        form = iter([self.login_form().encode()])
-        return self.client.post("/login/", content=form, headers={"Content-Type": "application/x-www-form-urlencoded"})
+    def sign_in(self, more=""):
+        token = self.client.get("/login/").cookies["csrftoken"]
+        form = f"csrfmiddlewaretoken={token}&username=admin&password={PASSWORD}{more}"
+        return self.client.post("/login/", content=iter([form.encode()]), headers={"Content-Type": FORM})
 
 
 def status_on(wire):
@@ -106,31 +112,62 @@ def test_requests_past_the_limit_are_told_to_come_again(web):
     assert web.deliver() == 503
     first.sendall(b"x" * (SMALL - 2))
     assert status_on(first) == 202
-    assert web.deliver() == 202
+    wait_for(lambda: web.deliver() == 202)
 
 
 def test_stalled_clients_do_not_keep_the_hub_from_stopping(web):
     web.start()
     web.send("GET /login/ HTTP/1.1\r\n")
-    web.send(
-        "GET /static/drf_spectacular_sidecar/swagger-ui-dist/swagger-ui-bundle.js HTTP/1.1\r\nHost: hub\r\n\r\n" * 20
-    )
+    web.send(f"GET {SCRIPT} HTTP/1.1\r\nHost: hub\r\n\r\n" * 20)
     stalled = [web.stall(SMALL), web.stall(LARGE)]
     assert web.hub.stop() == [0]
     assert [status_on(wire) for wire in stalled] == [503, 503]
     assert "Traceback" not in web.log()
 
 
-def test_a_form_that_breaks_off_is_not_submitted_and_a_chunked_one_is(web):
+def test_a_request_is_either_carried_out_or_told_to_come_again_when_the_hub_stops(web):
+    web.start(GATE_WAITS_FOR_THE_STOP, TRIGGERHUB_WEB_THREADS="1")
+    head = (
+        f"POST /api/v1/jobs/work/run HTTP/1.1\r\nHost: hub\r\nAuthorization: {web.hub.api.headers['Authorization']}\r\n"
+    )
+    wires = [web.send(f"{head}Expect: 100-continue\r\nContent-Length: 2\r\n\r\n") for _ in range(4)]
+    for wire in wires:
+        assert wire.recv(100).startswith(b"HTTP/1.1 100")
+        wire.sendall(b"{}")
+    assert web.hub.stop() == [0]
+    assert sorted(map(status_on, wires)) == [202, 503, 503, 503]
+    assert len(web.hub.json("ledger")["results"]) == 1
+    assert "Traceback" not in web.log()
+
+
+@pytest.mark.parametrize("length", [SMALL, LARGE])
+def test_a_form_that_breaks_off_is_not_submitted(web, length):
     web.start()
-    form = web.login_form()
+    web.sign_in()
+    cookies = web.client.cookies
     wire = web.send(
-        f"POST /login/ HTTP/1.1\r\nHost: hub\r\nCookie: csrftoken={web.client.cookies['csrftoken']}\r\n"
-        f"Content-Type: application/x-www-form-urlencoded\r\nContent-Length: {len(form) + 10}\r\n\r\n{form}"
+        f"POST /jobs/work/run/ HTTP/1.1\r\nHost: hub\r\nX-CSRFToken: {cookies['csrftoken']}\r\n"
+        f"Cookie: csrftoken={cookies['csrftoken']}\r\nCookie: sessionid={cookies['sessionid']}\r\n"
+        f"Content-Type: {FORM}\r\nContent-Length: {length}\r\n\r\nx="
     )
     wire.shutdown(socket.SHUT_WR)
-    assert status_on(wire) == 403
-    assert web.sign_in().status_code == 302
+    assert status_on(wire) == 400
+    assert web.hub.executions() == []
+
+
+@pytest.mark.parametrize("length", [SMALL, LARGE])
+def test_chunked_bodies_work_with_a_login(web, length):
+    web.start()
+    assert web.sign_in(f"&filler={'x' * length}").status_code == 302
+    headers = {"X-CSRFToken": web.client.cookies["csrftoken"], "Content-Type": FORM}
+    event = iter([b'{"type": "a"}', b" " * length])
+    assert web.client.post("/api/v1/events", content=event, headers=headers).status_code == 200
+
+
+def test_downloads_that_nobody_reads_hold_no_thread(web):
+    web.start(TRIGGERHUB_WEB_THREADS="1")
+    web.send(f"GET {SCRIPT} HTTP/1.1\r\nHost: hub\r\n\r\n" * 20)
+    assert {web.client.get("/login/").status_code for _ in range(50)} == {200}
 
 
 def test_downloads_arrive_whole(web):
@@ -138,11 +175,10 @@ def test_downloads_arrive_whole(web):
     web.sign_in()
     assert web.deliver() == 202
     assert len(web.client.get("/executions.csv").text.splitlines()) == 2
-    path = "/static/drf_spectacular_sidecar/swagger-ui-dist/swagger-ui-bundle.js"
-    whole = web.client.get(path)
-    assert len(whole.content) == int(web.client.head(path).headers["Content-Length"]) > 1_000_000
-    assert web.client.get(path, headers={"Range": "bytes=10-99999"}).content == whole.content[10:100_000]
-    assert web.client.get(path, headers={"If-None-Match": whole.headers["ETag"]}).status_code == 304
+    whole = web.client.get(SCRIPT)
+    assert len(whole.content) == int(web.client.head(SCRIPT).headers["Content-Length"]) > 1_000_000
+    assert web.client.get(SCRIPT, headers={"Range": "bytes=10-99999"}).content == whole.content[10:100_000]
+    assert web.client.get(SCRIPT, headers={"If-None-Match": whole.headers["ETag"]}).status_code == 304
 
 
 def test_a_download_that_fails_midway_does_not_pass_for_whole(web):

@@ -229,5 +229,12 @@ def test_deliveries_are_accepted_while_the_broker_is_down_and_run_later(separate
     assert sorted(succeeded(separate, "hook", 8)) == list("abcdefgh")
 
 
-def test_a_content_type_with_an_unknown_encoding_is_refused(running):
-    assert post(running, headers={"content-type": "application/json; charset*=bad'x'%41"})["http"] == 415
+@pytest.mark.parametrize("charset", ["charset*=bad'x'%41", "charset=hex"])
+def test_a_content_type_with_an_unknown_encoding_is_refused(running, charset):
+    assert post(running, "hook?a=b", headers={"content-type": f"application/json; {charset}"})["http"] == 415
+
+
+def test_a_content_type_may_be_given_twice(running):
+    wire = start_request(running, b"Content-Type: application/json\r\n" * 2 + b"Content-Length: 2")
+    wire.sendall(b"{}")
+    assert answer_on(wire)["status"] == "queued"

@@ -8,6 +8,7 @@ from triggerhub.values.errors import HubError
 
 MAX_BYTES = 1024 * 1024
 CHUNK_BYTES = 64 * 1024
+CUT_SHORT = "The body ended early: it broke off or stalled."
 
 
 class BadBody(HubError):
@@ -25,7 +26,7 @@ def read_body(request: HttpRequest, limit: int = MAX_BYTES) -> bytes:
     body = b"".join(_chunks(request, limit + 1))
     check_size(len(body), limit)
     if len(body) < size:
-        raise BadBody("invalid_payload", "The body ended early.")
+        raise BadBody("invalid_payload", CUT_SHORT)
     return body
 
 
@@ -44,4 +45,4 @@ def _chunks(request: HttpRequest, most: int) -> Iterator[bytes]:
             most -= len(chunk)
             yield chunk
     except OSError:
-        raise BadBody("invalid_payload", "The body ended early.") from None
+        raise BadBody("invalid_payload", CUT_SHORT) from None

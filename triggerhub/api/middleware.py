@@ -1,11 +1,15 @@
+import io
 import logging
 
+from django.conf import settings
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
 from triggerhub.accounts.policy import Handler
 from triggerhub.api.answers import answer
+from triggerhub.api.bodies import BadBody, read_body
+from triggerhub.api.errors import STATUSES
 from triggerhub.engine.admission import unavailable
 from triggerhub.engine.transaction import OUTAGE
 
@@ -17,6 +21,22 @@ def optional_final_slash(handle: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.path_info.startswith(PREFIX) and request.path_info != PREFIX:
             request.path_info = request.path_info.removesuffix("/")
+        return handle(request)
+
+    return middleware
+
+
+def whole_forms(handle: Handler) -> Handler:
+    """Django takes a form that broke off, or that came in chunks, for an empty one. The API reads its own bodies."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.method == "POST" and not request.path_info.startswith(PREFIX):
+            try:
+                body = read_body(request, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+            except BadBody as error:
+                return HttpResponse(str(error), "text/plain", STATUSES[error.reason])
+            vars(request).update(_body=body, _stream=io.BytesIO(body))
+            request.META["CONTENT_LENGTH"] = str(len(body))
         return handle(request)
 
     return middleware

@@ -1,4 +1,4 @@
-"""How callers reach the gate. Threads that arrive together share one transaction."""
+"""How callers reach the gate. Requests that arrive together share one transaction."""
 
 import asyncio
 import logging

@@ -2,59 +2,74 @@
 
 import asyncio
 import io
-from collections.abc import Coroutine, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing, suppress
-from typing import Any
+import json
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.utils.module_loading import import_string
 from granian.rsgi import RSGIProtocolClosed, Scope
 
+from triggerhub.engine.gate import refusal
+from triggerhub.engine.transaction import release_connection
 from triggerhub.runtime.upload import PIECE_BYTES, SILENCE_SECONDS, Upload
 
+R = TypeVar("R")
 MOST_REQUESTS = 4096
-TRY_AGAIN = 503, [("Retry-After", "5")]
 UNPREFIXED = {"content-type": "CONTENT_TYPE", "content-length": "CONTENT_LENGTH"}
 
 
-class Gateway:
-    """A small body arrives before its request takes a thread. Large ones have threads of their own."""
+class Closed(Exception):
+    pass
 
-    _loop: asyncio.AbstractEventLoop
+
+class Gateway:
+    """No thread waits for a client, except for the rest of a large body. Those have threads of their own."""
 
     def __init__(self, application: WSGIHandler) -> None:
         self._application = application
         self._shortcut = import_string(settings.HUB_WEB_SHORTCUT)
         self._threads = ThreadPoolExecutor(settings.HUB_WEB_THREADS, "web")
         self._upload_threads = ThreadPoolExecutor(settings.HUB_WEB_THREADS, "upload")
-        self._open: set[Any] = set()
-        self._abandoned: Future[None] = Future()
+        self._unanswered: dict[Any, Upload] = {}
+        self._open = True
+
+    @property
+    def busy(self) -> bool:
+        return not all(upload.arriving for upload in list(self._unanswered.values()))
+
+    def close(self) -> None:
+        """Requests that are being carried out get their answers. All others are told to come again."""
+        self._open = False  # First, so that a body which is complete a moment later runs nothing.
+        for protocol, upload in self._unanswered.copy().items():
+            if upload.arriving:
+                _turn_away(protocol)
+                upload.give_up()
 
     async def __call__(self, scope: Scope, protocol: Any) -> None:
-        self._loop = asyncio.get_running_loop()
-        if len(self._open) >= MOST_REQUESTS:  # Granian stops counting one whose sender has hung up.
-            protocol.write(*TRY_AGAIN)
+        if len(self._unanswered) >= MOST_REQUESTS:  # Granian stops counting one whose sender has hung up.
+            _turn_away(protocol)
             return
-        self._open.add(protocol)
-        try:
-            await self._serve(_environ(scope), protocol)
-        finally:
-            self._open.remove(protocol)
-
-    def abandon(self) -> None:
-        """Have whoever is still without an answer send again, and free the threads that wait for a client."""
-        for protocol in self._open.copy():
-            protocol.write(*TRY_AGAIN)
-        self._abandoned.set_result(None)
-
-    async def _serve(self, environ: dict[str, Any], protocol: Any) -> None:
+        environ = _environ(scope)
         length = None if "HTTP_TRANSFER_ENCODING" in environ else int(environ.get("CONTENT_LENGTH", 0))
-        upload = Upload(protocol.reader(), length, self._wait)
-        if length is None or length <= PIECE_BYTES:
-            await upload.receive()
+        upload = self._unanswered[protocol] = Upload(protocol.reader(), length)
+        try:
+            if length is None or length <= PIECE_BYTES:
+                await upload.receive()
+            await self._serve(environ, upload, protocol)
+        except Closed:
+            _turn_away(protocol)
+        finally:
+            del self._unanswered[protocol]
+        await upload.discard()
+
+    async def _serve(self, environ: dict[str, Any], upload: Upload, protocol: Any) -> None:
+        self._require_open()
         if upload.whole:
+            environ.pop("HTTP_TRANSFER_ENCODING", None)
             environ["CONTENT_LENGTH"] = str(len(upload.unread))
             request = self._application.request_class(environ | {"wsgi.input": io.BytesIO(upload.unread)})
             if response := await self._shortcut(request):
@@ -62,41 +77,53 @@ class Gateway:
                 return
         environ["wsgi.input"] = io.BufferedReader(upload)
         threads = self._upload_threads if upload.arriving else self._threads
-        await self._loop.run_in_executor(threads, self._respond, environ, protocol)
-        await upload.discard()
+        if download := await self._on(threads, self._respond, environ, protocol):
+            await self._stream(*download)
 
-    def _respond(self, environ: dict[str, Any], protocol: Any) -> None:
+    def _respond(self, environ: dict[str, Any], protocol: Any) -> tuple[Any, Any] | None:
+        """A streaming response is only begun, and given back with its writer."""
         headers: list[tuple[str, str]] = []
         start_response: Any = lambda _, given: headers.extend(given)  # noqa: E731
         response: Any = self._application(environ, start_response)
-        with closing(response):
-            if response.streaming:
-                response.block_size = PIECE_BYTES
-                self._stream(response, protocol.writer(response.status_code, headers))
-            else:
-                protocol.write_bytes(response.status_code, headers, response.content)
+        if response.streaming:
+            return response, protocol.writer(response.status_code, headers)
+        protocol.write_bytes(response.status_code, headers, response.content)
+        response.close()
+        return None
 
-    def _stream(self, pieces: Iterable[bytes], writer: Any) -> None:
-        async def write(piece: bytes) -> None:
-            async with asyncio.timeout(SILENCE_SECONDS):
-                await writer.write_bytes(piece)
-
-        with suppress(RSGIProtocolClosed, OSError):  # The client has gone.
+    async def _stream(self, response: Any, writer: Any) -> None:
+        response.block_size = PIECE_BYTES
+        pieces = iter(response)
+        with suppress(RSGIProtocolClosed, TimeoutError):  # The client has gone.
             try:
-                for piece in pieces:
-                    self._wait(write(piece))
+                while (piece := await self._on(self._threads, next, pieces, None)) is not None:
+                    async with asyncio.timeout(SILENCE_SECONDS):
+                        await writer.write_bytes(piece)
             except BaseException:
                 writer.abort()  # Or a part would pass for the whole.
                 raise
+            finally:
+                response.close()
 
-    def _wait(self, work: Coroutine[Any, Any, None]) -> None:
-        if not self._loop.is_closed():
-            future = asyncio.run_coroutine_threadsafe(work, self._loop)
-            wait([future, self._abandoned], return_when=FIRST_COMPLETED)
-            if not self._abandoned.done():
-                return future.result()
-        work.close()
-        raise OSError("The server is stopping.")
+    async def _on(self, threads: ThreadPoolExecutor, work: Callable[..., R], *args: Any) -> R:
+        def begin() -> R:
+            self._require_open()
+            try:
+                return work(*args)
+            finally:
+                release_connection()
+
+        self._require_open()
+        return await asyncio.wrap_future(threads.submit(begin))
+
+    def _require_open(self) -> None:
+        if not self._open:
+            raise Closed
+
+
+def _turn_away(protocol: Any) -> None:
+    answer = refusal("unavailable", "The server is too busy, or is stopping. Send the request again.").answer()
+    protocol.write_str(503, [("Content-Type", "application/json"), ("Retry-After", "5")], json.dumps(answer))
 
 
 def _environ(scope: Scope) -> dict[str, Any]:
@@ -113,6 +140,9 @@ def _environ(scope: Scope) -> dict[str, Any]:
     }
     headers: Any = scope.headers
     for name in headers:  # A value beyond ASCII comes out empty.
-        key = UNPREFIXED.get(name) or f"HTTP_{name.upper().replace('-', '_')}"
-        environ[key] = (";" if name == "cookie" else ",").join(headers.get_all(name))
+        if name in UNPREFIXED:
+            environ[UNPREFIXED[name]] = headers[name]
+        else:
+            separator = ";" if name == "cookie" else ","
+            environ[f"HTTP_{name.upper().replace('-', '_')}"] = separator.join(headers.get_all(name))
     return environ

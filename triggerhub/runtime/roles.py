@@ -70,7 +70,7 @@ def web(server: WebServer) -> Iterator[None]:
         yield
     finally:
         ended.set()
-        server.stop(seconds=3)
+        server.stop()
         heartbeat.end()
         tallies.write()
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import io
-from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
 from contextlib import suppress
 from typing import Any
 
@@ -18,17 +18,18 @@ MOST_DISCARDED_BYTES = 64 * 1024 * 1024
 class Upload(io.RawIOBase):
     """Reading one that broke off or stalled raises OSError, so it cannot pass for a shorter one."""
 
-    def __init__(self, reader: Any, length: int | None, wait: Callable[..., Any]) -> None:
-        """`length` is None for chunks. With `wait`, a thread has the loop run a coroutine."""
-        self._reader, self._length, self._wait = reader, length, wait
+    def __init__(self, reader: Any, length: int | None) -> None:
+        """`length` is None for chunks."""
+        self._reader, self._length = reader, length
+        self._loop = asyncio.get_running_loop()
         self._received = 0
-        self._broken = False
+        self._broken: Future[None] = Future()
         self.unread = bytearray()
         self.whole = length == 0
 
     @property
     def arriving(self) -> bool:
-        return not (self.whole or self._broken)
+        return not (self.whole or self._broken.done())
 
     async def receive(self) -> None:
         """A piece, or all that is left."""
@@ -40,7 +41,11 @@ class Upload(io.RawIOBase):
                 self._received += len(data)
                 self.whole = ended or self._received == self._length
         except (RSGIReadError, TimeoutError):
-            self._broken = True
+            self.give_up()
+
+    def give_up(self) -> None:
+        with suppress(InvalidStateError):
+            self._broken.set_result(None)
 
     async def discard(self) -> None:
         """Many clients read no answer until they have sent everything, or see a broken pipe."""
@@ -56,8 +61,9 @@ class Upload(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if self.arriving and not self.unread:
             release_connection()
-            self._wait(self.receive())
-        if self._broken:
+            piece = asyncio.run_coroutine_threadsafe(self.receive(), self._loop)
+            wait([piece, self._broken], return_when=FIRST_COMPLETED)  # The loop may end first.
+        if self._broken.done():
             raise OSError("The body ended early.")
         size = min(len(buffer), len(self.unread))
         buffer[:size] = self.unread[:size]

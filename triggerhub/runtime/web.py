@@ -4,6 +4,7 @@ import errno
 import ipaddress
 import socket
 import threading
+import time
 from typing import Any
 
 from django.core.handlers.wsgi import WSGIHandler
@@ -11,8 +12,11 @@ from granian.constants import HTTPModes, Interfaces, Loops
 from granian.log import LogLevels
 from granian.server.mt import MTServer
 
+from triggerhub.engine.admission import PATIENCE_SECONDS
 from triggerhub.runtime.gateway import MOST_REQUESTS, Gateway
 from triggerhub.values.errors import HubError
+
+GRACE_SECONDS = 3
 
 
 class WebServer(MTServer):
@@ -46,12 +50,16 @@ class WebServer(MTServer):
         parent.start()
         parent.join()
 
-    def stop(self, seconds: float) -> None:
+    def stop(self) -> None:
         """Take no more requests, and answer those that have begun."""
-        for worker in self.wrks:
-            worker.terminate()  # type: ignore[no-untyped-call]
-            worker.join(seconds)  # type: ignore[no-untyped-call]
-        self._gateway.abandon()
+        worker: Any = self.wrks[0]
+        worker.terminate()
+        worker.join(GRACE_SECONDS)
+        self._gateway.close()
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self._gateway.busy and worker.inner.is_alive() and time.monotonic() < deadline:
+            worker.join(0.05)
+        worker.join(0.2)  # For the last answers to leave.
 
 
 def _claim(host: str, port: int) -> tuple[str, int]:
