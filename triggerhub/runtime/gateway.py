@@ -39,7 +39,7 @@ class Gateway:
 
     @property
     def busy(self) -> bool:
-        return not all(upload.arriving for upload in list(self._unanswered.values()))
+        return bool(self._unanswered)
 
     def close(self) -> None:
         """Requests that are being carried out get their answers. All others are told to come again."""
@@ -48,6 +48,7 @@ class Gateway:
             if upload.arriving:
                 _turn_away(protocol)
                 upload.give_up()
+                self._unanswered.pop(protocol, None)
 
     async def __call__(self, scope: Scope, protocol: Any) -> None:
         if len(self._unanswered) >= MOST_REQUESTS:  # Granian stops counting one whose sender has hung up.
@@ -63,7 +64,7 @@ class Gateway:
         except Closed:
             _turn_away(protocol)
         finally:
-            del self._unanswered[protocol]
+            self._unanswered.pop(protocol, None)
         await upload.discard()
 
     async def _serve(self, environ: dict[str, Any], upload: Upload, protocol: Any) -> None:
@@ -78,6 +79,7 @@ class Gateway:
         environ["wsgi.input"] = io.BufferedReader(upload)
         threads = self._upload_threads if upload.arriving else self._threads
         if download := await self._on(threads, self._respond, environ, protocol):
+            self._unanswered.pop(protocol, None)
             await self._stream(*download)
 
     def _respond(self, environ: dict[str, Any], protocol: Any) -> tuple[Any, Any] | None:

@@ -64,7 +64,7 @@ class Upload(io.RawIOBase):
             piece = asyncio.run_coroutine_threadsafe(self.receive(), self._loop)
             wait([piece, self._broken], return_when=FIRST_COMPLETED)  # The loop may end first.
         if self._broken.done():
-            raise OSError("The body ended early.")
+            raise OSError("The body broke off or stalled.")
         size = min(len(buffer), len(self.unread))
         buffer[:size] = self.unread[:size]
         del self.unread[:size]
