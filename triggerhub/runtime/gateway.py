@@ -65,7 +65,8 @@ class Gateway:
             _turn_away(protocol)
         finally:
             self._unanswered.pop(protocol, None)
-        await upload.discard()
+        if upload.arriving:
+            await upload.discard()
 
     async def _serve(self, environ: dict[str, Any], upload: Upload, protocol: Any) -> None:
         self._require_open()
