@@ -63,7 +63,7 @@ class Upload(io.RawIOBase):
             release_connection()
             piece = asyncio.run_coroutine_threadsafe(self.receive(), self._loop)
             wait([piece, self._broken], return_when=FIRST_COMPLETED)  # The loop may end first.
-        if self._broken.done():
+        if self._broken.done() or not (self.unread or self.whole):
             raise OSError("The body broke off or stalled.")
         size = min(len(buffer), len(self.unread))
         buffer[:size] = self.unread[:size]
