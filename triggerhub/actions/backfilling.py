@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 from triggerhub.actions.triggers import discard_held, operating
 from triggerhub.engine import gate, holding
 from triggerhub.engine.backfills import count_result
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.slots import TICK, slot_event, slot_id
 from triggerhub.engine.transaction import allow_pauses
 from triggerhub.models import Backfill, Decision, Trigger, clock
@@ -83,6 +84,7 @@ def _without_repeats(trigger: Trigger, slots: list[datetime], rerun: bool) -> Pl
     return Plan(slots if rerun else [slot for slot in slots if slot_id(slot) not in taken], already_run)
 
 
+@restartable
 def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfill:
     slots, schedule = plan(access, trigger, request).slots, trigger.settings
     assert isinstance(schedule, Schedule)

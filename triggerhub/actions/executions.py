@@ -6,8 +6,9 @@ from typing import Any
 
 from triggerhub.engine import audit, completion, dispatch, gate
 from triggerhub.engine.completion import Result
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.session import Session
-from triggerhub.engine.transaction import retrying_deadlocks, session_scope
+from triggerhub.engine.transaction import session_scope
 from triggerhub.jobs.run import Cause, Outcome, Outputs
 from triggerhub.models import Decision, Execution
 from triggerhub.models.secret import secret_values
@@ -57,7 +58,7 @@ def _operating(
         audit.note(session, access.name, action, current, job=current.job_name, **details)
 
 
-@retrying_deadlocks
+@restartable
 def stop(access: Access, execution: Execution) -> None:
     stopped = Outcome("stopped")
     with _operating(access, "stop", execution, stopped) as (session, execution):
@@ -70,7 +71,7 @@ def stop(access: Access, execution: Execution) -> None:
             dispatch.offer(session, execution, session.now)
 
 
-@retrying_deadlocks
+@restartable
 def redrive(access: Access, execution: Execution) -> Decision:
     """Run its job, as that is defined now, with the same arguments."""
     with _operating(access, "redrive", execution) as (session, execution):
@@ -112,7 +113,7 @@ def redrive_all(access: Access, executions: Sequence[Execution]) -> list[Decisio
     return decisions
 
 
-@retrying_deadlocks
+@restartable
 def resolve(access: Access, execution: Execution, resolution: Resolution) -> None:
     """Say what became of a dead letter."""
     outcome = Outcome(resolution.status or "pending", resolution.outputs or execution.outputs, conclusive=True)
@@ -126,7 +127,7 @@ def resolve(access: Access, execution: Execution, resolution: Resolution) -> Non
         session.touch(execution)
 
 
-@retrying_deadlocks
+@restartable
 def dismiss(access: Access, execution: Execution) -> None:
     """Take it off the dead letters and leave it as it is."""
     with _operating(access, "dismiss", execution) as (_, execution):
@@ -135,7 +136,7 @@ def dismiss(access: Access, execution: Execution) -> None:
         execution.dead_letter, execution.details["dismissed_by"] = False, access.name
 
 
-@retrying_deadlocks
+@restartable
 def complete(execution: Execution, request: Completion, token: str = "", access: Access | None = None) -> None:
     """End an attempt that waits for a callback, as the holder of its token or as an operator."""
     if access:

@@ -5,7 +5,8 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from triggerhub.engine import admission, completion, gate, listeners, notices
-from triggerhub.engine.transaction import retrying_deadlocks, session_scope
+from triggerhub.engine.locks import restartable
+from triggerhub.engine.transaction import session_scope
 from triggerhub.jobs.run import Cause, Outcome, Outputs
 from triggerhub.models import Decision, Execution, Job, Trigger, clock
 from triggerhub.triggers import TYPES
@@ -98,7 +99,7 @@ def run(access: Access, job: Job, request: Run, from_text: bool = False) -> Deci
     return admission.submit([event])[0]
 
 
-@retrying_deadlocks
+@restartable
 def report(access: Access, job: Job, request: Report) -> Decision:
     access.require(OPERATOR, job.namespace)
     if job.kind != "external":
@@ -108,7 +109,7 @@ def report(access: Access, job: Job, request: Report) -> Decision:
     outcome = Outcome(request.status, request.outputs, request.message, conclusive=True)
     with session_scope() as session:
         topics = listeners.topics_of(notices.OF_STATUS[request.status], job.address)
-        session.lock(listeners.subscribers(session, topics), [job.pk])  # Together, to keep to one order of locks.
+        session.lock(listeners.subscribers(session, topics), [job.pk])  # Together, which spares a restart.
         gate.prepare(session, [event])
         decision = gate.decide(session, event)
         if decision.status == "queued":

@@ -7,6 +7,7 @@ from typing import Any
 
 from triggerhub.engine import arming, audit, data_checks, holding, joins
 from triggerhub.engine.backfills import count_result
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.session import Session
 from triggerhub.engine.transaction import session_scope
 from triggerhub.engine.verdict import Verdict
@@ -25,11 +26,13 @@ def operating(access: Access, action: str, trigger: Trigger, **details: Any) -> 
         audit.note(session, access.name, action, trigger, **details)
 
 
+@restartable
 def set_enabled(access: Access, trigger: Trigger, enabled: bool) -> None:
     with operating(access, "enable" if enabled else "disable", trigger) as (session, trigger):
         arming.set_enabled(session, trigger, enabled)
 
 
+@restartable
 def reset_cooldown(access: Access, trigger: Trigger) -> None:
     """End it, forget the failures, and release what is held."""
     with operating(access, "reset cooldown", trigger) as (session, trigger):
@@ -43,6 +46,7 @@ def reset_cooldown(access: Access, trigger: Trigger) -> None:
         holding.release(session, root)
 
 
+@restartable
 def evaluate(access: Access, trigger: Trigger) -> str:
     """Do now what it would do at its next look. Gives a sentence on what that is."""
     with operating(access, "evaluate", trigger) as (session, trigger):
@@ -62,6 +66,7 @@ def evaluate(access: Access, trigger: Trigger) -> str:
         return message
 
 
+@restartable
 def accept_baseline(access: Access, trigger: Trigger) -> None:
     """Take the source's latest profile as normal."""
     with operating(access, "accept baseline", trigger) as (_, trigger):
@@ -71,6 +76,7 @@ def accept_baseline(access: Access, trigger: Trigger) -> None:
         trigger.baseline_id, trigger.fired_id = present.pk, None
 
 
+@restartable
 def discard_join(access: Access, trigger: Trigger, key: str | None = None) -> int:
     """One open join by its id, or all of this trigger's. Gives the number of events dropped."""
     with operating(access, "discard join", trigger, join=key) as (session, trigger):
@@ -83,6 +89,7 @@ def discard_join(access: Access, trigger: Trigger, key: str | None = None) -> in
         return len(waiting)
 
 
+@restartable
 def discard_held(access: Access, trigger: Trigger, backfill: int | None = None) -> int:
     """All that it holds, or what is left of one backfill. Gives the number of events dropped."""
     action = "cancel backfill" if backfill else "discard held"

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from triggerhub.config.definitions import Definitions, Report, SecretSettings, check_definition, editing_scope
 from triggerhub.config.references import stored
 from triggerhub.config.saving import save
-from triggerhub.engine.transaction import retrying_deadlocks, writing
+from triggerhub.engine.locks import restartable
+from triggerhub.engine.transaction import writing
 from triggerhub.jobs import KINDS
 from triggerhub.models import Job, Meter, Secret, Source, Trigger
 from triggerhub.sources.settings import SourceSettings
@@ -42,7 +43,7 @@ def shape_of(row: Job | Secret | Source | Trigger) -> dict[str, Any]:
     return dict(json.loads(row.spec)) | ({"enabled": row.enabled} if isinstance(row, Trigger) else {})
 
 
-@retrying_deadlocks
+@restartable
 def put(
     access: Access, model: type[N], data: dict[str, Any], row: N | None = None, dry_run: bool = False
 ) -> tuple[N | None, Report]:
@@ -73,7 +74,7 @@ def patched(shape: Any, patch: Any) -> Any:
     return {key: value for key, value in merged.items() if value is not None or key not in patch}
 
 
-@retrying_deadlocks
+@restartable
 def patch(access: Access, row: N, changes: dict[str, Any]) -> tuple[N | None, Report]:
     with _locked(row) as row:
         shape = {key: value for key, value in shape_of(row).items() if key != "enabled"}
@@ -91,7 +92,7 @@ def _address(row: Job | Secret | Source | Trigger | None, given: dict[str, Any])
     return row.address
 
 
-@retrying_deadlocks
+@restartable
 def delete(access: Access, row: N) -> None:
     _check_own_definition(row)
     with _locked(row) as current:

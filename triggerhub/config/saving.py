@@ -9,15 +9,16 @@ from triggerhub.config.removal import left_out, remove_others, remove_triggers
 from triggerhub.config.secrets import save_secrets
 from triggerhub.config.triggers import TriggerWriter
 from triggerhub.engine import arming
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.session import Session
-from triggerhub.engine.transaction import allow_pauses, changing_definitions, retrying_deadlocks, session_scope
+from triggerhub.engine.transaction import allow_pauses, changing_definitions, session_scope
 from triggerhub.models import AuditEntry, Job, JobVersion, Secret, Source, Trigger, bulk, clock
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, Access
 
 
-@retrying_deadlocks
+@restartable
 def save(definitions: Definitions, access: Access, *, prune: bool = False, dry_run: bool = False) -> Report:
     with changing_definitions():
         with session_scope() as session:
@@ -51,7 +52,7 @@ class Saving:
         inputs = Trigger.objects.filter(root__among=roots).values_list("pk", flat=True)
         started = stored(Job, (Address.of(own.job or "", address.namespace) for address, own in triggers.items()))
         touched = [row.pk for row in (*jobs, *removals, *started.values()) if isinstance(row, Job)]
-        session.lock([*roots, *inputs], touched)  # All at once, to keep to one order of locks.
+        session.lock([*roots, *inputs], touched)  # All at once, which spares a restart.
         self._save_jobs(jobs)
         remove_triggers(session, [row for row in session.triggers.values() if (row.root_id or row.pk) in doomed])
         existing = {row.address: row for row in session.triggers.values()}

@@ -15,6 +15,7 @@ from django.db import connection, transaction
 
 from triggerhub.engine import gate, rules
 from triggerhub.engine.lingering import Lingering
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.session import Session
 from triggerhub.engine.transaction import OUTAGE, release_connection, session_scope, together_or_singly, writing
 from triggerhub.models import Decision
@@ -61,6 +62,7 @@ def unavailable() -> Decision:
     return gate.refusal("unavailable", "The database cannot be reached. Send the event again, with the same id.")
 
 
+@restartable
 def dry_run(event: Event) -> dict[str, Any]:
     """The answer that an event would get, and each check."""
     with writing():

@@ -42,7 +42,7 @@ def _locked() -> QuerySet[Execution]:
 
 
 def lock_executions(session: Session, results: Sequence[Result]) -> dict[object, Execution]:
-    """As they are now. Their listeners are locked in the same breath, to keep to one order of locks."""
+    """As they are now. Their listeners are locked in the same breath, which spares a restart."""
     topics = [
         t
         for result in results

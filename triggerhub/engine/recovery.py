@@ -12,6 +12,7 @@ from django.db.models.functions import Least
 
 from triggerhub.engine import completion
 from triggerhub.engine.completion import Result
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.transaction import allow_pauses, session_scope, writing
 from triggerhub.jobs.run import Outcome
 from triggerhub.models import Execution, Meter, Process
@@ -26,15 +27,19 @@ def condemn_lost(now: datetime, awake_since: datetime) -> None:
         return
     _give_back_downtime(now, awake_since)
     expired = Execution.with_checks.filter(lease_until__lte=now).order_by("lease_until")[:200]
-    results = [Result(execution, _fate(execution)) for execution in expired]
-    if results:
-        with session_scope() as session:
-            allow_pauses(PAUSE_SECONDS)
-            current = completion.lock_executions(session, results)
-            for result in results:
-                execution = current.get(result.execution.id)
-                if execution and execution.lease_until and execution.lease_until <= now:
-                    completion.end_attempt(session, execution, _fate(execution))
+    if results := [Result(execution, _fate(execution)) for execution in expired]:
+        _condemn(results, now)
+
+
+@restartable
+def _condemn(results: list[Result], now: datetime) -> None:
+    with session_scope() as session:
+        allow_pauses(PAUSE_SECONDS)
+        current = completion.lock_executions(session, results)
+        for result in results:
+            execution = current.get(result.execution.id)
+            if execution and execution.lease_until and execution.lease_until <= now:
+                completion.end_attempt(session, execution, _fate(execution))
 
 
 def _give_back_downtime(now: datetime, awake_since: datetime) -> None:

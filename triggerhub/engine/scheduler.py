@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from django.db.models import Q
 
 from triggerhub.engine import data_checks, holding, joins, notices, recovery, slots
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.session import Session
 from triggerhub.engine.transaction import allow_pauses, session_scope, together_or_singly
 from triggerhub.models import Job, Trigger, clock
@@ -90,6 +91,7 @@ def _mark_overdue(owner: Trigger | Job) -> str:
     return f"{type(owner).__name__} {owner.name} is overdue: no execution has succeeded for {every}."
 
 
+@restartable
 def _mark_overdue_jobs(due: list[int]) -> None:
     if due:
         with session_scope() as session:
@@ -99,6 +101,7 @@ def _mark_overdue_jobs(due: list[int]) -> None:
                     notices.about_job(session, "job.overdue", job, _mark_overdue(job))
 
 
+@restartable
 def _postpone(trigger_id: int, error: Exception) -> None:
     """A trigger that throws steps aside, so that it cannot jam the others."""
     with session_scope() as session:

@@ -1,8 +1,4 @@
-"""One transaction's view of run state.
-
-A job's row is the lock for that job, its triggers, their decisions and its executions. Jobs are locked first, in the
-order of their ids. Changes are collected here and written with a statement per table.
-"""
+"""One transaction's view of run state. Changes are collected here and written with a statement per table."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
@@ -15,6 +11,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import models
 
+from triggerhub.engine import locks
 from triggerhub.engine.verdict import Verdict
 from triggerhub.models import ConsumedId, Decision, Execution, Job, Meter, Trigger, bulk, clock
 from triggerhub.models.prepared import Given, prepared
@@ -34,13 +31,6 @@ class Notice:
     trigger_id: int | None = None
     execution: Execution | None = None
     depth: int = 0
-
-
-@prepared
-def _locked_jobs() -> models.QuerySet[Job]:
-    named = Job.objects.filter(pk__among=Given("jobs")).values("pk")
-    owners = Trigger.objects.filter(pk__among=Given("triggers")).values("job")
-    return Job.objects.filter(pk__among=named.union(owners, all=True)).order_by("pk").select_for_update(no_key=True)
 
 
 @prepared
@@ -69,15 +59,19 @@ class Session:
         if hasattr(self, "now") and not triggers and not jobs:
             return
         while triggers or jobs:
-            triggers, jobs = self._load(triggers, jobs), set()
+            triggers, jobs = self._load(triggers, jobs)
         self.now = clock.now()
 
-    def _load(self, trigger_ids: set[int], job_ids: set[int]) -> set[int]:
-        """Gives the triggers that are left: parents, and any that moved to another job while we waited."""
-        self.jobs = {job.pk: job for job in _locked_jobs()(jobs=job_ids, triggers=trigger_ids)} | self.jobs
+    def _load(self, trigger_ids: set[int], job_ids: set[int]) -> tuple[set[int], set[int]]:
+        """Gives the triggers and jobs that are left: parents, and triggers whose jobs are not locked, with those."""
+        if not self.jobs:
+            self.jobs = {job.pk: job for job in locks.first(job_ids, trigger_ids)}
+        elif job_ids:
+            self.jobs |= {job.pk: job for job in locks.further(job_ids)}
         found = _triggers()(ids=trigger_ids) if trigger_ids else []
         self.triggers |= {trigger.pk: trigger for trigger in found if trigger.job_id in self.jobs}
-        return {id for trigger in found for id in (trigger.pk, trigger.parent_id) if id} - self.triggers.keys()
+        needed = {id for trigger in found for id in (trigger.pk, trigger.parent_id) if id}
+        return needed - self.triggers.keys(), {trigger.job_id for trigger in found} - self.jobs.keys()
 
     def trigger(self, trigger_id: int) -> Trigger:
         self.lock([trigger_id])

@@ -4,23 +4,21 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
 from triggerhub.engine import dispatch, listeners
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.session import Session
 from triggerhub.engine.wake import wake
 from triggerhub.models import Meter
 from triggerhub.models.cache import forget_definitions
 
-P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 logger = logging.getLogger(__name__)
 OUTAGE = (OperationalError, InterfaceError)
-DEADLOCK = "40P01"
 
 # SQLite has one writer at a time, and makes the others sleep and try again. A lock hands over at once.
 _sqlite_writer = threading.Lock()
@@ -45,6 +43,7 @@ def changing_definitions() -> Iterator[None]:
 
 @contextmanager
 def session_scope() -> Iterator[Session]:
+    """If it locks jobs, the function around it has to be `restartable`."""
     with writing():
         session = Session()
         yield session
@@ -74,28 +73,12 @@ def release_connection() -> None:
         connection.close()
 
 
-def retrying_deadlocks(work: Callable[P, R]) -> Callable[P, R]:
-    """For a transaction that locks several jobs. Some listeners are only found late, and then locked out of order."""
-
-    @wraps(work)
-    def retrying(*args: P.args, **kwargs: P.kwargs) -> R:
-        for _ in range(0 if connection.in_atomic_block else 2):
-            try:
-                return work(*args, **kwargs)
-            except OperationalError as error:
-                if getattr(error.__cause__, "sqlstate", None) != DEADLOCK:
-                    raise
-        return work(*args, **kwargs)
-
-    return retrying
-
-
 def together_or_singly(
     work: Callable[[Sequence[T]], list[R]], items: Sequence[T], on_error: Callable[[T, Exception], R]
 ) -> list[R]:
     """One item's error does not fail the others. An outage is raised: a commit may or may not have got through."""
     try:
-        return retrying_deadlocks(work)(items)
+        return restartable(work)(items)
     except OUTAGE:
         raise
     except Exception as error:

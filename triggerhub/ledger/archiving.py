@@ -11,8 +11,9 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.session import Notice, Session
-from triggerhub.engine.transaction import allow_pauses, retrying_deadlocks, session_scope
+from triggerhub.engine.transaction import allow_pauses, session_scope
 from triggerhub.ledger.archive_file import Entry, create_archive, open_archive
 from triggerhub.ledger.records import DecisionRecord, ExecutionRecord
 from triggerhub.ledger.size import share_used
@@ -110,7 +111,7 @@ def _items(decisions: list[Decision]) -> list[Item]:
     return items
 
 
-@retrying_deadlocks
+@restartable
 def _remove_verified(copies: list[Entry]) -> dict[str, int]:
     """Only what the file, read back, holds exactly as the database does."""
     rows = Decision.objects.filter(pk__among=[UUID(copy.id) for copy in copies])
@@ -151,12 +152,15 @@ def archive_if_nearly_full() -> dict[str, Any] | None:
         removed = archive(now, folder / f"ledger-{now:%Y%m%d-%H%M%S-%f}.sqlite3", excess)
     warned = Meter.read(Meter.LEDGER_WARNED)
     if share >= NEARLY_FULL or warned:
-        with session_scope() as session:
-            left = share_used()
-            if not warned:
-                message = f"The ledger was {share:.0%} full; after archiving what has finished it is {left:.0%} full."
-                session.notices.append(
-                    Notice("ledger.nearly_full", EVERYWHERE, {"message": message, "url": "executions/"})
-                )
-            Meter.set(Meter.LEDGER_WARNED, int(left >= NEARLY_FULL))
+        _warn_once(share, bool(warned))
     return removed
+
+
+@restartable
+def _warn_once(share: float, warned: bool) -> None:
+    with session_scope() as session:
+        left = share_used()
+        if not warned:
+            message = f"The ledger was {share:.0%} full; after archiving what has finished it is {left:.0%} full."
+            session.notices.append(Notice("ledger.nearly_full", EVERYWHERE, {"message": message, "url": "executions/"}))
+        Meter.set(Meter.LEDGER_WARNED, int(left >= NEARLY_FULL))

@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from triggerhub.engine import audit, dispatch
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.session import Session
 from triggerhub.engine.transaction import allow_pauses, session_scope
 from triggerhub.engine.verdict import Verdict
@@ -28,12 +29,18 @@ def import_state(path: Path, apply: bool, actor: str) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise HubError(f"Cannot read {path}: {getattr(error, 'strerror', error)}") from None
     triggers = {name: Trigger.objects.find(name) for name in wanted}
-    report: dict[str, Any] = {"applied": apply, "backup": None, "triggers": {}}
+    report: dict[str, Any] = {"applied": apply, "backup": None}
     if apply:
         backup = settings.HUB_HOME / "imports" / f"{clock.now():%Y%m%d-%H%M%S-%f}-{path.name}"
         backup.parent.mkdir(mode=0o700, exist_ok=True)
         backup.write_bytes(raw)
         report["backup"] = str(backup)
+    return report | {"triggers": _take_in(wanted, triggers, apply, actor)}
+
+
+@restartable
+def _take_in(wanted: dict[str, Any], triggers: dict[str, Trigger], apply: bool, actor: str) -> dict[str, Any]:
+    counts = {}
     with session_scope() as session:
         allow_pauses(120)
         session.lock(trigger.pk for trigger in triggers.values())
@@ -42,13 +49,13 @@ def import_state(path: Path, apply: bool, actor: str) -> dict[str, Any]:
             scope = ConsumedId.scope_of(trigger.pk, None)
             known = set(ConsumedId.objects.filter(scope=scope, event_id__among=ids).values_list("event_id", flat=True))
             new = [id for id in dict.fromkeys(ids) if id not in known]
-            report["triggers"][name] = {"new": len(new), "already_consumed": len(known)}
+            counts[name] = {"new": len(new), "already_consumed": len(known)}
             if apply:
                 for id in new:
                     _consume(session, trigger, scope, id)
                 audit.note(session, actor, "import state", trigger, ids=len(new))
                 session.flush()
-    return report
+    return counts
 
 
 def _read(data: Any) -> dict[str, list[str]]:
