@@ -94,3 +94,9 @@ def test_two_that_lock_in_opposite_orders_both_get_through(hub):
         for done in [pool.submit(count, *ids), pool.submit(count, *reversed(ids))]:
             done.result()
     assert [hub.job(name).runs_that_day for name in NAMES] == [2, 2, 2]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_session_that_could_not_start_again_is_a_mistake():
+    with pytest.raises(AssertionError, match="restartable"), session_scope():
+        pass

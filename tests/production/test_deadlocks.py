@@ -1,7 +1,10 @@
 """PostgreSQL may end any transaction to break a deadlock. Callers do not notice, and nothing is done twice."""
 
+import httpx
 import psycopg
 import pytest
+
+from tests.support.live import PASSWORD
 
 pytestmark = pytest.mark.standalone
 
@@ -32,12 +35,15 @@ def test_a_call_that_loses_a_deadlock_is_carried_out_once(separate):
     with psycopg.connect(separate.env["TRIGGERHUB_DATABASE_URL"], autocommit=True) as database:
         database.execute(LOSE_THE_FIRST_TRY)
 
-        def call(path, method="POST", **body):
+        def losing(send, path, **content):
             database.execute("ALTER SEQUENCE writes RESTART")
-            answer = separate.api.request(method, path, json=body)
-            assert answer.is_success, (path, answer.text)
+            answer = send(path, **content)
+            assert not answer.is_error, (path, answer.text)
             assert database.execute("SELECT last_value FROM writes").fetchone()[0] > 1, path
-            return answer.json()
+            return answer
+
+        def call(path, **body):
+            return losing(separate.api.post, path, json=body).json()
 
         execution = call("jobs/work/run")["execution_id"]
         call(f"executions/{execution}/stop")
@@ -48,7 +54,14 @@ def test_a_call_that_loses_a_deadlock_is_carried_out_once(separate):
         assert call("triggers/daily/discard-held")["message"] == "Discarded 2 held events."
         for control in ("disable", "enable", "reset-cooldown", "evaluate"):
             call(f"triggers/daily/{control}")
-        call("triggers/daily", "PATCH", cron="@weekly")
+        id = losing(separate.api.patch, "triggers/daily", json={"cron": "@weekly"}).json()["id"]
 
+        with httpx.Client(base_url=separate.url, trust_env=False) as admin:
+            login = {"username": "admin", "password": PASSWORD}
+            admin.post("/login/", data=login, headers={"X-CSRFToken": admin.get("/login/").cookies["csrftoken"]})
+            admin.headers["X-CSRFToken"] = admin.cookies["csrftoken"]
+            losing(admin.post, f"/admin/triggerhub/trigger/{id}/delete/", data={"post": "yes"})
+
+    assert separate.api.get("triggers/daily").status_code == 404
     assert [len(separate.executions(job=job)) for job in ("work", "outside")] == [3, 1]
     assert separate.json("verify")["problems"] == []

@@ -20,6 +20,7 @@ from triggerhub.admin.forms.single import Choice
 from triggerhub.admin.roles import access_for
 from triggerhub.config import editing
 from triggerhub.config.definitions import Report, editing_scope
+from triggerhub.engine.locks import restartable
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import Forbidden, HubError, Invalid
 from triggerhub.values.roles import ADMIN, EVERYWHERE
@@ -36,6 +37,10 @@ class DefinitionAdmin(HubAdmin):
         access = access_for(request)
         namespaces = [obj.namespace] if obj else access.namespaces(ADMIN)
         return any(access.allows(ADMIN, editing_scope(self.model, namespace)) for namespace in namespaces)
+
+    @restartable  # Django begins the transaction here.
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        return super().delete_view(request, object_id, extra_context)
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
         editing.delete(access_for(request), obj)

@@ -22,7 +22,7 @@ R = TypeVar("R")
 DEADLOCK = "40P01"
 MOST_DEADLOCKS = 3
 
-# The jobs that earlier tries found late. None for work that cannot start again, and so has to wait for them.
+# The jobs that earlier tries found late. None in a caller's own transaction, which has to wait for them.
 _foreseen: ContextVar[set[int] | None] = ContextVar("foreseen", default=None)
 
 
@@ -51,6 +51,10 @@ def further(job_ids: set[int]) -> list[Job]:
         foreseen.update(job_ids)
         raise Taken
     return jobs
+
+
+def can_restart() -> bool:
+    return _foreseen.get() is not None
 
 
 def restartable(work: Callable[P, R]) -> Callable[P, R]:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from django.db import InterfaceError, OperationalError, connection, transaction
 
 from triggerhub.engine import dispatch, listeners
-from triggerhub.engine.locks import restartable
+from triggerhub.engine.locks import can_restart, restartable
 from triggerhub.engine.session import Session
 from triggerhub.engine.wake import wake
 from triggerhub.models import Meter
@@ -43,7 +43,7 @@ def changing_definitions() -> Iterator[None]:
 
 @contextmanager
 def session_scope() -> Iterator[Session]:
-    """If it locks jobs, the function around it has to be `restartable`."""
+    assert connection.in_atomic_block or can_restart(), "The function around a session has to be `restartable`."
     with writing():
         session = Session()
         yield session

@@ -7,6 +7,7 @@ from collections import defaultdict
 from datetime import timedelta
 
 from triggerhub.engine import notices
+from triggerhub.engine.locks import restartable
 from triggerhub.engine.session import Session
 from triggerhub.engine.transaction import OUTAGE, release_connection, session_scope
 from triggerhub.jobs.run import Context, Outcome, Stopped
@@ -47,6 +48,11 @@ def _profile_id(source: Source, context: Context) -> int:
     value = access.profile(settings, context.source_secrets, context.stop)
     if access.fingerprint(settings) != files:
         raise Stopped  # It changed under our hands.
+    return _keep(source, fingerprint, value)
+
+
+@restartable
+def _keep(source: Source, fingerprint: str, value: profiles.Profile) -> int:
     with session_scope() as session:
         return _store(session, source, fingerprint, value)
 
