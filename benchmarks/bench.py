@@ -81,6 +81,16 @@ class Bench(ExitStack):
 
         return Service(hub.port, self.marks, request)
 
+    def api_runs(self, hub):
+        """The job of `hooks`, run through the REST API with an id that is consumed."""
+        token = hub.api.headers["Authorization"]
+
+        def request(n):
+            body = json.dumps({"arguments": {"n": n}, "event_id": str(n)}).encode()
+            return load.post("/api/v1/jobs/job/run", body, Authorization=token)
+
+        return Service(hub.port, self.marks, request)
+
 
 def report(what, value, unit, note=""):
     print(f"{what:<72} {value:>10,.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit:<4} {note}", flush=True)

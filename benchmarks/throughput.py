@@ -86,11 +86,12 @@ def measure(bench):
         for mode in MODES:
             hubs[mode], services[mode] = stack.enter_context(started(bench, mode))
             _, services[f"{mode}, 1,000 triggers"] = stack.enter_context(started(bench, mode, 1000))
+            services[f"{mode}, REST API"] = bench.api_runs(hubs[mode])
         paces = dict(zip(services, throughputs(services.values()), strict=True))
         best_peer = max(paces[name].runs for name in peers)
         for name, (runs, accepted) in paces.items():
             note = f"{runs / best_peer:.2f}x the faster peer, {accepted:,.0f} answers/s"
-            report(f"Webhook to finished run: {name}", runs, "/s", note)
+            report(f"Request to finished run: {name}", runs, "/s", note)
         report("Only starting the processes", only_processes(bench.marks.script), "/s")
         for mode, hub in hubs.items():
             profile(mode, hub, services[mode])

@@ -49,7 +49,7 @@ class Visit:
         return monitored(self.access).find(id)
 
     def job(self, id: str) -> Job:
-        return Job.objects.visible_to(self.access).find(id)
+        return Job.find_for(self.access, id)
 
     def namespaces(self, model: type[N]) -> list[str]:
         rows = model.objects.visible_to(self.access).order_by("namespace")

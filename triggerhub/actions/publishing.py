@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
 from triggerhub.engine import admission
-from triggerhub.models import Decision, Trigger
+from triggerhub.models import Decision, Subscription, Trigger
+from triggerhub.models.prepared import Given, prepared
 from triggerhub.triggers.event import EventTrigger, event_topics
 from triggerhub.values.errors import Forbidden
 from triggerhub.values.events import HUB_EVENTS, Event, fingerprint_of
@@ -25,11 +28,17 @@ def publish(access: Access, published: Sequence[Published]) -> list[Decision]:
     for type in types.intersection(HUB_EVENTS):
         raise Forbidden(f"Only the hub itself emits {type}.")
     topics = {topic for type in types for topic in event_topics(type)}
-    candidates = Trigger.objects.visible_to(access, OPERATOR).filter(subscriptions__topic__among=topics)
-    listeners = {trigger.pk: trigger.settings for trigger in candidates.only("spec").order_by("pk")}
+    candidates = _subscribers()(topics=topics)
+    listeners = {row.pk: row.settings for row in candidates if access.allows(OPERATOR, row.namespace)}
     events = [event for item in published for event in _events(access, item, listeners)]
     decisions = admission.submit(events) if events else []
     return [decision for decision in decisions if decision.reason != "unknown_trigger"]  # Removed meanwhile.
+
+
+@prepared
+def _subscribers() -> QuerySet[Trigger]:
+    ids = Subscription.objects.filter(topic__among=Given("topics")).values("trigger")
+    return Trigger.objects.filter(pk__among=ids).only("namespace", "spec").order_by("pk")
 
 
 def _events(access: Access, item: Published, listeners: dict[int, Any]) -> list[Event]:

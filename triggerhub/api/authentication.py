@@ -1,12 +1,14 @@
 from typing import Any
 
 from django.contrib.auth.models import AnonymousUser
+from django.db.models import QuerySet
 from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
 from triggerhub.models import Token, access_of
+from triggerhub.models.prepared import Given, prepared
 from triggerhub.values.roles import Access
 
 
@@ -15,12 +17,18 @@ def bearer_token(request: Request) -> str | None:
     return token.strip() if scheme.lower() == "bearer" else None
 
 
+@prepared
+def _tokens() -> QuerySet[Token]:
+    """Read for each request, so that a revoked token stops working at once."""
+    return Token.objects.filter(digest=Given("digest"))
+
+
 class Bearer(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Access] | None:
         given = bearer_token(request)
         if given is None:
             return None
-        for token in Token.objects.filter(digest=Token.digest_of(given)):
+        for token in _tokens()(digest=Token.digest_of(given)):
             return AnonymousUser(), token.access
         raise AuthenticationFailed("This token is not known.")
 

@@ -57,10 +57,10 @@ class Endpoint(GenericAPIView[Any]):
         return settings.parse(self.json())
 
     def trigger(self) -> Trigger:
-        return Trigger.objects.visible_to(self.access).find(self.kwargs["id"])
+        return Trigger.find_for(self.access, self.kwargs["id"])
 
     def job(self) -> Job:
-        return Job.objects.visible_to(self.access).find(self.kwargs["id"])
+        return Job.find_for(self.access, self.kwargs["id"])
 
     def execution(self) -> Execution:
         return Execution.objects.visible_to(self.access).find(self.kwargs["id"])

@@ -73,7 +73,7 @@ class Collection(Editing, Listing):
 
 class Item(Editing):
     def row(self) -> Any:
-        return self.model.objects.visible_to(self.access).find(self.kwargs["id"])
+        return self.model.find_for(self.access, self.kwargs["id"])
 
     @documented(gives=Definition)
     def get(self, request: Request, id: str) -> Response:

@@ -10,4 +10,4 @@ class TestConnection(Endpoint):
     @documented()
     def post(self, request: Request, id: str) -> Response:
         """Open the source from the web process. One that cannot be read answers 422 with the cause."""
-        return Response({"message": test_connection(self.access, Source.objects.visible_to(self.access).find(id))})
+        return Response({"message": test_connection(self.access, Source.find_for(self.access, id))})

@@ -4,6 +4,7 @@ from typing import Any, Self, TypeVar
 
 from django.db import models
 
+from triggerhub.models.prepared import Given, prepared
 from triggerhub.values.errors import NotFound, suggest
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address
 from triggerhub.values.roles import EVERYWHERE, VIEWER, Access
@@ -36,10 +37,8 @@ class Scoped(models.QuerySet[M]):
 class Addressed(Scoped[M]):
     def addressed(self, reference: str | int) -> Self:
         """By id, `name` or `namespace:name`."""
-        text = str(reference)
-        if text.isascii() and text.isdecimal() and len(text) < 19:
-            return self.filter(pk=int(text))
-        return self.filter(**Address.of(text)._asdict()) if text.isprintable() else self.none()
+        match = _match(reference)
+        return self.filter(**match) if match else self.none()
 
     def find(self, reference: str | int) -> M:
         found = self.addressed(reference).first()
@@ -54,6 +53,19 @@ class Addressed(Scoped[M]):
                 f"There is no {self.model._meta.verbose_name} {str(reference)[:200]!r}{suggest(name, known) or '.'}"
             )
         return found
+
+
+def _match(reference: str | int) -> dict[str, Any]:
+    """Empty for what can be neither an id nor a name."""
+    text = str(reference)
+    if text.isascii() and text.isdecimal() and len(text) < 19:
+        return {"pk": int(text)}
+    return Address.of(text)._asdict() if text.isprintable() else {}
+
+
+@prepared
+def _matching(model: Any, *columns: str) -> models.QuerySet[Any]:
+    return models.QuerySet(model).filter(**{column: Given(column) for column in columns})
 
 
 class Named(models.Model):
@@ -71,3 +83,12 @@ class Named(models.Model):
     @property
     def address(self) -> Address:
         return Address(self.namespace, self.name)
+
+    @classmethod
+    def find_for(cls, access: Access, reference: str | int) -> Self:
+        """By id or name, among those that the caller may see."""
+        match = _match(reference)
+        rows: list[Self] = _matching(cls, *match)(**match) if match else []
+        if rows and access.allows(VIEWER, rows[0].namespace):
+            return rows[0]
+        return Addressed(cls).visible_to(access).find(reference)  # Slower, and says what may have been meant.

@@ -35,7 +35,7 @@ def sources(visit: Visit) -> HttpResponse:
 
 @page
 def source(visit: Visit, id: str) -> HttpResponse:
-    source = Source.objects.visible_to(visit.access).find(id)
+    source = Source.find_for(visit.access, id)
     profiles = list(source.profiles.defer("data", "fingerprint").order_by("-id")[:CHARTED])
     shown = _chosen(visit, profiles)
     triggers = numbered(visit, monitored(visit.access).filter(source=source).order_by("name", "pk"), USERS)
@@ -66,7 +66,7 @@ def _chosen(visit: Visit, profiles: list[Profile]) -> Profile | None:
 
 @control
 def test_connection(visit: Visit, id: str) -> HttpResponse:
-    source = Source.objects.visible_to(visit.access).find(id)
+    source = Source.find_for(visit.access, id)
     try:
         messages.success(visit.request, actions.test_connection(visit.access, source))
     except SourceError as error:
