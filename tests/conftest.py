@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.db import connection
 from hypothesis import HealthCheck, settings
@@ -6,6 +8,7 @@ from tests.support.hub import Clock, Hub
 from tests.support.live import LiveHub
 from tests.support.mocks import HttpMock
 from tests.support.servers import Postgres, Redis, need
+from triggerhub.engine.transaction import allow_pauses
 from triggerhub.models import clock
 from triggerhub.models.cache import forget_definitions
 
@@ -36,7 +39,19 @@ def django_db_modify_db_settings(request):
 
 
 @pytest.fixture
-def hub(db, tmp_path, monkeypatch):
+def patient_db(db):
+    """A test is one long transaction, which PostgreSQL must not take for a frozen process on a slow machine."""
+
+    def without_idle_limit(execute, sql, *rest):
+        return execute(re.sub(r"(?<=idle_in_transaction_session_timeout = )\d+", "0", sql), *rest)
+
+    allow_pauses(0)
+    with connection.execute_wrapper(without_idle_limit):
+        yield
+
+
+@pytest.fixture
+def hub(patient_db, tmp_path, monkeypatch):
     """In this process, on a clock that the test moves. Whatever the test does, the ledger must add up afterwards."""
     test_clock = Clock()
     monkeypatch.setattr(clock, "now", test_clock.now)

@@ -27,7 +27,7 @@ FUTURE, PAST = datetime(2099, 1, 1, tzinfo=UTC), datetime(2020, 1, 1, tzinfo=UTC
 
 
 @pytest.fixture
-def beat(db, run_import, tmp_path, request):
+def beat(patient_db, run_import, tmp_path, request):
     """Imports the rows that the test has made, from a copy in another database of the suite's kind."""
 
     def read(*options):
