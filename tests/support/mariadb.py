@@ -15,6 +15,7 @@ class MariaDB(Server):
         super().__init__()
         self.options = ["--no-defaults", f"--datadir={self.folder / 'data'}", f"--user={getpass.getuser()}"]
         self.options += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
+        self.options += [f"--tmpdir={self.folder}"]  # One that starts deletes the temporary tables that it finds.
         install = [find_program("mariadb-install-db"), *self.options, "--auth-root-authentication-method=normal"]
         subprocess.run(install, check=True, capture_output=True)
 
