@@ -3,9 +3,11 @@
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import re_path
 from rest_framework.request import Request
+lazy from prometheus_client import generate_latest
 
 from triggerhub.api.base import Endpoint
 from triggerhub.models import Meter
+lazy from monitoring.metrics import HubMetrics
 
 
 def alive(request: HttpRequest) -> HttpResponse:
@@ -22,10 +24,6 @@ class Metrics(Endpoint):
     schema = None
 
     def get(self, request: Request) -> HttpResponse:
-        from prometheus_client import generate_latest
-
-        from monitoring.metrics import HubMetrics
-
         return HttpResponse(generate_latest(HubMetrics(self.access)), "text/plain; version=0.0.4; charset=utf-8")
 
 

@@ -8,6 +8,9 @@ from celery import Celery, signals
 from django.apps import apps
 from django.conf import settings
 
+lazy from triggerhub.runtime.crew import Crew
+lazy from triggerhub.runtime.home import prepare
+
 if not apps.ready:
     os.environ["DJANGO_SETTINGS_MODULE"] = "triggerhub.settings"
     django.setup()
@@ -40,9 +43,6 @@ app.conf.update(
 @signals.celeryd_after_setup.connect
 def start_crew(instance: Any, **_: Any) -> None:
     """Only Celery's own command sends this signal."""
-    from triggerhub.runtime.crew import Crew
-    from triggerhub.runtime.home import prepare
-
     prepare()
     crew = Crew(list(instance.app.amqp.queues.consume_from))
     crew.start()

@@ -3,6 +3,11 @@
 import gc
 import os
 import sys
+lazy from importlib.metadata import version
+
+lazy import django
+lazy from django.core.exceptions import ImproperlyConfigured
+lazy from django.core.management import execute_from_command_line
 
 HELP = """\
 usage: triggerhub COMMAND [options]
@@ -50,17 +55,10 @@ def main() -> None:
         print(HELP, end="")
         return
     if sys.argv[1:] == ["--version"]:
-        from importlib.metadata import version
-
         print(version("triggerhub"))
         return
     os.environ["DJANGO_SETTINGS_MODULE"] = "triggerhub.settings"
     gc.disable()  # Loading makes no garbage, and collecting meanwhile costs a tenth of the start-up.
-
-    import django
-    from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line
-
     try:
         django.setup()
     except (ImproperlyConfigured, ValueError) as error:

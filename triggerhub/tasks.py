@@ -10,6 +10,7 @@ from django.db import connection
 
 from triggerhub.engine.wake import local_workers
 from triggerhub.models import AuditEntry, Process, clock
+lazy from triggerhub.ledger.archiving import archive_if_nearly_full
 
 logger = logging.getLogger(__name__)
 AUDIT_KEPT = timedelta(days=400)
@@ -24,8 +25,6 @@ def wake(queue: str) -> None:
 
 @shared_task(name="triggerhub.archive")
 def archive() -> None:
-    from triggerhub.ledger.archiving import archive_if_nearly_full
-
     if _archiving.acquire(blocking=False):
         try:
             if removed := archive_if_nearly_full():

@@ -11,7 +11,7 @@ class Request(WSGIRequest):
     def __init__(self, environ: dict[str, Any]) -> None:
         try:
             super().__init__(environ)
-        except (ValueError, LookupError):  # Django raises, before any middleware, on an encoding that is none.
+        except ValueError, LookupError:  # Django raises, before any middleware, on an encoding that is none.
             super().__init__(environ | {"CONTENT_TYPE": "invalid"})
 
 

@@ -19,7 +19,7 @@ class Envelope(BaseModel, defer_build=True):
     payload: Any = Field({}, description="What `map` and `when` read.")
 
     @classmethod
-    def read(cls, body: bytes) -> "Envelope":
+    def read(cls, body: bytes) -> Envelope:
         try:
             envelope = cls.model_validate(read_json(body))
         except ValidationError as error:

@@ -21,7 +21,7 @@ class Keys:
     """By the monotonic clock."""
 
     @classmethod
-    def of(cls, secret: Secret) -> "Keys":
+    def of(cls, secret: Secret) -> Keys:
         if secret.previous_until is None:
             return cls(secret.reveal())
         left = (secret.previous_until - clock.now()).total_seconds()

@@ -24,7 +24,7 @@ async def skip_thread(request: HttpRequest) -> HttpResponse | None:
     try:
         match = _match(request)
         outcome = receive(request, **match.kwargs) if match else None
-    except (SynchronousOnlyOperation, BadBody):  # The former when a trigger has to be read from the database.
+    except SynchronousOnlyOperation, BadBody:  # The former when a trigger has to be read from the database.
         return None
     return outcome.answer(await submit_from_loop(outcome.events)) if isinstance(outcome, Submission) else None
 

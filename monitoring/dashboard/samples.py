@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+lazy import regex  # type: ignore[import-untyped,unused-ignore]
+
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.parameters import Parameter
 
@@ -55,8 +57,6 @@ def _sample(parameter: Parameter) -> Any:
 @lru_cache(maxsize=256)
 def _matching(pattern: str) -> str:
     """Grows a text a character at a time, for as long as it could still come to match."""
-    import regex  # type: ignore[import-untyped,unused-ignore]
-
     text = ""
     with suppress(TimeoutError):
         while len(text) < 100:

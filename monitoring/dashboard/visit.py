@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from django.contrib.auth.decorators import login_required
 from django.db.models import QuerySet
@@ -20,12 +20,11 @@ from monitoring.health import health
 from monitoring.state import monitored
 from triggerhub.api.errors import STATUSES
 from triggerhub.ledger.filters import filtered
-from triggerhub.models import Execution, Job, Source, Trigger, access_of, clock
+from triggerhub.models import Execution, Job, Trigger, access_of, clock
 from triggerhub.models.execution import Executions
 from triggerhub.values.errors import Forbidden, HubError
 from triggerhub.values.roles import ADMIN, OPERATOR, Access
 
-N = TypeVar("N", Job, Source, Trigger)
 View = Callable[..., HttpResponseBase]
 MOST_COUNTED = 99
 
@@ -51,7 +50,7 @@ class Visit:
     def job(self, id: str) -> Job:
         return Job.find_for(self.access, id)
 
-    def namespaces(self, model: type[N]) -> list[str]:
+    def namespaces(self, model: type[Job | Source | Trigger]) -> list[str]:
         rows = model.objects.visible_to(self.access).order_by("namespace")
         return list(rows.values_list("namespace", flat=True).distinct())
 

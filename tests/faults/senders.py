@@ -22,7 +22,7 @@ def post(port, event, timeout=PATIENCE_SECONDS):
             path = f"/api/v1/triggers/webhook/{event.trigger}"
             connection.request("POST", path, json.dumps({"key": event.key}).encode(), headers)
             return connection.getresponse().status
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         return None
 
 

@@ -108,5 +108,5 @@ class DefinitionAdmin(HubAdmin):
 def _opened(request: HttpRequest, stored: dict[str, Any]) -> dict[str, Any]:
     try:
         return dict(load_json(request.POST.get("_opened", json.dumps(stored)).encode()))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise BadRequest("The form's `_opened` is not a JSON object.") from None

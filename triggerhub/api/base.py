@@ -1,7 +1,7 @@
 """What the endpoints share."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
@@ -18,13 +18,9 @@ from triggerhub.models import Execution, Job, Trigger
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import Invalid
 from triggerhub.values.roles import Access
-from triggerhub.values.settings import Settings
-
-S = TypeVar("S", bound=Settings)
-F = TypeVar("F", bound=Callable[..., Any])
 
 
-def documented(
+def documented[F: Callable[..., Any]](
     takes: Any = None, gives: Any = dict, status: int | tuple[int, ...] = 200, **more: Any
 ) -> Callable[[F], F]:
     statuses = status if isinstance(status, tuple) else (status,)
@@ -53,7 +49,7 @@ class Endpoint(GenericAPIView[Any]):
         check_definition(data)
         return data
 
-    def body(self, settings: type[S]) -> S:
+    def body[S: Settings](self, settings: type[S]) -> S:
         return settings.parse(self.json())
 
     def trigger(self) -> Trigger:

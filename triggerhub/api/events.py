@@ -72,7 +72,7 @@ def _event(data: Any) -> Published:
         return _cloud_event(data, data.get("data"))
     try:
         raw = base64.b64decode(data["data_base64"], validate=True)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise Invalid({"data_base64": "is not base64"}) from None
     return _cloud_event(data, _decode(raw, str(data.get("datacontenttype", ""))))
 

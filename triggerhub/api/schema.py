@@ -8,6 +8,7 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ComponentIdentity, ResolvedComponent
 
 from triggerhub.values.settings import Settings
+lazy from triggerhub.api.errors import Problem
 
 
 class Schema(AutoSchema):
@@ -17,8 +18,6 @@ class Schema(AutoSchema):
         )
 
     def get_response_serializers(self) -> Any:
-        from triggerhub.api.errors import Problem
-
         return {200: self.view.record, "default": Problem}  # type: ignore[attr-defined]
 
     def get_operation_id(self) -> str:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from triggerhub.config.definitions import Definitions, Report, SecretSettings, check_definition, editing_scope
 from triggerhub.config.references import stored
@@ -20,7 +20,6 @@ from triggerhub.values.names import DEFAULT_NAMESPACE, Address, Name
 from triggerhub.values.roles import ADMIN, Access
 from triggerhub.values.settings import Settings
 
-N = TypeVar("N", Job, Secret, Source, Trigger)
 PARSERS: dict[type, Callable[[Any], Settings]] = {
     Job: KINDS.parse,
     Secret: SecretSettings.parse,
@@ -44,7 +43,7 @@ def shape_of(row: Job | Secret | Source | Trigger) -> dict[str, Any]:
 
 
 @restartable
-def put(
+def put[N: (Job, Secret, Source, Trigger)](
     access: Access, model: type[N], data: dict[str, Any], row: N | None = None, dry_run: bool = False
 ) -> tuple[N | None, Report]:
     """Create, or replace `row`. `data` has the manifest's shape, plus `name` and `namespace`."""
@@ -75,7 +74,9 @@ def patched(shape: Any, patch: Any) -> Any:
 
 
 @restartable
-def patch(access: Access, row: N, changes: dict[str, Any]) -> tuple[N | None, Report]:
+def patch[N: (Job, Secret, Source, Trigger)](
+    access: Access, row: N, changes: dict[str, Any]
+) -> tuple[N | None, Report]:
     with _locked(row) as row:
         shape = {key: value for key, value in shape_of(row).items() if key != "enabled"}
         return put(access, type(row), patched(shape, changes), row)
@@ -93,7 +94,7 @@ def _address(row: Job | Secret | Source | Trigger | None, given: dict[str, Any])
 
 
 @restartable
-def delete(access: Access, row: N) -> None:
+def delete[N: (Job, Secret, Source, Trigger)](access: Access, row: N) -> None:
     _check_own_definition(row)
     with _locked(row) as current:
         save(Definitions(removals=[current]), access)

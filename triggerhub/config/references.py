@@ -1,17 +1,14 @@
 """Finding what definitions refer to by name."""
 
 from collections.abc import Iterable
-from typing import Generic, TypeVar
 
 from triggerhub.models import Execution, Job, Secret, Source, Trigger
 from triggerhub.values.errors import Invalid, suggest
 from triggerhub.values.names import Address
 from triggerhub.values.roles import VIEWER, Access
 
-N = TypeVar("N", Job, Secret, Source, Trigger)
 
-
-def stored(model: type[N], addresses: Iterable[Address]) -> dict[Address, N]:
+def stored[N: (Job, Secret, Source, Trigger)](model: type[N], addresses: Iterable[Address]) -> dict[Address, N]:
     wanted = set(addresses)
     if not wanted:
         return {}
@@ -20,7 +17,7 @@ def stored(model: type[N], addresses: Iterable[Address]) -> dict[Address, N]:
     return {row.address: row for row in rows if row.address in wanted}
 
 
-class Directory(Generic[N]):
+class Directory[N: (Job, Secret, Source, Trigger)]:
     def __init__(self, model: type[N], access: Access, expected: Iterable[Address] = ()) -> None:
         self._model: type[N] = model
         self._access = access

@@ -8,7 +8,6 @@ starts again and asks for that job with its first ones.
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
 from django.db import Error as DatabaseError
 from django.db import OperationalError, connection
@@ -17,8 +16,6 @@ from django.db.models import QuerySet
 from triggerhub.models import Job, Trigger
 from triggerhub.models.prepared import Given, prepared
 
-P = ParamSpec("P")
-R = TypeVar("R")
 DEADLOCK = "40P01"
 MOST_DEADLOCKS = 3
 
@@ -57,7 +54,7 @@ def can_restart() -> bool:
     return _foreseen.get() is not None
 
 
-def restartable(work: Callable[P, R]) -> Callable[P, R]:
+def restartable[**P, R](work: Callable[P, R]) -> Callable[P, R]:
     """For any function that is one transaction and locks jobs. It also starts again after a deadlock on other rows."""
 
     @wraps(work)

@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
@@ -15,8 +14,6 @@ from triggerhub.engine.wake import wake
 from triggerhub.models import Meter
 from triggerhub.models.cache import forget_definitions
 
-T = TypeVar("T")
-R = TypeVar("R")
 logger = logging.getLogger(__name__)
 OUTAGE = (OperationalError, InterfaceError)
 
@@ -73,7 +70,7 @@ def release_connection() -> None:
         connection.close()
 
 
-def together_or_singly(
+def together_or_singly[T, R](
     work: Callable[[Sequence[T]], list[R]], items: Sequence[T], on_error: Callable[[T, Exception], R]
 ) -> list[R]:
     """One item's error does not fail the others. An outage is raised: a commit may or may not have got through."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
+lazy from celery.utils.imports import symbol_by_name
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +40,6 @@ class Post:
             self._changed.notify()
 
     def _publish(self) -> None:
-        from celery.utils.imports import symbol_by_name
-
         app = symbol_by_name(settings.HUB_CELERY_APP)
         failing = False
         while True:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
+lazy from celery import Celery
 
 from triggerhub.jobs.base import DEFAULT_QUEUE, JobSettings
 from triggerhub.jobs.run import LONGEST_WAIT, Context, JobError, Outcome
@@ -93,8 +94,6 @@ class CeleryJob(JobSettings):
 
     @contextmanager
     def _application(self, context: Context) -> Iterator[Any]:
-        from celery import Celery
-
         broker = fill(self.broker, context.values) if self.broker else os.environ.get("TRIGGERHUB_BROKER_URL")
         if not broker:
             raise JobError("Give this job a `broker`: the hub has none that your workers could share.")

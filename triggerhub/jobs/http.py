@@ -14,6 +14,7 @@ from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.paths import MISSING, Filter, Mapped, find, matches
 from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, fill_data, names_in
 from triggerhub.values.settings import Misplaced, Settings
+lazy from triggerhub.jobs.request import Unreachable, same_origin, send
 
 Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"], BeforeValidator(lambda m: str(m).upper())]
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[\w!#$%&'*+.^`|~-]+$")]
@@ -88,8 +89,6 @@ class HttpJob(JobSettings):
         return self._poll(context, self.poll, context.resume) if self.poll else context.wait(context.resume)
 
     def _request(self, context: Context) -> Outcome:
-        from triggerhub.jobs.request import send
-
         url = _fill_url(self.url, context.values)
         reply = send(context, self.method, url, self._headers(context), fill_data(self.body, context.values))
         context.log.line(f"{self.method} {url} answered {reply.status}")
@@ -103,8 +102,6 @@ class HttpJob(JobSettings):
         return Outcome("success", self._complete(outputs), details=details)
 
     def _poll(self, context: Context, poll: Poll, outputs: dict[str, Any]) -> Outcome:
-        from triggerhub.jobs.request import Unreachable, same_origin, send
-
         first = _fill_url(self.url, context.values)
         values = context.values | {f"outputs.{name}": value for name, value in outputs.items()}
         if missing := [name for name in names_in(poll.url) if name not in values]:

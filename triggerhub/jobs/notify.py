@@ -2,6 +2,7 @@ from datetime import timedelta
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
+lazy from apprise import Apprise, AppriseAsset, NotifyFormat
 
 from triggerhub.jobs.base import JobSettings
 from triggerhub.jobs.run import Context, JobError, Outcome
@@ -46,8 +47,6 @@ class NotifyJob(JobSettings):
         return Outcome("failed" if errors else "success", {}, " ".join(errors), {"delivered": sorted(delivered)})
 
     def _deliver(self, url: str, context: Context) -> str:
-        from apprise import Apprise, AppriseAsset, NotifyFormat
-
         sender = Apprise(asset=AppriseAsset(http_redirects=False, async_mode=False))
         if not sender.add(url):
             raise JobError("not a URL that Apprise knows.")

@@ -8,6 +8,7 @@ from triggerhub.jobs.run import Context, JobError, Outcome
 from triggerhub.sources.checks import Check
 from triggerhub.sources.errors import NotReady, SourceError
 from triggerhub.values.names import Reference
+lazy from triggerhub.sources.access import validate
 
 
 class ValidationJob(JobSettings):
@@ -22,8 +23,6 @@ class ValidationJob(JobSettings):
     """An SQL condition on the rows to check. Parameters in it are bound as values."""
 
     def run(self, context: Context) -> Outcome:
-        from triggerhub.sources.access import validate
-
         if context.source is None:
             raise JobError(f"Source '{self.source}' has been removed.")
         left = timedelta(seconds=max(0.001, context.seconds_left(context.source.timeout)))

@@ -12,6 +12,8 @@ from typing import Any, ClassVar
 from django.core.management.base import BaseCommand, CommandParser
 from django.db import DatabaseError, InterfaceError
 from pydantic_core import to_jsonable_python
+lazy from rich.console import Console
+lazy from rich.progress import Progress
 
 from triggerhub.runtime.home import prepare
 from triggerhub.values.errors import HubError
@@ -77,7 +79,7 @@ class HubCommand(BaseCommand):
         cells = [header, *(["-" if cell is None else str(cell) for cell in row] for row in rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         if rows:
-            self.print(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+            self.print(*("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in cells))
 
     @contextmanager
     def progress(self, description: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
@@ -85,9 +87,6 @@ class HubCommand(BaseCommand):
         if not sys.stderr.isatty():
             yield lambda count: None
             return
-        from rich.console import Console
-        from rich.progress import Progress
-
         with Progress(console=Console(stderr=True), transient=True) as bars:
             task = bars.add_task(description, total=total)
             yield lambda count: bars.advance(task, count)

@@ -1,6 +1,6 @@
 """What the models share: namespaces, who may see them, and lookup by id or name."""
 
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from django.db import models
 
@@ -8,8 +8,6 @@ from triggerhub.models.prepared import Given, prepared
 from triggerhub.values.errors import NotFound, suggest
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address
 from triggerhub.values.roles import EVERYWHERE, VIEWER, Access
-
-M = TypeVar("M", bound=models.Model)
 
 # History outlives what it refers to, and is archived in its own time.
 LOOSE: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False, "db_index": False, "related_name": "+"}
@@ -28,13 +26,13 @@ class Share(models.Func):
         return self.as_sql(compiler, connection, template="likelihood(%(expressions)s, %(share)f)", **extra)
 
 
-class Scoped(models.QuerySet[M]):
+class Scoped[M: models.Model](models.QuerySet[M]):
     def visible_to(self, access: Access, role: str = VIEWER) -> Self:
         namespaces = access.namespaces(role)
         return self.all() if EVERYWHERE in namespaces else self.filter(Share(1, namespace__in=namespaces))
 
 
-class Addressed(Scoped[M]):
+class Addressed[M: models.Model](Scoped[M]):
     def addressed(self, reference: str | int) -> Self:
         """By id, `name` or `namespace:name`."""
         match = _match(reference)

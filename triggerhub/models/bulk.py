@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC
 from functools import cache, lru_cache
 from operator import attrgetter, itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import connection, models
 from django.db.models.base import ModelState
@@ -15,15 +15,13 @@ from pydantic_core import to_json
 
 from triggerhub.models.prepared import hot_cursor, stored_type
 
-M = TypeVar("M", bound=models.Model)
-
 SQLITE_SPELLINGS: dict[str, Callable[[Any], str]] = {
     "UUIDField": attrgetter("hex"),
     "DateTimeField": lru_cache(64)(lambda instant: str(instant.astimezone(UTC).replace(tzinfo=None))),
 }
 
 
-def new(model: type[M], **columns: Any) -> M:
+def new[M: models.Model](model: type[M], **columns: Any) -> M:
     """`model(**columns)`, several times as fast, for values by column name."""
     constants, factories = _defaults(model)
     row = object.__new__(model)

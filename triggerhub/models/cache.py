@@ -4,12 +4,10 @@ import math
 import time
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from triggerhub.models.hub import Meter
 
-P = ParamSpec("P")
-R = TypeVar("R")
 STALE_SECONDS = 0.2
 
 
@@ -36,7 +34,7 @@ def check_definitions_early() -> None:
     _generation.current(STALE_SECONDS / 2)
 
 
-def until_definitions_change(read: Callable[P, R]) -> Callable[P, R]:
+def until_definitions_change[**P, R](read: Callable[P, R]) -> Callable[P, R]:
     @lru_cache(maxsize=4096)
     def remembered(generation: object, *args: Any, **kwargs: Any) -> R:
         return read(*args, **kwargs)

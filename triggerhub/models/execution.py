@@ -20,10 +20,10 @@ class Executions(Scoped["Execution"]):
         """An input's are those of its composite."""
         return self.filter(trigger=trigger.root_id or trigger.pk)
 
-    def find(self, id: str | UUID) -> "Execution":
+    def find(self, id: str | UUID) -> Execution:
         try:
             return self.get(pk=UUID(str(id)))
-        except (ValueError, Execution.DoesNotExist):
+        except ValueError, Execution.DoesNotExist:
             raise NotFound(f"There is no execution '{id}'; it may have been archived.") from None
 
 
@@ -153,7 +153,7 @@ class Execution(models.Model):
         except BadSignature:
             return False
 
-    def log(self, parts: list["LogPart"] | None = None) -> str:
+    def log(self, parts: list[LogPart] | None = None) -> str:
         if parts is None:
             parts = list(LogPart.objects.filter(execution=self).order_by("attempt", "resumed"))
         lines = []

@@ -20,7 +20,7 @@ class JobVersion(models.Model):
         return self.id
 
     @classmethod
-    def of(cls, spec: str) -> "JobVersion":
+    def of(cls, spec: str) -> JobVersion:
         return cls(id=hashlib.sha256(spec.encode()).hexdigest()[:32], spec=spec)
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache, wraps
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any
 from uuid import UUID
 
 from django.db import connection, models
@@ -14,9 +14,7 @@ from django.db.models.base import ModelState
 from django.db.models.query import ModelIterable
 from django.db.models.sql import Query
 from pydantic_core import from_json
-
-P = ParamSpec("P")
-R = TypeVar("R")
+lazy from psycopg import Cursor
 
 READERS: dict[str, dict[str, Callable[[Any], Any]]] = {
     "postgresql": {"JSONField": from_json},
@@ -35,7 +33,7 @@ class Given(Expression):
         return "%s", [self]
 
 
-class Prepared(Generic[R]):
+class Prepared[R]:
     """For a query set of plain columns: whole rows, `only` some, or a `values_list`."""
 
     def __init__(self, rows: QuerySet[Any, R]) -> None:
@@ -65,7 +63,7 @@ class Prepared(Generic[R]):
         return row
 
 
-def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, Prepared[R]]:
+def prepared[**P, R](build: Callable[P, QuerySet[Any, R]]) -> Callable[P, Prepared[R]]:
     """The function's own arguments shape the query, so they should take few values."""
     compile: Any = lru_cache(maxsize=512)(wraps(build)(lambda *shape: Prepared(build(*shape))))  # type: ignore[call-arg]
     return compile  # type: ignore[no-any-return]
@@ -75,8 +73,6 @@ def hot_cursor() -> CursorWrapper:
     """On PostgreSQL its statements are planned once for each connection; Django's own cursors plan each anew."""
     if connection.vendor != "postgresql" or connection.queries_logged:  # Django can only log its own.
         return connection.cursor()
-    from psycopg import Cursor
-
     connection.ensure_connection()
     with connection.wrap_database_errors:
         cursor: CursorWrapper = connection._prepare_cursor(Cursor(connection.connection))  # type: ignore[attr-defined]

@@ -40,7 +40,7 @@ class Triggers(Addressed["Trigger"]):
         listening = Subscription.objects.filter(topic=job_topic(job.address))
         return self.filter(pk__in=listening.values(outermost=Coalesce("trigger__root", "trigger")))
 
-    def below(self, trigger: "Trigger") -> Self:
+    def below(self, trigger: Trigger) -> Self:
         """Its sub-triggers, at any depth."""
         return self.filter(root=trigger.root_id or trigger.pk, name__startswith=f"{trigger.name}.")
 

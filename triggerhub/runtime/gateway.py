@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
@@ -17,7 +17,6 @@ from triggerhub.engine.gate import refusal
 from triggerhub.engine.transaction import release_connection
 from triggerhub.runtime.upload import PIECE_BYTES, SILENCE_SECONDS, Upload
 
-R = TypeVar("R")
 MOST_REQUESTS = 4096
 UNPREFIXED = {"content-type": "CONTENT_TYPE", "content-length": "CONTENT_LENGTH"}
 
@@ -108,7 +107,7 @@ class Gateway:
             finally:
                 response.close()
 
-    async def _on(self, threads: ThreadPoolExecutor, work: Callable[..., R], *args: Any) -> R:
+    async def _on[R](self, threads: ThreadPoolExecutor, work: Callable[..., R], *args: Any) -> R:
         def begin() -> R:
             self._require_open()
             try:

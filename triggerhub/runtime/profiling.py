@@ -15,6 +15,7 @@ from triggerhub.models import Profile, Source, Trigger, clock
 from triggerhub.sources import errors, profiles
 from triggerhub.sources.comparison import compare
 from triggerhub.sources.settings import Thresholds
+lazy from triggerhub.sources import access
 
 KEPT_PROFILES = 100
 SOURCE_EVENTS = {"schema": "source.schema_changed", "distribution": "source.drifted", "null_rate": "source.drifted"}
@@ -35,8 +36,6 @@ def check_source(source: Source | None, context: Context) -> Outcome:
 
 
 def _profile_id(source: Source, context: Context) -> int:
-    from triggerhub.sources import access
-
     settings = source.settings
     files = access.fingerprint(settings)
     fingerprint = files or source.spec

@@ -13,6 +13,7 @@ from django.core.servers.basehttp import get_internal_wsgi_application
 from django.db.models import Q
 from django.urls import get_resolver
 from django.utils.module_loading import import_string
+lazy from celery.beat import Service
 
 from triggerhub.engine.tallies import tallies
 from triggerhub.engine.transaction import changing_definitions, release_connection
@@ -23,6 +24,7 @@ from triggerhub.runtime.heartbeat import Heartbeat
 from triggerhub.runtime.loop import Resilient
 from triggerhub.runtime.web import WebServer
 from triggerhub.values.errors import HubError
+lazy from triggerhub.runtime.beat import Beat
 
 
 class Signals:
@@ -106,10 +108,6 @@ def _consume(queues: Collection[str]) -> None:
 
 @contextmanager
 def beat() -> Iterator[None]:
-    from celery.beat import Service
-
-    from triggerhub.runtime.beat import Beat
-
     service = Service(import_string(settings.HUB_CELERY_APP), scheduler_cls=Beat)
     service.scheduler  # noqa: B018  Made here, where an error stops the start.
     thread = _start_thread("beat", service.start)

@@ -40,7 +40,7 @@ class Upload(io.RawIOBase):
                 self.unread += data
                 self._received += len(data)
                 self.whole = ended or self._received == self._length
-        except (RSGIReadError, TimeoutError):
+        except RSGIReadError, TimeoutError:
             self.give_up()
 
     def give_up(self) -> None:

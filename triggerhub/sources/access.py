@@ -16,6 +16,8 @@ from triggerhub.sources.reports import Report
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.sources.tables import Table
 from triggerhub.sources.validation import run_checks
+lazy from triggerhub.sources.databases.opening import open_database
+lazy from triggerhub.sources.files.opening import open_files
 
 
 def fingerprint(source: SourceSettings) -> str | None:
@@ -56,14 +58,7 @@ def validate(
 def _open(source: SourceSettings, secrets: Mapping[str, str], stop: threading.Event | None) -> Iterator[Table]:
     # DuckDB and SQLAlchemy are slow to import, and most processes need neither.
     deadline = Deadline(source.timeout, stop)
-    if source.path:
-        from triggerhub.sources.files.opening import open_files
-
-        opened = open_files(source, deadline)
-    else:
-        from triggerhub.sources.databases.opening import open_database
-
-        opened = open_database(source, secrets, deadline)
+    opened = open_files(source, deadline) if source.path else open_database(source, secrets, deadline)
     try:
         with opened as table:
             if table.types:  # An empty file has no columns for a condition to name.

@@ -99,7 +99,7 @@ class TriggerSettings(Settings):
         return None
 
     @property
-    def children(self) -> Mapping[str, "TriggerSettings"]:
+    def children(self) -> Mapping[str, TriggerSettings]:
         return {}
 
     def mapping(self, input: str = "") -> Mapping[str, Mapped]:
@@ -154,7 +154,7 @@ class TriggerSettings(Settings):
         """Completes "It waits for ..." for a trigger that is not timed."""
         return "an event"
 
-    def tree(self, name: str) -> Iterator[tuple[str, "TriggerSettings"]]:
+    def tree(self, name: str) -> Iterator[tuple[str, TriggerSettings]]:
         """Itself and everything below it, parents first, by dotted name."""
         yield name, self
         for child_name, child in self.children.items():

@@ -14,7 +14,7 @@ from triggerhub.values.errors import suggest
 def _check_zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError(f"unknown time zone '{name}'{suggest(name, available_timezones())}") from None
     return name
 

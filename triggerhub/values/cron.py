@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from croniter import CroniterError, croniter
 from pydantic import AfterValidator
+lazy from cron_descriptor import ExpressionDescriptor, Options
 
 from triggerhub.values.clock import clock_changes, first_instant, instants, wall_time
 from triggerhub.values.errors import suggest
@@ -130,8 +131,6 @@ def clock_change_effects(expression: str, timezone: str, today: date) -> tuple[s
 
 
 def describe(expression: str) -> str:
-    from cron_descriptor import ExpressionDescriptor, Options
-
     second, *fields = fields_of(expression)
     fields[-1] = re.sub(r"l(\d)", r"\1l", fields[-1])
     options = Options()

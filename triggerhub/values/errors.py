@@ -31,7 +31,7 @@ class Invalid(HubError, ValueError):
         super().__init__("\n".join(f"{place}: {cause}" if place else cause for place, cause in fields.items()))
         self.fields = fields
 
-    def under(self, prefix: str) -> "Invalid":
+    def under(self, prefix: str) -> Invalid:
         return Invalid({".".join(filter(None, (prefix, place))): cause for place, cause in self.fields.items()})
 
 

@@ -20,12 +20,12 @@ class Limits(Settings):
     max_concurrency: Count | None = None
     """Executions that may run at once."""
 
-    def check_within(self, job: "Limits") -> None:
+    def check_within(self, job: Limits) -> None:
         for key, own in self:
             if own and (widest := getattr(job, key)) and own > widest:
                 raise Invalid({f"limits.{key}": f"{own} is above the job's {widest}; a trigger may only narrow it"})
 
-    def within(self, job: "Limits") -> dict[str, int | None]:
+    def within(self, job: Limits) -> dict[str, int | None]:
         """The limits in force."""
         return {key: min(filter(None, [own, getattr(job, key)]), default=None) for key, own in self}
 

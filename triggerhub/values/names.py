@@ -26,7 +26,7 @@ class Address(NamedTuple):
     name: str
 
     @classmethod
-    def of(cls, reference: str, namespace: str = DEFAULT_NAMESPACE) -> "Address":
+    def of(cls, reference: str, namespace: str = DEFAULT_NAMESPACE) -> Address:
         """`name` or `namespace:name`, as written inside the given namespace."""
         other, _, name = reference.rpartition(":")
         return cls(other or namespace, name)

@@ -2,34 +2,29 @@
 
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
     SerializerFunctionWrapHandler,
     model_serializer,
 )
+lazy from jsonpath import JSONPathEnvironment, JSONPathError
+lazy from jsonpath.selectors import FilterContext
 
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.settings import Settings
 
-if TYPE_CHECKING:
-    from jsonpath import JSONPathEnvironment
-
-MISSING = object()
+MISSING = sentinel("MISSING")
 
 
 @cache
-def _environment() -> "JSONPathEnvironment":
-    from jsonpath import JSONPathEnvironment
-
+def _environment() -> JSONPathEnvironment:
     return JSONPathEnvironment(strict=True, filter_caching=False)
 
 
 @lru_cache(maxsize=4096)
 def _compile(path: str) -> Any:
-    from jsonpath import JSONPathError
-
     try:
         return _environment().compile(path)
     except (JSONPathError, RecursionError) as error:
@@ -60,8 +55,6 @@ Filter = Annotated[str, AfterValidator(_check_filter)]
 
 def find(path: str, payload: Any) -> Any:
     """The value at a path, or MISSING. A path that can match many gives the list of them."""
-    from jsonpath import JSONPathError
-
     query = _compile(path)
     if not isinstance(payload, dict | list):  # The library would read a text as a JSON document.
         return MISSING if query.segments else payload
@@ -75,9 +68,6 @@ def find(path: str, payload: Any) -> Any:
 
 
 def matches(condition: str, payload: Any) -> bool:
-    from jsonpath import JSONPathError
-    from jsonpath.selectors import FilterContext
-
     # A JSONPath filter tests a value's children; here the payload itself is tested.
     expression = _compile(f"$[?{condition}]").segments[0].selectors[0].expression
     root = payload if isinstance(payload, dict | list) else {}

@@ -1,14 +1,12 @@
 """Settings classes by the value of one key, such as a trigger's `type`."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from triggerhub.values.errors import Invalid, suggest
 from triggerhub.values.settings import Settings
 
-S = TypeVar("S", bound=Settings)
 
-
-class Registry(dict[str, type[S]], Generic[S]):
+class Registry[S: Settings](dict[str, type[S]]):
     def __init__(self, key: str, *classes: type[S]) -> None:
         self.key = key
         for settings in classes:

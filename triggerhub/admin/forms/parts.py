@@ -24,7 +24,7 @@ class Shape:
     def inputs(self, value: Any, name: str) -> Inputs:
         raise NotImplementedError
 
-    def bind(self, inputs: Inputs, name: str) -> "Part":
+    def bind(self, inputs: Inputs, name: str) -> Part:
         raise NotImplementedError
 
 
@@ -49,7 +49,7 @@ class Part:
     value: Any = MISSING
     shown: Any = ""
     """What its input holds."""
-    children: list["Part"] = field(default_factory=list)
+    children: list[Part] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     place: str = ""
     """Its key or index in its parent's value."""
@@ -58,7 +58,7 @@ class Part:
     """Its id among its parent's rows, which stays when others come, go or move."""
     opened: bool = False
     """It was asked for, in a group that shows only the keys in use."""
-    switch: "Part | None" = None
+    switch: Part | None = None
     """Chooses between the ways in which it can be written."""
 
     @property

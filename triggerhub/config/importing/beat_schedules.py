@@ -22,7 +22,7 @@ WEEKS = {number: set(range(7 * number - 6, min(7 * number, 31) + 1)) for number 
 def interval_trigger(row: Data) -> Data:
     try:
         every = timedelta(**{row["period"]: row["every"]})
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         raise NotImported(f"{row['every']} {row['period']} is no interval") from None
     if every < timedelta(seconds=1) or every.microseconds % 1000:
         raise NotImported("an interval must be whole milliseconds, and at least 1s")

@@ -20,7 +20,7 @@ class CronCommand(NamedTuple):
     """What follows the first % that has no backslash."""
 
     @classmethod
-    def of(cls, text: str) -> "CronCommand":
+    def of(cls, text: str) -> CronCommand:
         end = found.end() if (found := UP_TO_PERCENT.match(text)) else 0
         script = re.sub(r"\\([\\%])", r"\1", text[:end])
         input = re.sub(r"\\?%", lambda sign: "\n" if sign[0] == "%" else "%", text[end + 1 :])

@@ -15,6 +15,7 @@ from triggerhub.models import Decision, Execution, Trigger
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import HubError, Invalid
 from triggerhub.values.roles import COMMAND_LINE
+lazy from triggerhub.runtime import roles
 
 
 class Command(HubCommand):
@@ -65,8 +66,6 @@ class Command(HubCommand):
         return None
 
     def _wait(self, decision: Decision) -> Execution | None:
-        from triggerhub.runtime import roles
-
         signals = roles.Signals()
         while decision.status in ("held", "waiting") and not signals.count:
             if not hub_is_running("beat"):

@@ -82,7 +82,7 @@ def _host_zone() -> str:
     try:
         if zone := get_localzone_name():
             return zone
-    except (KeyError, ValueError):  # The machine's settings name several zones, or an unknown one.
+    except KeyError, ValueError:  # The machine's settings name several zones, or an unknown one.
         pass
     finally:
         os.environ["TZ"] = settings.TIME_ZONE

@@ -69,7 +69,7 @@ def _fill(template: str, secrets: Mapping[str, str]) -> str:
 def _parse(address: str) -> URL:
     try:
         url = make_url(address)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise SourceError("the url does not look like postgresql://user:password@host:port/database") from None
     if "@" in (url.host or ""):  # The rest of the password would show in the driver's complaint about the host.
         raise SourceError("the url's password holds an @; write it as %40")
