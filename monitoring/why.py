@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from monitoring.health import Health, health
 from monitoring.joins import open_joins
-from triggerhub.engine import pacing
+from triggerhub.engine.admission import pacing
 from triggerhub.models import Decision, Execution, Tally, Trigger
 from triggerhub.triggers.schedule import Schedule
 from triggerhub.values.durations import roughly

@@ -8,7 +8,7 @@ from tests.support.hub import Clock, Hub
 from tests.support.live import LiveHub
 from tests.support.mocks import HttpMock
 from tests.support.servers import Postgres, Redis, need
-from triggerhub.engine.transaction import allow_pauses
+from triggerhub.engine.store.transactions import allow_pauses
 from triggerhub.models import clock
 from triggerhub.models.cache import forget_definitions
 

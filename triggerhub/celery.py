@@ -8,8 +8,8 @@ from celery import Celery, signals
 from django.apps import apps
 from django.conf import settings
 
-lazy from triggerhub.runtime.crew import Crew
 lazy from triggerhub.runtime.home import prepare
+lazy from triggerhub.runtime.worker import Worker
 
 if not apps.ready:
     os.environ["DJANGO_SETTINGS_MODULE"] = "triggerhub.settings"
@@ -41,9 +41,9 @@ app.conf.update(
 
 
 @signals.celeryd_after_setup.connect
-def start_crew(instance: Any, **_: Any) -> None:
+def start_worker(instance: Any, **_: Any) -> None:
     """Only Celery's own command sends this signal."""
     prepare()
-    crew = Crew(list(instance.app.amqp.queues.consume_from))
-    crew.start()
-    signals.worker_shutdown.connect(lambda **_: crew.stop(), weak=False)
+    worker = Worker(list(instance.app.amqp.queues.consume_from))
+    worker.start()
+    signals.worker_shutdown.connect(lambda **_: worker.stop(), weak=False)

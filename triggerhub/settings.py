@@ -34,7 +34,7 @@ HUB_OWN_URL = ""  # Where this process listens, once it does.
 HUB_BROKER_URL = env.str("BROKER_URL", default="") or "memory://localhost/"
 HUB_HAS_BROKER = not HUB_BROKER_URL.startswith("memory:")
 HUB_CELERY_APP = "triggerhub.celery.app"
-HUB_WEB_SHORTCUT = "webhooks.lane.skip_thread"
+HUB_WEB_SHORTCUT = "webhooks.fast_path.skip_thread"
 HUB_WEB_THREADS = number("WEB_THREADS", 32, least=1)
 HUB_WORKER_THREADS = number("WORKER_THREADS", 32, least=1)
 HUB_MAX_BACKLOG = number("MAX_BACKLOG", 100_000, least=1)
@@ -98,7 +98,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
-    "webhooks.lane.skip_middleware",
+    "webhooks.fast_path.skip_middleware",
     "triggerhub.accounts.policy.content_security_policy",
     "triggerhub.api.middleware.optional_final_slash",
     "triggerhub.api.middleware.Outage",

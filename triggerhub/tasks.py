@@ -8,7 +8,7 @@ from celery import shared_task
 from django.contrib.sessions.models import Session
 from django.db import connection
 
-from triggerhub.engine.wake import local_workers
+from triggerhub.engine.store.wake import local_workers
 from triggerhub.models import AuditEntry, Process, clock
 lazy from triggerhub.ledger.archiving import archive_if_nearly_full
 

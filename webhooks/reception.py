@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from triggerhub.api.answers import answer, answer_all
 from triggerhub.api.bodies import BadBody, check_size, read_body
-from triggerhub.engine.gate import refusal
+from triggerhub.engine.admission.gate import refusal
 from triggerhub.models import Decision
 from triggerhub.values.events import Event
 from webhooks import hooks

@@ -9,10 +9,10 @@ from django.views.decorators.csrf import csrf_exempt
 
 from triggerhub.api.answers import answer
 from triggerhub.api.bodies import BadBody
-from triggerhub.engine.admission import submit, unavailable
-from triggerhub.engine.gate import refusal
-from triggerhub.engine.tallies import tallies
-from triggerhub.engine.transaction import OUTAGE, release_connection
+from triggerhub.engine.admission.gate import refusal
+from triggerhub.engine.intake import submit, unavailable
+from triggerhub.engine.store.tallies import tallies
+from triggerhub.engine.store.transactions import OUTAGE, release_connection
 from triggerhub.models.secret import WrongKey
 from triggerhub.values.clock import rfc3339
 from webhooks.reception import Stranger, Submission, receive

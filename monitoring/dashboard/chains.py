@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
 from monitoring.templatetags.dashboard import milliseconds
-from triggerhub.engine.listeners import FINAL
+from triggerhub.engine.admission.listeners import FINAL
 from triggerhub.models import Decision, Execution
 from triggerhub.values.roles import Access
 

@@ -20,7 +20,7 @@ from monitoring.health import health
 from monitoring.state import monitored
 from triggerhub.api.errors import STATUSES
 from triggerhub.ledger.filters import filtered
-from triggerhub.models import Execution, Job, Trigger, access_of, clock
+from triggerhub.models import Execution, Job, Source, Trigger, access_of, clock
 from triggerhub.models.execution import Executions
 from triggerhub.values.errors import Forbidden, HubError
 from triggerhub.values.roles import ADMIN, OPERATOR, Access

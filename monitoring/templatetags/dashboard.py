@@ -10,7 +10,7 @@ from django import template
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 
-from triggerhub.engine.aftermath import LETTERS
+from triggerhub.engine.admission.result_effects import LETTERS
 from triggerhub.triggers import TYPES
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.durations import format_duration, roughly

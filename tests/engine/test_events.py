@@ -4,7 +4,7 @@ import pytest
 from cloudevents.core.bindings.http import to_binary_event, to_structured_event
 from cloudevents.core.v1.event import CloudEvent
 
-from triggerhub.engine import loops
+from triggerhub.engine.admission import loops
 
 LISTENERS = """
     jobs:

@@ -1,8 +1,8 @@
 import pytest
 from django.db.models import Q
 
-from triggerhub.engine import dispatch
-from triggerhub.engine.transaction import session_scope
+from triggerhub.engine.runs import dispatch
+from triggerhub.engine.scope import unit_of_work
 from triggerhub.models import Execution, Rank
 
 JOB = {"kind": "command", "command": ["true"], "parameters": {"n": {"type": "integer", "default": 0}}}
@@ -85,7 +85,7 @@ def test_a_flood_of_one_job_does_not_starve_another(hub):
     hub.run("other")
     hub.run("other")
     rooms = [dispatch.Room(Rank.ORDINARY, 4), dispatch.Room(Rank.ALONE, 8)]
-    with session_scope():
+    with unit_of_work():
         assert [run.job_name for run in dispatch.claim("w", Q(), rooms, hub.clock.now())] == ["flood"] * 4 + ["other"]
     assert [execution.job_name for execution in hub.claim(200)] == ["flood"] * 96 + ["other"]
 
@@ -114,7 +114,7 @@ def test_an_outage_alone_makes_nothing_uncertain(hub, chain):
     hub.tick()
     hub.jump("40s")
     hub.advance("2s")
-    with session_scope():
+    with unit_of_work():
         dispatch.renew("tester", [claimed.id])
     hub.advance("12s")
     assert shown(hub, claimed)["status"] == "running"

@@ -1,4 +1,4 @@
-"""A session that has to wait for another transaction's locks."""
+"""A unit that has to wait for another transaction's locks."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -9,8 +9,9 @@ from django.db import connection
 from django.db.models import F
 
 from tests.support.servers import wait_for
-from triggerhub.engine.locks import restartable
-from triggerhub.engine.transaction import session_scope, writing
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import writing
 from triggerhub.models import Job
 
 NAMES = ("a", "b", "c")
@@ -20,10 +21,10 @@ JOBS = {name: {"kind": "command", "command": ["true"]} for name in NAMES}
 @restartable
 def lock(*steps):
     try:
-        with session_scope() as session:
+        with unit_of_work() as unit:
             for ids in steps:
-                session.lock(**ids)
-            return {job.name: job.runs_that_day for job in session.jobs.values()}
+                unit.lock(**ids)
+            return {job.name: job.runs_that_day for job in unit.jobs.values()}
     finally:
         connection.close()
 
@@ -80,12 +81,12 @@ def test_two_that_lock_in_opposite_orders_both_get_through(hub):
     @restartable
     def count(first, *others):
         try:
-            with session_scope() as session:
-                session.lock(job_ids=[first])
+            with unit_of_work() as unit:
+                unit.lock(job_ids=[first])
                 with suppress(BrokenBarrierError):
                     both_hold_one.wait(timeout=1)
-                session.lock(job_ids=others)
-                for job in session.jobs.values():
+                unit.lock(job_ids=others)
+                for job in unit.jobs.values():
                     job.runs_that_day += 1
         finally:
             connection.close()
@@ -98,5 +99,5 @@ def test_two_that_lock_in_opposite_orders_both_get_through(hub):
 
 @pytest.mark.django_db(transaction=True)
 def test_a_session_that_could_not_start_again_is_a_mistake():
-    with pytest.raises(AssertionError, match="restartable"), session_scope():
+    with pytest.raises(AssertionError, match="restartable"), unit_of_work():
         pass

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from triggerhub.engine.admission import admit
+from triggerhub.engine.intake import admit
 from triggerhub.values.events import Event
 
 JOB = {"kind": "command", "command": ["true"]}

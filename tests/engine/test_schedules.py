@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.hub import START
-from triggerhub.engine.scheduler import Scheduler
+from triggerhub.engine.timers.scheduler import Scheduler
 from triggerhub.models import Trigger
 
 JOB = {"kind": "command", "command": ["true"], "parameters": {"at": {}}}

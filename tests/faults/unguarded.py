@@ -8,20 +8,20 @@ import django
 
 
 def forget_event_ids():
-    from triggerhub.engine import gate
+    from triggerhub.engine.admission import gate
 
     gate._consumed_key = lambda event: None
 
 
 def answer_before_committing():
-    from triggerhub.engine import admission
+    from triggerhub.engine import intake
     from triggerhub.models import Decision
 
     def answer_at_once(events):
         threading.Timer(1, commit, [events]).start()
         return [Decision(status="queued") for _ in events]
 
-    commit, admission.submit = admission.submit, answer_at_once
+    commit, intake.submit = intake.submit, answer_at_once
 
 
 if __name__ == "__main__":

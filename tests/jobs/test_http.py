@@ -153,7 +153,7 @@ def test_a_callback_may_come_before_the_request_has_returned(hub, server):
     (claimed,) = hub.claim()
     assert hub.api.post(f"executions/{claimed.id}/complete", {"outputs": {"a": 1}}).status_code == 200
     assert hub.api.post(f"executions/{claimed.id}/complete", {"status": "failed"}).status_code == 409
-    hub.finish(claimed, "pending", resume={"id": 7}, resume_in=60)
+    hub.finish(claimed, "waiting", resume={"id": 7}, resume_in=60)
     assert (current(claimed).status, claimed.outputs) == ("success", {"id": 7, "a": 1})
 
 

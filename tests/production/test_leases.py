@@ -6,7 +6,7 @@ import subprocess
 from django.db import connection
 
 from tests.production.scenes import QUICK
-from triggerhub.engine.scheduler import Scheduler
+from triggerhub.engine.timers.scheduler import Scheduler
 
 
 def claimed_execution(hub, worker="tester"):

@@ -36,10 +36,10 @@ cli.main()
 """
 GATE_WAITS_FOR_THE_STOP = """
 import threading
-from triggerhub.engine import admission
-closed, close, admit = threading.Event(), gateway.Gateway.close, admission.admit
+from triggerhub.engine import intake
+closed, close, admit = threading.Event(), gateway.Gateway.close, intake.admit
 gateway.Gateway.close = lambda self: (close(self), closed.set())
-admission.admit = lambda events: closed.wait() and admit(events)
+intake.admit = lambda events: closed.wait() and admit(events)
 """
 
 

@@ -12,9 +12,9 @@ from triggerhub.config import tokens
 from triggerhub.config.documents import load_documents
 from triggerhub.config.manifest import parse_manifests
 from triggerhub.config.saving import save
-from triggerhub.engine import completion, dispatch
-from triggerhub.engine.scheduler import Scheduler
-from triggerhub.engine.transaction import session_scope
+from triggerhub.engine.runs import completion, dispatch
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.timers.scheduler import Scheduler
 from triggerhub.jobs.run import Outcome
 from triggerhub.ledger.verification import verify
 from triggerhub.models import Decision, Execution, Job, Rank, Token, Trigger
@@ -108,7 +108,7 @@ class Hub:
             self.tick()
 
     def claim(self, most=100, worker="tester", wanted=None):
-        with session_scope():
+        with unit_of_work():
             return dispatch.claim(worker, wanted or Q(), [dispatch.Room(Rank.ORDINARY, most)], self.clock.now())
 
     def finish(self, claimed, status="success", **outcome):
@@ -135,8 +135,8 @@ class Hub:
         return execution
 
     def _store(self, results):
-        with session_scope() as session:
-            completion.finish(session, results)
+        with unit_of_work() as unit:
+            completion.finish(unit, results)
 
     def decisions(self, name):
         return list(Decision.objects.of(self.trigger(name)).order_by("id"))

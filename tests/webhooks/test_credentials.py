@@ -7,7 +7,7 @@ import pytest
 
 from tests.webhooks.conftest import JOB, outcome
 from tests.webhooks.senders import OTHER_SECRET, SECRET, signed
-from triggerhub.engine.tallies import Tallies
+from triggerhub.engine.store.tallies import Tallies
 from triggerhub.models import Process, Secret, Tally
 from triggerhub.models.cache import forget_definitions
 from triggerhub.values.errors import Invalid
@@ -119,7 +119,7 @@ def test_a_removed_trigger_does_not_cost_the_others_their_counts(hook, hub, monk
     hook.define()
     id, tallies = hub.trigger("hook").pk, Tallies()
     with monkeypatch.context() as patch:  # As in a server, but written when the test says so.
-        patch.setattr("triggerhub.engine.tallies.connection", SimpleNamespace(in_atomic_block=False))
+        patch.setattr("triggerhub.engine.store.tallies.connection", SimpleNamespace(in_atomic_block=False))
         patch.setattr("threading.Timer.start", lambda timer: None)
         for trigger_id in id, id + 1, id:
             tallies.add(trigger_id, "unauthorized", {})

@@ -8,8 +8,8 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from triggerhub.engine import audit
-from triggerhub.engine.transaction import writing
+from triggerhub.engine.store import audit
+from triggerhub.engine.store.transactions import writing
 from triggerhub.models import Grant, Identity, Meter
 from triggerhub.values.errors import Forbidden
 

@@ -11,7 +11,7 @@ from django.db.models import F
 from django.db.models.functions import Greatest
 from django.utils.crypto import salted_hmac
 
-from triggerhub.engine.transaction import writing
+from triggerhub.engine.store.transactions import writing
 from triggerhub.models import Meter, clock
 
 ROWS = 4096  # For each rule. Keys share them by a secret hash, so made-up names cannot grow the database.

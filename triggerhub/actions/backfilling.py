@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field
 
 from triggerhub.actions.triggers import discard_held, operating
-from triggerhub.engine import gate, holding
-from triggerhub.engine.backfills import count_result
-from triggerhub.engine.locks import restartable
-from triggerhub.engine.slots import TICK, slot_event, slot_id
-from triggerhub.engine.transaction import allow_pauses
+from triggerhub.engine.admission import gate, holding
+from triggerhub.engine.runs.backfills import count_result
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import allow_pauses
+from triggerhub.engine.timers.slots import TICK, slot_event, slot_id
 from triggerhub.models import Backfill, Decision, Trigger, clock
 from triggerhub.triggers.schedule import Schedule
 from triggerhub.values.clock import first_instant, rfc3339
@@ -109,7 +109,7 @@ def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfil
         skipped = 0
         for slot in slots:
             event = events[slot]
-            event.sender, event.lanes, event.backfill_id = Sender.HUB, request.concurrency, backfill.pk
+            event.sender, event.max_parallel, event.backfill_id = Sender.HUB, request.concurrency, backfill.pk
             decision = gate.decide(session, event)
             if decision.status == "refused":
                 raise Conflict(f"The slot at {slot} would be refused: {decision.message}")

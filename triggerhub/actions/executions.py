@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from triggerhub.engine import audit, completion, dispatch, gate
-from triggerhub.engine.completion import Result
-from triggerhub.engine.locks import restartable
-from triggerhub.engine.session import Session
-from triggerhub.engine.transaction import session_scope
+from triggerhub.engine.admission import gate
+from triggerhub.engine.runs import completion, dispatch
+from triggerhub.engine.runs.completion import Result
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store import audit
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.jobs.run import Cause, Outcome, Outputs
 from triggerhub.models import Decision, Execution
 from triggerhub.models.secret import secret_values
@@ -39,48 +41,48 @@ class Completion(Settings):
 
 
 @contextmanager
-def _locked(execution: Execution, outcome: Outcome) -> Iterator[tuple[Session, Execution]]:
-    with session_scope() as session:
-        current = completion.lock_executions(session, [Result(execution, outcome)]).get(execution.id)
+def _locked(execution: Execution, outcome: Outcome) -> Iterator[tuple[UnitOfWork, Execution]]:
+    with unit_of_work() as unit:
+        current = completion.lock_executions(unit, [Result(execution, outcome)]).get(execution.id)
         if current is None:
             raise NotFound("The execution has been archived.")
-        session.touch(current)
-        yield session, current
+        unit.touch(current)
+        yield unit, current
 
 
 @contextmanager
 def _operating(
     access: Access, action: str, execution: Execution, outcome: Outcome | None = None, **details: Any
-) -> Iterator[tuple[Session, Execution]]:
+) -> Iterator[tuple[UnitOfWork, Execution]]:
     access.require(OPERATOR, execution.namespace)
-    with _locked(execution, outcome or Outcome("pending")) as (session, current):
-        yield session, current
-        audit.note(session, access.name, action, current, job=current.job_name, **details)
+    with _locked(execution, outcome or Outcome("waiting")) as (unit, current):
+        yield unit, current
+        audit.note(unit, access.name, action, current, job=current.job_name, **details)
 
 
 @restartable
 def stop(access: Access, execution: Execution) -> None:
     stopped = Outcome("stopped")
-    with _operating(access, "stop", execution, stopped) as (session, execution):
+    with _operating(access, "stop", execution, stopped) as (unit, execution):
         if execution.finished:
             raise Conflict(f"The execution has already ended as {execution.status}.")
         execution.stop_requested, execution.details["stopped_by"] = True, access.name
         if execution.status == "queued":
-            completion.end_attempt(session, execution, stopped)
+            completion.end_attempt(unit, execution, stopped)
         elif execution.run_at:  # It waits for something else, which a worker may have to cancel.
-            dispatch.offer(session, execution, session.now)
+            dispatch.offer(unit, execution, unit.now)
 
 
 @restartable
 def redrive(access: Access, execution: Execution) -> Decision:
     """Run its job, as that is defined now, with the same arguments."""
-    with _operating(access, "redrive", execution) as (session, execution):
-        job = session.jobs.get(execution.job_id)
+    with _operating(access, "redrive", execution) as (unit, execution):
+        job = unit.jobs.get(execution.job_id)
         if not execution.finished:
             raise Conflict("Only a finished execution can be redriven.")
         if job is None or job.kind == "external":
             raise Conflict(f"Job '{execution.job_name}' {'is external' if job else 'has been removed'}.")
-        trigger = session.triggers.get(execution.trigger_id or 0)
+        trigger = unit.triggers.get(execution.trigger_id or 0)
         carried = {key: execution.details[key] for key in ("slot", "profiles") if key in execution.details}
         event = Event(
             "redrive",
@@ -89,14 +91,14 @@ def redrive(access: Access, execution: Execution) -> Decision:
             arguments={name: value for name, value in execution.arguments.items() if name in job.settings.parameters},
             direct=True,
             force=True,
-            lanes=ANY_NUMBER,
+            max_parallel=ANY_NUMBER,
             caused_by=execution.id,
             details={"redrive_of": str(execution.id), "actor": access.name, **carried},
         )
-        decision = gate.decide(session, event)
+        decision = gate.decide(unit, event)
         if decision.status != "refused":
             execution.dead_letter, execution.details["redriven_as"] = False, str(decision.execution_id or "")
-            session.touch(execution)
+            unit.touch(execution)
         return decision
 
 
@@ -116,15 +118,15 @@ def redrive_all(access: Access, executions: Sequence[Execution]) -> list[Decisio
 @restartable
 def resolve(access: Access, execution: Execution, resolution: Resolution) -> None:
     """Say what became of a dead letter."""
-    outcome = Outcome(resolution.status or "pending", resolution.outputs or execution.outputs, conclusive=True)
-    with _operating(access, "resolve", execution, outcome, status=resolution.status) as (session, execution):
+    outcome = Outcome(resolution.status or "waiting", resolution.outputs or execution.outputs, conclusive=True)
+    with _operating(access, "resolve", execution, outcome, status=resolution.status) as (unit, execution):
         if not execution.dead_letter and not completion.awaits_late_result(execution):
             raise Conflict("The execution is not a dead letter.")
         if resolution.status not in (None, execution.status):
-            completion.settle_late(session, execution, outcome)
+            completion.settle_late(unit, execution, outcome)
         execution.dead_letter = False
         execution.details |= {"resolved_by": access.name, "note": resolution.note}
-        session.touch(execution)
+        unit.touch(execution)
 
 
 @restartable
@@ -144,11 +146,11 @@ def complete(execution: Execution, request: Completion, token: str = "", access:
     mask = Masker([token, *secret_values(execution.namespace, execution.settings.secret_names).values()]).mask
     error = mask(request.message) or ("The callback reported a failure." if request.status == "failed" else "")
     outcome = Outcome(request.status, mask(request.outputs), error)
-    with _locked(execution, outcome) as (session, execution):
+    with _locked(execution, outcome) as (unit, execution):
         if not access and not execution.takes_callback(token):
             raise Conflict("This token is for an earlier attempt.")
         if completion.awaits_late_result(execution):
-            completion.settle_late(session, execution, outcome)
+            completion.settle_late(unit, execution, outcome)
         elif execution.status != "running" or not execution.settings.waits:
             raise Conflict(f"The execution is {execution.status}, and waits for no callback.")
         elif execution.stop_requested or "early_callback" in execution.details:
@@ -159,6 +161,6 @@ def complete(execution: Execution, request: Completion, token: str = "", access:
             execution.details["early_callback"] = [outcome.status, outcome.outputs, outcome.error]
         else:
             outcome.outputs = execution.resume | outcome.outputs
-            completion.end_attempt(session, execution, outcome)
+            completion.end_attempt(unit, execution, outcome)
         if access:
-            audit.note(session, access.name, "complete", execution, job=execution.job_name)
+            audit.note(unit, access.name, "complete", execution, job=execution.job_name)

@@ -4,9 +4,12 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from triggerhub.engine import admission, completion, gate, listeners, notices
-from triggerhub.engine.locks import restartable
-from triggerhub.engine.transaction import session_scope
+from triggerhub.engine import intake
+from triggerhub.engine.admission import gate, listeners
+from triggerhub.engine.runs import completion
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store import notices
+from triggerhub.engine.store.locks import restartable
 from triggerhub.jobs.run import Cause, Outcome, Outputs
 from triggerhub.models import Decision, Execution, Job, Trigger, clock
 from triggerhub.triggers import TYPES
@@ -58,11 +61,11 @@ class Report(Run):
 
 
 def fire(access: Access, trigger: Trigger, request: Fire, from_text: bool = False) -> Decision:
-    return admission.submit([_fire_event(access, trigger, request, from_text)])[0]
+    return intake.submit([_fire_event(access, trigger, request, from_text)])[0]
 
 
 def dry_run(access: Access, trigger: Trigger, request: Fire, from_text: bool = False) -> dict[str, Any]:
-    return admission.dry_run(_fire_event(access, trigger, request, from_text))
+    return intake.dry_run(_fire_event(access, trigger, request, from_text))
 
 
 def _fire_event(access: Access, trigger: Trigger, request: Fire, from_text: bool) -> Event:
@@ -96,7 +99,7 @@ def run(access: Access, job: Job, request: Run, from_text: bool = False) -> Deci
         raise Conflict(f"Job '{job}' is external: its own system runs it, and reports each run.")
     event = _event(access, "manual", request)
     event.job_id, event.from_text = job.pk, from_text
-    return admission.submit([event])[0]
+    return intake.submit([event])[0]
 
 
 @restartable
@@ -107,16 +110,16 @@ def report(access: Access, job: Job, request: Report) -> Decision:
     event = _event(access, "report", request)
     event.job_id, event.fingerprint = job.pk, fingerprint_of(request.arguments, request.status, request.outputs)
     outcome = Outcome(request.status, request.outputs, request.message, conclusive=True)
-    with session_scope() as session:
+    with unit_of_work() as unit:
         topics = listeners.topics_of(notices.OF_STATUS[request.status], job.address)
-        session.lock(listeners.subscribers(session, topics), [job.pk])  # Together, which spares a restart.
-        gate.prepare(session, [event])
-        decision = gate.decide(session, event)
+        unit.lock(listeners.subscribers(unit, topics), [job.pk])  # Together, which spares a restart.
+        gate.prepare(unit, [event])
+        decision = gate.decide(unit, event)
         if decision.status == "queued":
-            session.flush()
+            unit.flush()
             execution = Execution.objects.get(pk=decision.execution_id)
-            execution.attempts, execution.started_at = 1, session.now
-            completion.end_attempt(session, execution, outcome)
+            execution.attempts, execution.started_at = 1, unit.now
+            completion.end_attempt(unit, execution, outcome)
     return decision
 
 

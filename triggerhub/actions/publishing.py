@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from triggerhub.engine import admission
+from triggerhub.engine import intake
 from triggerhub.models import Decision, Subscription, Trigger
-from triggerhub.models.prepared import Given, prepared
+from triggerhub.models.prepared import Param, prepared
 from triggerhub.triggers.event import EventTrigger, event_topics
 from triggerhub.values.errors import Forbidden
 from triggerhub.values.events import HUB_EVENTS, Event, fingerprint_of
@@ -31,13 +31,13 @@ def publish(access: Access, published: Sequence[Published]) -> list[Decision]:
     candidates = _subscribers()(topics=topics)
     listeners = {row.pk: row.settings for row in candidates if access.allows(OPERATOR, row.namespace)}
     events = [event for item in published for event in _events(access, item, listeners)]
-    decisions = admission.submit(events) if events else []
+    decisions = intake.submit(events) if events else []
     return [decision for decision in decisions if decision.reason != "unknown_trigger"]  # Removed meanwhile.
 
 
 @prepared
 def _subscribers() -> QuerySet[Trigger]:
-    ids = Subscription.objects.filter(topic__among=Given("topics")).values("trigger")
+    ids = Subscription.objects.filter(topic__among=Param("topics")).values("trigger")
     return Trigger.objects.filter(pk__among=ids).only("namespace", "spec").order_by("pk")
 
 

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from triggerhub.engine.transaction import release_connection
+from triggerhub.engine.store.transactions import release_connection
 from triggerhub.models import Source
 from triggerhub.models.secret import secret_values
 from triggerhub.values.roles import OPERATOR, Access

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from triggerhub.engine import arming, audit, data_checks, holding, joins
-from triggerhub.engine.backfills import count_result
-from triggerhub.engine.locks import restartable
-from triggerhub.engine.session import Session
-from triggerhub.engine.transaction import session_scope
-from triggerhub.engine.verdict import Verdict
+from triggerhub.engine.admission import arming, holding, joins
+from triggerhub.engine.runs.backfills import count_result
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store import audit
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.engine.store.verdict import Verdict
+from triggerhub.engine.timers import data_checks
 from triggerhub.models import Profile, Trigger
 from triggerhub.triggers.data_change import DataChangeTrigger
 from triggerhub.values.errors import Conflict, NotFound
@@ -18,48 +20,48 @@ from triggerhub.values.roles import OPERATOR, Access
 
 
 @contextmanager
-def operating(access: Access, action: str, trigger: Trigger, **details: Any) -> Iterator[tuple[Session, Trigger]]:
+def operating(access: Access, action: str, trigger: Trigger, **details: Any) -> Iterator[tuple[UnitOfWork, Trigger]]:
     """The trigger as it is now, locked, with the role checked and the action on record."""
     access.require(OPERATOR, trigger.namespace)
-    with session_scope() as session:
-        yield session, session.trigger(trigger.pk)
-        audit.note(session, access.name, action, trigger, **details)
+    with unit_of_work() as unit:
+        yield unit, unit.trigger(trigger.pk)
+        audit.note(unit, access.name, action, trigger, **details)
 
 
 @restartable
 def set_enabled(access: Access, trigger: Trigger, enabled: bool) -> None:
-    with operating(access, "enable" if enabled else "disable", trigger) as (session, trigger):
-        arming.set_enabled(session, trigger, enabled)
+    with operating(access, "enable" if enabled else "disable", trigger) as (unit, trigger):
+        arming.set_enabled(unit, trigger, enabled)
 
 
 @restartable
 def reset_cooldown(access: Access, trigger: Trigger) -> None:
     """End it, forget the failures, and release what is held."""
-    with operating(access, "reset cooldown", trigger) as (session, trigger):
-        root = session.root(trigger)
+    with operating(access, "reset cooldown", trigger) as (unit, trigger):
+        root = unit.root(trigger)
         watchers = Trigger.objects.below(root).filter(type="data_change").values_list("pk", flat=True)
-        session.lock(watchers)
-        for node in session.triggers.values():
+        unit.lock(watchers)
+        for node in unit.triggers.values():
             if node.type == "data_change" and node.next_check_at == root.cooldown_until is not None:
-                node.next_check_at = session.now
-        root.cooldown_until, root.failures = session.now, 0
-        holding.release(session, root)
+                node.next_check_at = unit.now
+        root.cooldown_until, root.failures = unit.now, 0
+        holding.release(unit, root)
 
 
 @restartable
 def evaluate(access: Access, trigger: Trigger) -> str:
     """Do now what it would do at its next look. Gives a sentence on what that is."""
-    with operating(access, "evaluate", trigger) as (session, trigger):
-        root = session.root(trigger)
-        joins.pass_deadlines(session, root)
-        holding.release(session, root)
-        session.lock(Trigger.objects.below(trigger).values_list("pk", flat=True))
+    with operating(access, "evaluate", trigger) as (unit, trigger):
+        root = unit.root(trigger)
+        joins.pass_deadlines(unit, root)
+        holding.release(unit, root)
+        unit.lock(Trigger.objects.below(trigger).values_list("pk", flat=True))
         message = "It has no source to check; nothing that was due is waiting."
-        for node in list(session.triggers.values()):
-            if isinstance(node.settings, DataChangeTrigger) and trigger in session.lineage(node):
+        for node in list(unit.triggers.values()):
+            if isinstance(node.settings, DataChangeTrigger) and trigger in unit.lineage(node):
                 if node.next_check_at is None:
                     raise Conflict(f"Trigger '{node}' is disabled.")
-                data_checks.begin(session, node, node.settings, afresh=True)
+                data_checks.begin(unit, node, node.settings, afresh=True)
                 message = (
                     "A worker is checking its source." if node.checking else "It is busy, and checks when it is free."
                 )
@@ -79,13 +81,13 @@ def accept_baseline(access: Access, trigger: Trigger) -> None:
 @restartable
 def discard_join(access: Access, trigger: Trigger, key: str | None = None) -> int:
     """One open join by its id, or all of this trigger's. Gives the number of events dropped."""
-    with operating(access, "discard join", trigger, join=key) as (session, trigger):
+    with operating(access, "discard join", trigger, join=key) as (unit, trigger):
         at = {"join": trigger} if key or trigger.parent_id else {"trigger": trigger}
-        waiting = list(session.decisions(status="waiting", **at, **({"join_key": key} if key else {})))
+        waiting = list(unit.decisions(status="waiting", **at, **({"join_key": key} if key else {})))
         if key and not waiting:
             raise NotFound(f"Trigger '{trigger}' has no such open join.")
         for decision in waiting:
-            session.rule(decision, Verdict("skipped", "discarded", f"Its join was discarded by {access.name}."))
+            unit.rule(decision, Verdict("skipped", "discarded", f"Its join was discarded by {access.name}."))
         return len(waiting)
 
 
@@ -93,11 +95,11 @@ def discard_join(access: Access, trigger: Trigger, key: str | None = None) -> in
 def discard_held(access: Access, trigger: Trigger, backfill: int | None = None) -> int:
     """All that it holds, or what is left of one backfill. Gives the number of events dropped."""
     action = "cancel backfill" if backfill else "discard held"
-    with operating(access, action, trigger) as (session, trigger):
-        held = list(session.decisions(trigger=trigger, status="held", **({"backfill": backfill} if backfill else {})))
+    with operating(access, action, trigger) as (unit, trigger):
+        held = list(unit.decisions(trigger=trigger, status="held", **({"backfill": backfill} if backfill else {})))
         for decision in held:
-            session.rule(decision, Verdict("skipped", "discarded", f"Discarded by {access.name}."))
+            unit.rule(decision, Verdict("skipped", "discarded", f"Discarded by {access.name}."))
         for id, count in Counter(decision.backfill for decision in held).items():
             count_result(id, "cancelled", count)
-        holding.release(session, trigger)
+        holding.release(unit, trigger)
         return len(held)

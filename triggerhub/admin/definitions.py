@@ -20,7 +20,7 @@ from triggerhub.admin.forms.single import Choice
 from triggerhub.admin.roles import access_for
 from triggerhub.config import editing
 from triggerhub.config.definitions import Report, editing_scope
-from triggerhub.engine.locks import restartable
+from triggerhub.engine.store.locks import restartable
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import Forbidden, HubError, Invalid
 from triggerhub.values.roles import ADMIN, EVERYWHERE

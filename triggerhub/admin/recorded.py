@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from triggerhub.admin.base import WholeHubAdmin
 from triggerhub.admin.roles import access_for
 from triggerhub.config.definitions import differences
-from triggerhub.engine import audit
+from triggerhub.engine.store import audit
 
 
 class RecordedAdmin(WholeHubAdmin):

@@ -26,7 +26,7 @@ from triggerhub.admin.suggestions import suggest
 from triggerhub.admin.tokens import TokenAdmin
 from triggerhub.admin.triggers import TriggerAdmin
 from triggerhub.admin.users import UserAdmin
-from triggerhub.engine import audit
+from triggerhub.engine.store import audit
 from triggerhub.models import AuditEntry, Backfill, Decision, Execution, Job, Secret, Source, Token, Trigger
 from triggerhub.values.errors import Forbidden, HubError
 

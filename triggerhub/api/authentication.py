@@ -8,7 +8,7 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
 from triggerhub.models import Token, access_of
-from triggerhub.models.prepared import Given, prepared
+from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.roles import Access
 
 
@@ -20,7 +20,7 @@ def bearer_token(request: Request) -> str | None:
 @prepared
 def _tokens() -> QuerySet[Token]:
     """Read for each request, so that a revoked token stops working at once."""
-    return Token.objects.filter(digest=Given("digest"))
+    return Token.objects.filter(digest=Param("digest"))
 
 
 class Bearer(BaseAuthentication):

@@ -18,6 +18,7 @@ from triggerhub.models import Execution, Job, Trigger
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import Invalid
 from triggerhub.values.roles import Access
+from triggerhub.values.settings import Settings
 
 
 def documented[F: Callable[..., Any]](

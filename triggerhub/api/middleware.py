@@ -10,8 +10,8 @@ from triggerhub.accounts.policy import Handler
 from triggerhub.api.answers import answer
 from triggerhub.api.bodies import BadBody, read_body
 from triggerhub.api.errors import STATUSES
-from triggerhub.engine.admission import unavailable
-from triggerhub.engine.transaction import OUTAGE
+from triggerhub.engine.intake import unavailable
+from triggerhub.engine.store.transactions import OUTAGE
 
 logger = logging.getLogger(__name__)
 PREFIX = "/api/v1/"

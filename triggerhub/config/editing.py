@@ -9,8 +9,8 @@ from typing import Any
 from triggerhub.config.definitions import Definitions, Report, SecretSettings, check_definition, editing_scope
 from triggerhub.config.references import stored
 from triggerhub.config.saving import save
-from triggerhub.engine.locks import restartable
-from triggerhub.engine.transaction import writing
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import writing
 from triggerhub.jobs import KINDS
 from triggerhub.models import Job, Meter, Secret, Source, Trigger
 from triggerhub.sources.settings import SourceSettings

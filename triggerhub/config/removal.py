@@ -6,7 +6,7 @@ from django.db.models import Model, Q
 
 from triggerhub.config.definitions import Definitions
 from triggerhub.config.references import stored, users_of
-from triggerhub.engine.session import Session
+from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Secret, Source, Trigger
 from triggerhub.models.base import Named
 from triggerhub.triggers.upstream import job_topic
@@ -25,7 +25,7 @@ def left_out(definitions: Definitions) -> list[Named]:
     ]
 
 
-def remove_triggers(session: Session, triggers: list[Trigger]) -> None:
+def remove_triggers(unit: UnitOfWork, triggers: list[Trigger]) -> None:
     """Locked ones, each with its inputs."""
     if not triggers:
         return
@@ -34,12 +34,12 @@ def remove_triggers(session: Session, triggers: list[Trigger]) -> None:
             raise Conflict(f"Trigger '{trigger}' has {waiting} accepted events waiting; let them run, or discard them.")
     names = (Address(row.namespace, name) for row in triggers if (name := row.settings.generated_secret(row.name)))
     Secret.objects.filter(pk__among=[secret.pk for secret in stored(Secret, names).values()]).delete()
-    Trigger.objects.filter(pk__among=[session.triggers.pop(trigger.pk).pk for trigger in triggers]).delete()
+    Trigger.objects.filter(pk__among=[unit.triggers.pop(trigger.pk).pk for trigger in triggers]).delete()
 
 
-def remove_others(session: Session, rows: list[Named]) -> None:
+def remove_others(unit: UnitOfWork, rows: list[Named]) -> None:
     """Jobs, then sources, then secrets, since each may use the next."""
-    jobs = [session.jobs.pop(row.pk) for row in rows if isinstance(row, Job)]
+    jobs = [unit.jobs.pop(row.pk) for row in rows if isinstance(row, Job)]
     by_topic = {job_topic(job.address): job for job in jobs}
     for job in jobs:
         if job.unfinished > job.active:

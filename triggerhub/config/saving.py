@@ -8,10 +8,11 @@ from triggerhub.config.references import Directory, stored
 from triggerhub.config.removal import left_out, remove_others, remove_triggers
 from triggerhub.config.secrets import save_secrets
 from triggerhub.config.triggers import TriggerWriter
-from triggerhub.engine import arming
-from triggerhub.engine.locks import restartable
-from triggerhub.engine.session import Session
-from triggerhub.engine.transaction import allow_pauses, changing_definitions, session_scope
+from triggerhub.engine.admission import arming
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import allow_pauses, changing_definitions
+from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import AuditEntry, Job, JobVersion, Secret, Source, Trigger, bulk, clock
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.names import Address
@@ -21,11 +22,11 @@ from triggerhub.values.roles import ADMIN, Access
 @restartable
 def save(definitions: Definitions, access: Access, *, prune: bool = False, dry_run: bool = False) -> Report:
     with changing_definitions():
-        with session_scope() as session:
+        with unit_of_work() as unit:
             allow_pauses(120)
             if prune:
                 definitions.removals = left_out(definitions)
-            report = Saving(session, definitions, access).run()
+            report = Saving(unit, definitions, access).run()
         transaction.set_rollback(dry_run)
     if dry_run:
         report.tokens.clear()
@@ -33,14 +34,14 @@ def save(definitions: Definitions, access: Access, *, prune: bool = False, dry_r
 
 
 class Saving:
-    def __init__(self, session: Session, definitions: Definitions, access: Access) -> None:
-        self.session, self.definitions, self.access = session, definitions, access
+    def __init__(self, unit: UnitOfWork, definitions: Definitions, access: Access) -> None:
+        self.unit, self.definitions, self.access = unit, definitions, access
         self.report = Report()
         self.now = clock.now()
         self.secrets = Directory(Secret, access)
 
     def run(self) -> Report:
-        session, removals = self.session, self.definitions.removals
+        unit, removals = self.unit, self.definitions.removals
         for row in removals:
             self.access.require(ADMIN, editing_scope(type(row), row.namespace))
         save_secrets(self.definitions.secrets, self.access, self.report, self.now)
@@ -52,12 +53,12 @@ class Saving:
         inputs = Trigger.objects.filter(root__among=roots).values_list("pk", flat=True)
         started = stored(Job, (Address.of(own.job or "", address.namespace) for address, own in triggers.items()))
         touched = [row.pk for row in (*jobs, *removals, *started.values()) if isinstance(row, Job)]
-        session.lock([*roots, *inputs], touched)  # All at once, which spares a restart.
+        unit.lock([*roots, *inputs], touched)  # All at once, which spares a restart.
         self._save_jobs(jobs)
-        remove_triggers(session, [row for row in session.triggers.values() if (row.root_id or row.pk) in doomed])
-        existing = {row.address: row for row in session.triggers.values()}
-        TriggerWriter(session, self.access, self.report, not self.definitions.namespaces).write(triggers, existing)
-        remove_others(session, removals)
+        remove_triggers(unit, [row for row in unit.triggers.values() if (row.root_id or row.pk) in doomed])
+        existing = {row.address: row for row in unit.triggers.values()}
+        TriggerWriter(unit, self.access, self.report, not self.definitions.namespaces).write(triggers, existing)
+        remove_others(unit, removals)
         self.report.changes += [Change("delete", str(row._meta.verbose_name), row.address) for row in removals]
         self._audit()
         return self.report
@@ -99,11 +100,11 @@ class Saving:
         bulk.insert(new)
         bulk.update([job for job in changed if job.pk], ("kind", "version_id", "source_id"))
         for job in (job for job in changed if job.pk):
-            locked = self.session.jobs[job.pk]
+            locked = self.unit.jobs[job.pk]
             expected = locked.settings.expect_every
             locked.kind, locked.version_id, locked.source_id = job.kind, job.version_id, job.source_id
             if locked.settings.expect_every != expected:
-                arming.expect(self.session, locked)
+                arming.expect(self.unit, locked)
 
     def _changed_triggers(self, changed_job_ids: list[int]) -> dict[Address, TriggerSettings]:
         """Those that differ, and those that have to be checked against a changed job."""
@@ -139,4 +140,4 @@ class Saving:
             details = entry.pop("fields")
             if change.action == "delete":  # By this its history is still found.
                 details = {"id": removed[change.kind, change.address]}
-            self.session.add(bulk.new(AuditEntry, **entry, at=self.now, actor=self.access.name, details=details))
+            self.unit.add(bulk.new(AuditEntry, **entry, at=self.now, actor=self.access.name, details=details))

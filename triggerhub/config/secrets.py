@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from triggerhub.config.definitions import Change, Report, SecretSettings
 from triggerhub.config.references import stored, users_of
-from triggerhub.engine import audit
-from triggerhub.engine.transaction import changing_definitions
+from triggerhub.engine.store import audit
+from triggerhub.engine.store.transactions import changing_definitions
 from triggerhub.models import Secret, Trigger, bulk, clock
 from triggerhub.models.secret import encrypt
 from triggerhub.values.durations import format_duration

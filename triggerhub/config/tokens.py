@@ -1,7 +1,7 @@
 """API tokens. Whoever hands one out is an admin wherever it applies."""
 
-from triggerhub.engine import audit
-from triggerhub.engine.transaction import writing
+from triggerhub.engine.store import audit
+from triggerhub.engine.store.transactions import writing
 from triggerhub.models import Token
 from triggerhub.values.errors import Conflict, Invalid, NotFound
 from triggerhub.values.names import check_name

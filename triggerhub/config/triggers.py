@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from triggerhub.config.compatibility import check_fit, check_no_cycle
 from triggerhub.config.definitions import Change, Report, at, spec_of
-from triggerhub.config.fitting import check_fit, check_no_cycle
 from triggerhub.config.references import Directory, stored
 from triggerhub.config.removal import remove_triggers
 from triggerhub.config.secrets import generate_secrets
-from triggerhub.engine import arming
-from triggerhub.engine.session import Session
+from triggerhub.engine.admission import arming
+from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Process, Secret, Source, Subscription, Trigger, bulk
 from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.upstream import UpstreamTrigger
@@ -29,8 +29,8 @@ class Node:
 
 
 class TriggerWriter:
-    def __init__(self, session: Session, access: Access, report: Report, by_hand: bool) -> None:
-        self._session, self._access, self._report, self._by_hand = session, access, report, by_hand
+    def __init__(self, unit: UnitOfWork, access: Access, report: Report, by_hand: bool) -> None:
+        self._unit, self._access, self._report, self._by_hand = unit, access, report, by_hand
         self._sources, self._secrets = Directory(Source, access), Directory(Secret, access)
 
     def write(self, wanted: dict[Address, TriggerSettings], existing: dict[Address, Trigger]) -> None:
@@ -41,21 +41,21 @@ class TriggerWriter:
         for address, settings in wanted.items():
             with at("triggers", address):
                 nodes += self._resolve_tree(address, settings)
-        self._session.lock(job_ids={node.job.pk for node in nodes})
+        self._unit.lock(job_ids={node.job.pk for node in nodes})
         kept = {node.address: node for node in nodes}
         dropped = [row for address, row in existing.items() if address not in kept]
         for address, row in existing.items():
             new = kept.get(address)
             join, parameters = (new.settings.join, new.job.settings.parameters) if new else (None, {})
-            arming.check_redefinable(self._session, row, join, parameters)
-        remove_triggers(self._session, dropped)
+            arming.check_redefinable(self._unit, row, join, parameters)
+        remove_triggers(self._unit, dropped)
         rows = existing | self._create([node for node in nodes if node.address not in existing], existing)
         for node in nodes:
             self._redefine(rows[node.address], node, new=node.address not in existing)
         written = [rows[node.address] for node in nodes]
         bulk.update([existing[node.address] for node in nodes if node.address in existing], DEFINITION)
         self._subscribe(written)
-        generate_secrets(written, self._report, self._session.now)
+        generate_secrets(written, self._report, self._unit.now)
         if any(isinstance(node.settings, UpstreamTrigger) for node in nodes):
             check_no_cycle()
 
@@ -81,7 +81,7 @@ class TriggerWriter:
             self._access.require(VIEWER, other.replace("*", ""))
         if settings.unauthenticated and self._listens_beyond_loopback():
             raise Invalid({"auth.scheme": "cannot be none while the hub listens beyond loopback"})
-        self._report.warnings += [f"triggers.{address}: {text}" for text in settings.warnings(self._session.now)]
+        self._report.warnings += [f"triggers.{address}: {text}" for text in settings.warnings(self._unit.now)]
         nodes = [Node(address, settings, job, source_id)]
         for name, child in settings.children.items():
             with at("triggers", name):
@@ -89,7 +89,7 @@ class TriggerWriter:
         return nodes
 
     def _listens_beyond_loopback(self) -> bool:
-        exposed = Process.objects.alive(self._session.now).filter(details__local_only=False)
+        exposed = Process.objects.alive(self._unit.now).filter(details__local_only=False)
         return any(process.exists_still for process in exposed)
 
     def _create(self, nodes: list[Node], existing: dict[Address, Trigger]) -> dict[Address, Trigger]:
@@ -101,7 +101,7 @@ class TriggerWriter:
             new = [self._new_row(node, rows) for node in level]
             bulk.insert(new)
             created = stored(Trigger, [node.address for node in level])
-            self._session.triggers |= {row.pk: row for row in created.values()}
+            self._unit.triggers |= {row.pk: row for row in created.values()}
             rows |= created
         return rows
 
@@ -120,15 +120,15 @@ class TriggerWriter:
             root_id=parent.root_id or parent.pk if parent else None,
             enabled=node.settings.enabled,
             declared_enabled=node.settings.enabled,
-            created_at=self._session.now,
+            created_at=self._unit.now,
         )
 
     def _redefine(self, row: Trigger, node: Node, new: bool) -> None:
-        session, settings = self._session, node.settings
+        unit, settings = self._unit, node.settings
         if new:
             row.define(row.spec, settings)
-            arming.arm(session, row)
-            arming.expect(session, row)
+            arming.arm(unit, row)
+            arming.expect(unit, row)
             return
         enabled = row.enabled
         if self._by_hand and not row.parent_id:
@@ -140,7 +140,7 @@ class TriggerWriter:
         old, old_source_id = row.settings, row.source_id
         row.define(spec_of(settings), settings)
         row.job_id, row.source_id = node.job.pk, node.source_id
-        arming.redefined(session, row, old, old_source_id, enabled)
+        arming.redefined(unit, row, old, old_source_id, enabled)
 
     def _subscribe(self, rows: list[Trigger]) -> None:
         Subscription.objects.filter(trigger__among=[row.pk for row in rows]).delete()

@@ -11,9 +11,10 @@ from uuid import UUID
 
 from django.db import models
 
-from triggerhub.engine import completion, gate, holding, joins
-from triggerhub.engine.session import Session
-from triggerhub.engine.verdict import Verdict
+from triggerhub.engine.admission import gate, holding, joins
+from triggerhub.engine.runs import completion
+from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.engine.store.verdict import Verdict
 from triggerhub.jobs.run import Outcome
 from triggerhub.models import Decision, Execution, Job, Trigger
 from triggerhub.triggers import TriggerSettings
@@ -23,7 +24,7 @@ Fate = Callable[[str], tuple[Outcome, timedelta]]
 """How the execution of an event id ends, and after how long."""
 
 
-class Simulation(Session):
+class Simulation(UnitOfWork):
     """A trigger with these settings and no past, alone with its job."""
 
     def __init__(self, name: str, settings: TriggerSettings, job: Job, fate: Fate) -> None:

@@ -23,6 +23,12 @@ DEFAULT_CONCURRENCY = 100
 class JobSettings(Settings):
     templated: ClassVar[tuple[str, ...]] = ()
     """The keys in which placeholders are filled in."""
+    urgent: ClassVar[bool] = False
+    """It is an alert: it runs ahead of other work and on a full ledger, and its end starts no further alert."""
+    startable: ClassVar[bool] = True
+    """False if another system runs it and only reports the result."""
+    reads_source: ClassVar[bool] = False
+    """Its context gets the source's settings and secrets."""
 
     kind: str
     description: str = ""
@@ -65,6 +71,11 @@ class JobSettings(Settings):
     def waits(self) -> bool:
         """Whether its executions spend most of their time holding no worker."""
         return False
+
+    @property
+    def waits_for(self) -> str:
+        """Completes "It waits for ..." for an execution that has given its worker back."""
+        return "its result"
 
     @property
     def worker_queue(self) -> str:

@@ -13,6 +13,7 @@ from triggerhub.jobs.run import LONGEST_WAIT, Context, JobError, Outcome
 from triggerhub.values.durations import Duration
 from triggerhub.values.placeholders import fill, fill_data
 from triggerhub.values.settings import Misplaced
+from triggerhub.values.statuses import Status
 
 SOCKET_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5}
 
@@ -48,6 +49,10 @@ class CeleryJob(JobSettings):
         return True
 
     @property
+    def waits_for(self) -> str:
+        return "its task to end"
+
+    @property
     def worker_queue(self) -> str:
         return DEFAULT_QUEUE
 
@@ -73,7 +78,7 @@ class CeleryJob(JobSettings):
             )
         context.log.line(f"Sent {self.task} to queue {self.queue} as {task_id}")
         if self.backend is False:
-            return Outcome("success", details={"task_id": task_id})
+            return Outcome(Status.SUCCESS, details={"task_id": task_id})
         return context.wait({"task_id": task_id}, self.every)
 
     def _follow(self, context: Context, task_id: str) -> Outcome:
@@ -86,10 +91,10 @@ class CeleryJob(JobSettings):
             return context.wait({"task_id": task_id}, self.every)
         result, details = meta.get("result"), {"task_id": task_id}
         if meta["status"] == "SUCCESS":
-            return Outcome("success", result if isinstance(result, dict) else {"result": result}, details=details)
+            return Outcome(Status.SUCCESS, result if isinstance(result, dict) else {"result": result}, details=details)
         if meta["status"] in ("FAILURE", "REVOKED"):
             context.log.line(meta.get("traceback") or meta["status"])
-            return Outcome("failed", error=f"The task ended as {meta['status']}: {result!r}", details=details)
+            return Outcome(Status.FAILED, error=f"The task ended as {meta['status']}: {result!r}", details=details)
         return context.wait(details, self.every)
 
     @contextmanager

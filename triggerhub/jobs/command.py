@@ -17,6 +17,7 @@ from triggerhub.values.data import Text, load_json
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, names_in
 from triggerhub.values.settings import Misplaced
+from triggerhub.values.statuses import Status
 
 MAX_VARIABLE_BYTES = 127 * 1024  # Linux takes 128 KiB, with the name.
 USE_THE_ENVIRONMENT = "would be run as code; read it from the environment, as $TRIGGERHUB_ARG_<NAME> or through `env`"
@@ -103,8 +104,8 @@ def _outcome(code: int, output: Path) -> Outcome:
     try:
         outputs = _take_outputs(output)
     except JobError as problem:
-        return Outcome("failed", error=error or str(problem), details=details)
-    return Outcome("failed" if code else "success", outputs, error, details)
+        return Outcome(Status.FAILED, error=error or str(problem), details=details)
+    return Outcome(Status.FAILED if code else Status.SUCCESS, outputs, error, details)
 
 
 def _take_outputs(output: Path) -> Any:

@@ -7,6 +7,8 @@ from triggerhub.jobs.run import Context, JobError, Outcome
 class ExternalJob(JobSettings):
     """Another system runs it and reports each run."""
 
+    startable = False
+
     kind: Literal["external"] = "external"
 
     def run(self, context: Context) -> Outcome:

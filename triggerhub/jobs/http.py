@@ -14,6 +14,7 @@ from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.paths import MISSING, Filter, Mapped, find, matches
 from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, fill_data, names_in
 from triggerhub.values.settings import Misplaced, Settings
+from triggerhub.values.statuses import Status
 lazy from triggerhub.jobs.request import Unreachable, same_origin, send
 
 Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"], BeforeValidator(lambda m: str(m).upper())]
@@ -69,6 +70,10 @@ class HttpJob(JobSettings):
     def waits(self) -> bool:
         return self.wait_for_callback or self.poll is not None
 
+    @property
+    def waits_for(self) -> str:
+        return "a poll to find its work finished" if self.poll else "its callback"
+
     def extra_placeholders(self, key: str) -> set[str]:
         if key == "poll":
             return {f"outputs.{name}" for name in self.outputs}
@@ -95,11 +100,11 @@ class HttpJob(JobSettings):
         _log_body(context, reply.body)
         details = {"status_code": reply.status}
         if not 200 <= reply.status < 300:
-            return Outcome("failed", error=f"{self.method} {url} answered {reply.status}.", details=details)
+            return Outcome(Status.FAILED, error=f"{self.method} {url} answered {reply.status}.", details=details)
         outputs = self._outputs(reply.json() if self.outputs and (reply.body or not self.waits) else None)
         if self.waits:
             return context.wait(outputs, self.poll.every if self.poll else None)
-        return Outcome("success", self._complete(outputs), details=details)
+        return Outcome(Status.SUCCESS, self._complete(outputs), details=details)
 
     def _poll(self, context: Context, poll: Poll, outputs: dict[str, Any]) -> Outcome:
         first = _fill_url(self.url, context.values)
@@ -130,8 +135,8 @@ class HttpJob(JobSettings):
         _log_body(context, reply.body)
         outputs = outputs | self._outputs(state)
         if failed:
-            return Outcome("failed", outputs, f"The reply matched {poll.failure_when}.")
-        return Outcome("success", self._complete(outputs))
+            return Outcome(Status.FAILED, outputs, f"The reply matched {poll.failure_when}.")
+        return Outcome(Status.SUCCESS, self._complete(outputs))
 
     def _headers(self, context: Context) -> dict[str, str]:
         headers = {name.title(): fill(value, context.values) for name, value in self.headers.items()}

@@ -10,12 +10,14 @@ from triggerhub.values.data import Text, or_just_one
 from triggerhub.values.limits import Retry
 from triggerhub.values.placeholders import fill
 from triggerhub.values.settings import Misplaced
+from triggerhub.values.statuses import Status
 
 LONGEST_DELIVERY = timedelta(minutes=1)
 
 
 class NotifyJob(JobSettings):
     templated = ("urls", "title", "message")
+    urgent = True
 
     kind: Literal["notify"] = "notify"
     urls: Annotated[list[str], or_just_one(), Field(min_length=1)]
@@ -44,7 +46,9 @@ class NotifyJob(JobSettings):
                     delivered.add(index)
                 except JobError as error:
                     errors.append(f"urls.{index}: {error}")
-        return Outcome("failed" if errors else "success", {}, " ".join(errors), {"delivered": sorted(delivered)})
+        return Outcome(
+            Status.FAILED if errors else Status.SUCCESS, {}, " ".join(errors), {"delivered": sorted(delivered)}
+        )
 
     def _deliver(self, url: str, context: Context) -> str:
         sender = Apprise(asset=AppriseAsset(http_redirects=False, async_mode=False))

@@ -4,7 +4,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
@@ -12,6 +12,7 @@ from triggerhub.jobs.log import Log
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.values.data import canonical, check_storable, storable_text
 from triggerhub.values.durations import format_duration
+from triggerhub.values.statuses import Status
 
 MAX_OUTPUT_BYTES = 256 * 1024
 LONGEST_WAIT = timedelta(days=1)
@@ -19,7 +20,8 @@ LONGEST_WAIT = timedelta(days=1)
 
 @dataclass(slots=True)
 class Outcome:
-    status: Literal["success", "failed", "stopped", "uncertain", "pending"]
+    status: Status
+    """A final one, or waiting."""
     outputs: dict[str, Any] = field(default_factory=dict)
     error: str = ""
     details: dict[str, Any] = field(default_factory=dict)
@@ -28,7 +30,7 @@ class Outcome:
     conclusive: bool = False
     """A failure that is the job's verdict, which another attempt would only repeat."""
     resume_in: float = 0
-    """When pending: the seconds until the job is run again, with `resume` in its context."""
+    """When waiting: the seconds until the job is run again, with `resume` in its context."""
     resume: dict[str, Any] | None = None
 
 
@@ -73,7 +75,7 @@ class Context:
         """Give the worker back, until it is time to look again or the wait is up."""
         self.check(LONGEST_WAIT)
         seconds = min(self.seconds_left(LONGEST_WAIT), (every or timedelta.max).total_seconds())
-        return Outcome("pending", resume=resume, resume_in=seconds)
+        return Outcome(Status.WAITING, resume=resume, resume_in=seconds)
 
 
 def check_outputs(outputs: Any) -> dict[str, Any]:

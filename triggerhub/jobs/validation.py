@@ -8,11 +8,13 @@ from triggerhub.jobs.run import Context, JobError, Outcome
 from triggerhub.sources.checks import Check
 from triggerhub.sources.errors import NotReady, SourceError
 from triggerhub.values.names import Reference
+from triggerhub.values.statuses import Status
 lazy from triggerhub.sources.access import validate
 
 
 class ValidationJob(JobSettings):
     templated = ("checks", "where")
+    reads_source = True
 
     kind: Literal["validation"] = "validation"
     source: Reference
@@ -21,6 +23,10 @@ class ValidationJob(JobSettings):
     """What must hold. Values may be {{ parameters }}."""
     where: str | None = None
     """An SQL condition on the rows to check. Parameters in it are bound as values."""
+
+    @property
+    def waits_for(self) -> str:
+        return "its file to be complete"
 
     def run(self, context: Context) -> Outcome:
         if context.source is None:
@@ -40,7 +46,7 @@ class ValidationJob(JobSettings):
             context.log.line(f"{'passed' if result.passed else 'FAILED'}  {result.message}")
         failed = sum(not result.passed for result in report.results)
         return Outcome(
-            "success" if report.passed else "failed",
+            Status.SUCCESS if report.passed else Status.FAILED,
             {"passed": report.passed, "row_count": report.row_count, "failed_checks": failed},
             error="" if report.passed else report.message,
             details={"validation": report.dump()},

@@ -11,9 +11,10 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
-from triggerhub.engine.locks import restartable
-from triggerhub.engine.session import Notice, Session
-from triggerhub.engine.transaction import allow_pauses, session_scope
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import allow_pauses
+from triggerhub.engine.store.unit_of_work import Notice, UnitOfWork
 from triggerhub.ledger.archive_file import Entry, create_archive, open_archive
 from triggerhub.ledger.records import DecisionRecord, ExecutionRecord
 from triggerhub.ledger.size import share_used
@@ -115,25 +116,25 @@ def _items(decisions: list[Decision]) -> list[Item]:
 def _remove_verified(copies: list[Entry]) -> dict[str, int]:
     """Only what the file, read back, holds exactly as the database does."""
     rows = Decision.objects.filter(pk__among=[UUID(copy.id) for copy in copies])
-    with session_scope() as session:
+    with unit_of_work() as unit:
         allow_pauses(30)
         owners = list(rows.values_list("trigger_id", "job_id").distinct())
-        session.lock([trigger_id for trigger_id, _ in owners], [job_id for _, job_id in owners])
+        unit.lock([trigger_id for trigger_id, _ in owners], [job_id for _, job_id in owners])
         held = set(copies)
         items = [item for item in _items(list(rows.select_for_update())) if item.entry in held]
         execution_ids = [item.execution.id for item in items if item.execution]
-        _keep_traces_of(session, [item.decision for item in items])
+        _keep_traces_of(unit, [item.decision for item in items])
         LogPart.objects.filter(execution__among=execution_ids).delete()
         Execution.objects.filter(pk__among=execution_ids).delete()
         Decision.objects.filter(pk__among=[item.decision.id for item in items]).delete()
-        session.grown_bytes -= (size := sum(item.size for item in items))
+        unit.grown_bytes -= (size := sum(item.size for item in items))
     return {"decisions": len(items), "executions": len(execution_ids), "bytes": size}
 
 
-def _keep_traces_of(session: Session, decisions: list[Decision]) -> None:
+def _keep_traces_of(unit: UnitOfWork, decisions: list[Decision]) -> None:
     """What stays behind: the count of what was queued, and the execution that a replay is answered with."""
     queued = Counter(decision.trigger_id for decision in decisions if decision.status == "queued")
-    for trigger_id in sorted(session.triggers.keys() & queued.keys()):
+    for trigger_id in sorted(unit.triggers.keys() & queued.keys()):
         Tally.add(trigger_id, "archived", queued[trigger_id], [])
     for decision in decisions:
         if decision.execution_id and ("held" in decision.details or decision.join_id):
@@ -158,9 +159,9 @@ def archive_if_nearly_full() -> dict[str, Any] | None:
 
 @restartable
 def _warn_once(share: float, warned: bool) -> None:
-    with session_scope() as session:
+    with unit_of_work() as unit:
         left = share_used()
         if not warned:
             message = f"The ledger was {share:.0%} full; after archiving what has finished it is {left:.0%} full."
-            session.notices.append(Notice("ledger.nearly_full", EVERYWHERE, {"message": message, "url": "executions/"}))
+            unit.notices.append(Notice("ledger.nearly_full", EVERYWHERE, {"message": message, "url": "executions/"}))
         Meter.set(Meter.LEDGER_WARNED, int(left >= NEARLY_FULL))

@@ -6,10 +6,10 @@ from itertools import islice, takewhile
 from statistics import median
 from typing import Any
 
-from triggerhub.config.fitting import check_fit
-from triggerhub.engine.gate import MISFITS
+from triggerhub.config.compatibility import check_fit
+from triggerhub.engine.admission.gate import MISFITS
 from triggerhub.engine.simulation import Fate, Simulation
-from triggerhub.engine.slots import TICK, slot_event
+from triggerhub.engine.timers.slots import TICK, slot_event
 from triggerhub.jobs.run import Outcome
 from triggerhub.ledger.records import Record
 from triggerhub.models import Decision, Execution, Trigger, clock
@@ -152,14 +152,14 @@ def _event_of(decision: Decision, trigger_id: int) -> Event:
     return Event(
         decision.kind,
         trigger_id,
-        id=None if decision.bare else decision.event_id,
+        id=None if decision.is_ping else decision.event_id,
         sender=Sender.HUB if by_hub else Sender.CALLER,
         arguments=decision.arguments,
         mapped=True,
         input=own_input.rpartition(".")[2] if decision.kind == "upstream" else "",
         direct=decision.kind in ("manual", "redrive"),
         force="force" in decision.details,
-        lanes=decision.lanes,
+        max_parallel=decision.max_parallel,
         details={"id": decision.event_id},
     )
 

@@ -14,7 +14,7 @@ from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from triggerhub.engine.transaction import allow_pauses
+from triggerhub.engine.store.transactions import allow_pauses
 from triggerhub.ledger.files import new_database_file, open_read_only
 from triggerhub.ledger.snapshot import snapshot
 from triggerhub.models import Decision, Job, Meter, Process, Secret, Source, Token

@@ -6,11 +6,13 @@ from typing import Any
 
 from django.conf import settings
 
-from triggerhub.engine import audit, dispatch
-from triggerhub.engine.locks import restartable
-from triggerhub.engine.session import Session
-from triggerhub.engine.transaction import allow_pauses, session_scope
-from triggerhub.engine.verdict import Verdict
+from triggerhub.engine.runs import dispatch
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store import audit
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import allow_pauses
+from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.engine.store.verdict import Verdict
 from triggerhub.models import ConsumedId, Decision, Trigger, clock
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import HubError, Invalid
@@ -41,20 +43,20 @@ def import_state(path: Path, apply: bool, actor: str) -> dict[str, Any]:
 @restartable
 def _take_in(wanted: dict[str, Any], triggers: dict[str, Trigger], apply: bool, actor: str) -> dict[str, Any]:
     counts = {}
-    with session_scope() as session:
+    with unit_of_work() as unit:
         allow_pauses(120)
-        session.lock(trigger.pk for trigger in triggers.values())
+        unit.lock(trigger.pk for trigger in triggers.values())
         for name, ids in wanted.items():
-            trigger = session.trigger(triggers[name].pk)
+            trigger = unit.trigger(triggers[name].pk)
             scope = ConsumedId.scope_of(trigger.pk, None)
             known = set(ConsumedId.objects.filter(scope=scope, event_id__among=ids).values_list("event_id", flat=True))
             new = [id for id in dict.fromkeys(ids) if id not in known]
             counts[name] = {"new": len(new), "already_consumed": len(known)}
             if apply:
                 for id in new:
-                    _consume(session, trigger, scope, id)
-                audit.note(session, actor, "import state", trigger, ids=len(new))
-                session.flush()
+                    _consume(unit, trigger, scope, id)
+                audit.note(unit, actor, "import state", trigger, ids=len(new))
+                unit.flush()
     return counts
 
 
@@ -83,8 +85,8 @@ def _read(data: Any) -> dict[str, list[str]]:
     return ids
 
 
-def _consume(session: Session, trigger: Trigger, scope: str, event_id: str) -> None:
-    root, now = session.root(trigger), session.now
+def _consume(unit: UnitOfWork, trigger: Trigger, scope: str, event_id: str) -> None:
+    root, now = unit.root(trigger), unit.now
     decision = Decision(
         id=new_id(now),
         namespace=root.namespace,
@@ -97,7 +99,7 @@ def _consume(session: Session, trigger: Trigger, scope: str, event_id: str) -> N
         ready_at=now,
         created_at=now,
     )
-    session.rule(decision, Verdict("queued", "", UNKNOWN_FATE))
-    execution = dispatch.dead_letter(session, decision, root, "uncertain", UNKNOWN_FATE)
-    session.record(decision)
-    session.add(ConsumedId(scope=scope, event_id=event_id, decision_id=decision.id, execution_id=execution.id))
+    unit.rule(decision, Verdict("queued", "", UNKNOWN_FATE))
+    execution = dispatch.dead_letter(unit, decision, root, "uncertain", UNKNOWN_FATE)
+    unit.record(decision)
+    unit.add(ConsumedId(scope=scope, event_id=event_id, decision_id=decision.id, execution_id=execution.id))

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from django.db import models
 
-from triggerhub.models.prepared import Given, prepared
+from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.errors import NotFound, suggest
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address
 from triggerhub.values.roles import EVERYWHERE, VIEWER, Access
@@ -63,7 +63,7 @@ def _match(reference: str | int) -> dict[str, Any]:
 
 @prepared
 def _matching(model: Any, *columns: str) -> models.QuerySet[Any]:
-    return models.QuerySet(model).filter(**{column: Given(column) for column in columns})
+    return models.QuerySet(model).filter(**{column: Param(column) for column in columns})
 
 
 class Named(models.Model):

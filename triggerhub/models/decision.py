@@ -54,9 +54,9 @@ class Decision(models.Model):
     depth = models.PositiveSmallIntegerField(default=0)
 
     ready_at = models.DateTimeField()  # After its delay.
-    lanes = models.PositiveSmallIntegerField(default=0)
+    max_parallel = models.PositiveSmallIntegerField(default=0)
     backfill = models.PositiveIntegerField(default=0)  # Its id, or 0, which sorts live events first.
-    bare = models.BooleanField(default=False)  # A ping with neither an argument nor a sender's id.
+    is_ping = models.BooleanField(default=False)  # A ping with neither an argument nor a sender's id.
 
     join = models.ForeignKey(Trigger, null=True, **LOOSE)
     join_input = models.CharField(max_length=220, default="")
@@ -80,7 +80,7 @@ class Decision(models.Model):
             ),
             models.Index(
                 fields=["trigger", "backfill", "ready_at", "id"],
-                condition=Q(status="held", bare=True),
+                condition=Q(status="held", is_ping=True),
                 name="decision_held_ping",
             ),
             models.Index(fields=["trigger", "until"], condition=Q(status="waiting"), name="decision_waiting"),

@@ -7,7 +7,7 @@ from typing import Self
 
 from django.db import connection, models
 
-from triggerhub.models.prepared import Given, prepared
+from triggerhub.models.prepared import Param, prepared
 
 
 class Meter(models.Model):
@@ -48,7 +48,7 @@ class Meter(models.Model):
 
 @prepared
 def _meter_reading() -> models.QuerySet[Meter, tuple[int]]:
-    return Meter.objects.filter(pk=Given("name")).values_list("value")
+    return Meter.objects.filter(pk=Param("name")).values_list("value")
 
 
 class Processes(models.QuerySet["Process"]):

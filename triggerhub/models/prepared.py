@@ -22,7 +22,7 @@ READERS: dict[str, dict[str, Callable[[Any], Any]]] = {
 }
 
 
-class Given(Expression):
+class Param(Expression):
     """Stands for a value that comes with each call."""
 
     def __init__(self, name: str) -> None:
@@ -46,7 +46,7 @@ class Prepared[R]:
         self._model = rows.model if rows._iterable_class is ModelIterable else None
 
     def __call__(self, **given: Any) -> list[R]:
-        params = [bindable(given[param.name]) if isinstance(param, Given) else param for param in self._params]
+        params = [bindable(given[param.name]) if isinstance(param, Param) else param for param in self._params]
         with hot_cursor() as cursor:
             cursor.execute(self._sql, params)
             return [self._row(list(values)) for values in cursor.fetchall()]
@@ -112,4 +112,4 @@ class Among(Lookup):
             test = f"= ANY(ARRAY{select})" if connection.vendor == "postgresql" else f"IN {select}"
             return f"{column} {test}", (*params, *more)
         test = "= ANY(%s)" if connection.vendor == "postgresql" else "IN (SELECT value FROM json_each(%s))"
-        return f"{column} {test}", (*params, self.rhs if isinstance(self.rhs, Given) else bindable(self.rhs))
+        return f"{column} {test}", (*params, self.rhs if isinstance(self.rhs, Param) else bindable(self.rhs))

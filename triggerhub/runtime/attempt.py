@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from django.conf import settings as hub_settings
 from django.db import Error as DatabaseError
 
-from triggerhub.engine.completion import Result
+from triggerhub.engine.runs.completion import Result
 from triggerhub.jobs.log import Log
 from triggerhub.jobs.run import Context, JobError, Outcome, Stopped, check_outputs
 from triggerhub.models import Execution, Secret, Source
@@ -115,7 +115,7 @@ class Attempt:
         if not self.cut_short or self.execution.is_check:
             return Outcome("stopped")
         if self.execution.resume is not None:  # The work goes on elsewhere, and another worker can watch it.
-            return Outcome("pending", resume=self.execution.resume)
+            return Outcome("waiting", resume=self.execution.resume)
         return Outcome("failed", error="Its worker shut down before it had finished.")
 
     def _masked(self, outcome: Outcome) -> Outcome:

@@ -7,8 +7,8 @@ from django.db import connection
 from django_celery_beat.models import PeriodicTask
 from django_celery_beat.schedulers import DatabaseScheduler
 
-from triggerhub.engine.scheduler import Scheduler
-from triggerhub.engine.wake import post
+from triggerhub.engine.store.wake import publisher
+from triggerhub.engine.timers.scheduler import Scheduler
 from triggerhub.jobs.base import DEFAULT_QUEUE
 from triggerhub.runtime.heartbeat import Heartbeat
 from triggerhub.runtime.home import prepare
@@ -49,7 +49,7 @@ class Beat(DatabaseScheduler):  # type: ignore[misc]
         return max(0, seconds - (time.monotonic() - started))
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
-        post.send(entry.task, DEFAULT_QUEUE, expires=600)
+        publisher.send(entry.task, DEFAULT_QUEUE, expires=600)
 
     def close(self) -> None:
         self._heartbeat.end()

@@ -13,8 +13,8 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.utils.module_loading import import_string
 from granian.rsgi import RSGIProtocolClosed, Scope
 
-from triggerhub.engine.gate import refusal
-from triggerhub.engine.transaction import release_connection
+from triggerhub.engine.admission.gate import refusal
+from triggerhub.engine.store.transactions import release_connection
 from triggerhub.runtime.upload import PIECE_BYTES, SILENCE_SECONDS, Upload
 
 MOST_REQUESTS = 4096

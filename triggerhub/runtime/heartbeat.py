@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db import Error as DatabaseError
 
-from triggerhub.engine.transaction import writing
+from triggerhub.engine.store.transactions import writing
 from triggerhub.models import Process, clock
 
 

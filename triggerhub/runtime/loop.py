@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from django.db import connection
 
-from triggerhub.engine.transaction import OUTAGE
+from triggerhub.engine.store.transactions import OUTAGE
 
 logger = logging.getLogger(__name__)
 PAUSE_AFTER_ERROR = 0.5

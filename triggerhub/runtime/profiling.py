@@ -6,10 +6,11 @@ import time
 from collections import defaultdict
 from datetime import timedelta
 
-from triggerhub.engine import notices
-from triggerhub.engine.locks import restartable
-from triggerhub.engine.session import Session
-from triggerhub.engine.transaction import OUTAGE, release_connection, session_scope
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store import notices
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import OUTAGE, release_connection
+from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.jobs.run import Context, Outcome, Stopped
 from triggerhub.models import Profile, Source, Trigger, clock
 from triggerhub.sources import errors, profiles
@@ -52,41 +53,41 @@ def _profile_id(source: Source, context: Context) -> int:
 
 @restartable
 def _keep(source: Source, fingerprint: str, value: profiles.Profile) -> int:
-    with session_scope() as session:
-        return _store(session, source, fingerprint, value)
+    with unit_of_work() as unit:
+        return _store(unit, source, fingerprint, value)
 
 
-def _store(session: Session, source: Source, fingerprint: str, value: profiles.Profile) -> int:
+def _store(unit: UnitOfWork, source: Source, fingerprint: str, value: profiles.Profile) -> int:
     if not Source.objects.filter(pk=source.pk).select_for_update(no_key=True).first():
         raise Stopped
-    session.lock()
+    unit.lock()
     latest = source.profiles.order_by("id").last()
     data = json.dumps(value.dump())
     if latest and latest.digest == value.digest:
-        source.profiles.filter(pk=latest.pk).update(fingerprint=fingerprint, checked_at=session.now)
+        source.profiles.filter(pk=latest.pk).update(fingerprint=fingerprint, checked_at=unit.now)
         return latest.pk
     profile = source.profiles.create(
         fingerprint=fingerprint,
         digest=value.digest,
         row_count=value.row_count,
         data=data,
-        taken_at=session.now,
-        checked_at=session.now,
+        taken_at=unit.now,
+        checked_at=unit.now,
     )
     if latest:
-        _announce(session, source, latest.value, value)
+        _announce(unit, source, latest.value, value)
     _forget_oldest(source)
     return profile.pk
 
 
-def _announce(session: Session, source: Source, before: profiles.Profile, now: profiles.Profile) -> None:
+def _announce(unit: UnitOfWork, source: Source, before: profiles.Profile, now: profiles.Profile) -> None:
     changes = defaultdict(list)
     for measure in compare(before, now, Thresholds()):
         if measure.exceeded and measure.metric in SOURCE_EVENTS:
             changes[SOURCE_EVENTS[measure.metric]].append(measure)
     for type, measures in changes.items():
         message = f"Source {source.name} changed. {' '.join(measure.message for measure in measures[:5])}"
-        notices.about_source(session, type, source, message, changes=[measure.dump() for measure in measures[:50]])
+        notices.about_source(unit, type, source, message, changes=[measure.dump() for measure in measures[:50]])
 
 
 def _forget_oldest(source: Source) -> None:

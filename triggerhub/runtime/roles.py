@@ -15,14 +15,14 @@ from django.urls import get_resolver
 from django.utils.module_loading import import_string
 lazy from celery.beat import Service
 
-from triggerhub.engine.tallies import tallies
-from triggerhub.engine.transaction import changing_definitions, release_connection
+from triggerhub.engine.store.tallies import tallies
+from triggerhub.engine.store.transactions import changing_definitions, release_connection
 from triggerhub.jobs.base import DEFAULT_QUEUE
 from triggerhub.models import Trigger, clock
-from triggerhub.runtime.crew import Crew
 from triggerhub.runtime.heartbeat import Heartbeat
 from triggerhub.runtime.loop import Resilient
 from triggerhub.runtime.web import WebServer
+from triggerhub.runtime.worker import Worker
 from triggerhub.values.errors import HubError
 lazy from triggerhub.runtime.beat import Beat
 
@@ -89,18 +89,18 @@ def _refuse_open_triggers(heartbeat: Heartbeat) -> None:
 def worker(
     signals: Signals, queues: Collection[str] | None = None, threads: int | None = None, only: Q | None = None
 ) -> Iterator[None]:
-    crew = Crew(queues, threads, only)
-    crew.start()
+    running = Worker(queues, threads, only)
+    running.start()
     if only is None:
         _start_thread("celery", lambda: _consume(queues or [DEFAULT_QUEUE]))
     try:
         yield
     finally:
-        crew.stop(hurry=lambda: signals.count > 1)
+        running.stop(hurry=lambda: signals.count > 1)
 
 
 def _consume(queues: Collection[str]) -> None:
-    """Celery's worker: it takes the messages that wake the crew, and runs the housekeeping."""
+    """Celery's worker: it takes the messages that wake our worker, and runs the housekeeping."""
     app = import_string(settings.HUB_CELERY_APP)
     app.set_current()
     app.WorkController(queues=list(queues), without_gossip=True, without_mingle=True, without_heartbeat=True).start()

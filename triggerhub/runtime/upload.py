@@ -8,7 +8,7 @@ from typing import Any
 
 from granian.rsgi import RSGIReadError
 
-from triggerhub.engine.transaction import release_connection
+from triggerhub.engine.store.transactions import release_connection
 
 PIECE_BYTES = 64 * 1024
 SILENCE_SECONDS = 30

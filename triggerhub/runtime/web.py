@@ -12,7 +12,7 @@ from granian.constants import HTTPModes, Interfaces, Loops
 from granian.log import LogLevels
 from granian.server.mt import MTServer
 
-from triggerhub.engine.admission import PATIENCE_SECONDS
+from triggerhub.engine.intake import PATIENCE_SECONDS
 from triggerhub.runtime.gateway import MOST_REQUESTS, Gateway
 from triggerhub.values.errors import HubError
 

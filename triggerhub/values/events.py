@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, StringConstraints
 from triggerhub.values.data import or_just_one
 
 MAX_ID_LENGTH = 255
-ANY_NUMBER = 32_767  # Of lanes: the most that their column holds.
+ANY_NUMBER = 32_767  # Of max_parallel: the most that their column holds.
 HUB_EVENTS = (
     *("execution.succeeded", "execution.failed", "execution.stopped", "execution.uncertain"),
     *("trigger.failed", "trigger.overdue", "trigger.recovered", "job.overdue", "join.expired", "join.overdue"),
@@ -77,7 +77,7 @@ class Event:
     direct: bool = False
     """Fired by hand: it starts the job without waiting for other inputs."""
     force: bool = False
-    lanes: int = 0
+    max_parallel: int = 0
     """Above zero: it is never dropped for being busy, and waits until fewer executions than this are unfinished."""
     backfill_id: int | None = None
     caused_by: UUID | None = None

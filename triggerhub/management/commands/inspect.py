@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from triggerhub.config.compatibility import check_fit
 from triggerhub.config.definitions import Definitions, at
-from triggerhub.config.fitting import check_fit
 from triggerhub.config.manifest import blaming, read_manifest
 from triggerhub.ledger.archive_file import open_archive
 from triggerhub.management.base import HubCommand

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from triggerhub.engine.scheduler import Scheduler
+from triggerhub.engine.timers.scheduler import Scheduler
 from triggerhub.ledger.records import ExecutionRecord
 from triggerhub.ledger.trace import write_traces
 from triggerhub.management.base import HubCommand, positive

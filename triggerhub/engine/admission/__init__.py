@@ -1,0 +1,1 @@
+"""From an event to a decision: the rules, held events and joins."""

@@ -1,0 +1,94 @@
+"""Open joins. Each is the waiting decisions that share a trigger and a key."""
+
+from datetime import timedelta
+from typing import Any
+
+from triggerhub.engine.admission.case import Case, OpenJoin
+from triggerhub.engine.store import notices
+from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.engine.store.verdict import Verdict
+from triggerhub.models import Decision, Trigger
+from triggerhub.triggers.base import Join
+from triggerhub.values.clock import rfc3339
+
+OVERDUE_AFTER = timedelta(days=1)
+
+
+def carry_inputs(case: Case, decision: Decision) -> None:
+    """Note on a decision which inputs it stands for: its own event, and those that it has joined."""
+    if not case.event.input and len(case.lineage) == 1:
+        return
+    own = {
+        "input": ".".join(filter(None, [decision.trigger_name.partition(".")[2], case.event.input])),
+        "event_id": decision.event_id,
+        "decision_id": str(decision.id),
+        "at": rfc3339(decision.created_at),
+        "execution_id": decision.caused_by_id and str(decision.caused_by_id),
+    }
+    details = decision.details
+    details["inputs"] = [*(input for other in case.joined for input in other.details["inputs"]), own]
+    for other in case.joined:
+        decision.depth = max(decision.depth, other.depth)
+        if "profiles" in other.details:
+            details["profiles"] = other.details["profiles"] | details.get("profiles", {})
+
+
+def use_up(unit: UnitOfWork, case: Case, decision: Decision) -> None:
+    for older in case.superseded:
+        unit.rule(older, Verdict("skipped", "superseded", f"Superseded by the later event {decision.event_id}."))
+    joined = Verdict("skipped", "merged", f"Joined with event {decision.event_id}, which completed it.")
+    for other in case.joined:
+        other.execution_id = decision.execution_id
+        dropped = Verdict("skipped", decision.reason, f"{joined.message} {decision.message}")
+        unit.rule(other, dropped if decision.status == "skipped" else joined)
+
+
+def wait(unit: UnitOfWork, open_join: OpenJoin, decision: Decision) -> None:
+    decision.join_id, decision.join_input, decision.join_key = open_join.trigger.pk, open_join.input, open_join.key
+    join = open_join.trigger.settings.join
+    assert join
+    if join.within or not open_join.waiting:
+        set_deadline(unit, join, decision)
+    elif older := open_join.waiting.get(open_join.input):
+        decision.until = older.until  # A join is overdue once, counted from when it opened.
+
+
+def set_deadline(unit: UnitOfWork, join: Join, decision: Decision) -> None:
+    patience = join.within or (OVERDUE_AFTER if join.key else None)
+    decision.until = decision.created_at + patience if patience else None
+    if decision.until and decision.trigger_id:
+        root = unit.triggers[decision.trigger_id]
+        root.join_due_at = min(root.join_due_at or decision.until, decision.until)
+
+
+def pass_deadlines(unit: UnitOfWork, root: Trigger) -> None:
+    while root.join_due_at and root.join_due_at <= unit.now:
+        root.join_due_at = None
+        for decision in unit.waiting_by_deadline(root):
+            root.join_due_at = decision.until
+            if decision.until and decision.until > unit.now:
+                break
+            _pass_deadline(unit, decision)
+
+
+def _pass_deadline(unit: UnitOfWork, decision: Decision) -> None:
+    assert decision.join_id
+    trigger = unit.trigger(decision.join_id)
+    join = trigger.settings.join
+    assert join
+    key = describe_key(join, decision.arguments)
+    subject = f"The join of {trigger.name}{f' for {key}' if key else ''}"
+    if join.within:
+        unit.rule(decision, Verdict("skipped", "expired", "The other inputs did not come in time."))
+        type, message = "join.expired", f"{subject} dropped its input {decision.join_input}: the others were too late."
+    else:
+        present = {other.join_input for other in unit.waiting_at(trigger, decision.join_key)}
+        missing = ", ".join(name for name in join.inputs if name not in present)
+        type, message = "join.overdue", f"{subject} has waited a day for {missing}."
+        decision.until = None
+        unit.touch(decision)
+    notices.about_trigger(unit, type, trigger, message, decision.depth, arguments=decision.arguments)
+
+
+def describe_key(join: Join, arguments: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={arguments.get(name)}" for name in join.key)

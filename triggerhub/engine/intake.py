@@ -1,0 +1,136 @@
+"""How callers reach the gate. Requests that arrive together share one transaction."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+
+from triggerhub.engine.admission import gate, rules
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store.batch_delay import BatchDelay
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import OUTAGE, release_connection, together_or_singly, writing
+from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.models import Decision
+from triggerhub.models.cache import check_definitions_early
+from triggerhub.values.errors import NotFound
+from triggerhub.values.events import Event
+
+logger = logging.getLogger(__name__)
+PATIENCE_SECONDS = 8
+MOST_TOGETHER = 256  # Requests, which keeps transactions short.
+Request = tuple[Sequence[Event], Future[list[Decision]]]
+
+
+def admit(events: Sequence[Event]) -> list[Decision]:
+    """Decide in one transaction, in order."""
+    with unit_of_work() as unit:
+        gate.prepare(unit, events)
+        return [gate.decide(unit, event) for event in events]
+
+
+def submit(events: Sequence[Event]) -> list[Decision]:
+    """`admit`, for a thread that serves a request. Its events are committed together, or all answered `unavailable`."""
+    if connection.in_atomic_block:
+        return admit(events)
+    release_connection()
+    future = _batcher.add(events)
+    try:
+        return future.result(PATIENCE_SECONDS)
+    except (*OUTAGE, TimeoutError):
+        future.cancel()
+        return [unavailable() for _ in events]
+
+
+async def submit_from_loop(events: Sequence[Event]) -> list[Decision]:
+    """`submit`, with no thread to wait for it."""
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            return await asyncio.wrap_future(_batcher.add(events))
+    except (*OUTAGE, TimeoutError):
+        return [unavailable() for _ in events]
+
+
+def unavailable() -> Decision:
+    return gate.refusal("unavailable", "The database cannot be reached. Send the event again, with the same id.")
+
+
+@restartable
+def dry_run(event: Event) -> dict[str, Any]:
+    """The answer that an event would get, and each check."""
+    with writing():
+        unit = UnitOfWork()
+        gate.prepare(unit, [event])
+        case, listed = gate.open_case(unit, event), gate.open_case(unit, event)
+        if case is None or listed is None:
+            raise NotFound("The trigger has been removed.")
+        verdict = rules.judge(case)
+        checks = [
+            {"check": name, "passed": not found, "message": found.message if found else ""}
+            for name, found in rules.checks(listed)
+        ]
+        transaction.set_rollback(True)
+    answer = Decision(event_id=event.id or "", **verdict._asdict()).answer()
+    arguments = case.job.settings.complete_arguments(case.values) if verdict.status == "queued" else case.values
+    return answer | {"dry_run": True, "checks": checks, "arguments": arguments}
+
+
+class Batcher:
+    def __init__(self) -> None:
+        self._requests: SimpleQueue[Request] = SimpleQueue()
+        self._batch_delay = BatchDelay(lambda: 1 + self._requests.qsize())
+        self._starting = threading.Lock()
+        self._thread = threading.Thread(target=self._serve, name="gate", daemon=True)
+
+    def add(self, events: Sequence[Event]) -> Future[list[Decision]]:
+        with self._starting:
+            if self._thread.ident is None:
+                self._thread.start()
+        future: Future[list[Decision]] = Future()
+        self._requests.put((events, future))
+        return future
+
+    def _serve(self) -> None:
+        while True:
+            batch = [request for request in self._gather() if request[1].set_running_or_notify_cancel()]
+            try:
+                together_or_singly(_answer, batch, lambda request, error: request[1].set_exception(error))
+            except OUTAGE as error:
+                logger.warning("Events are refused: the database cannot be reached (%s)", error)
+                connection.close()
+                for _, future in batch:
+                    if not future.done():
+                        future.set_exception(error)
+            else:
+                with suppress(DatabaseError):  # The next batch will meet it too.
+                    check_definitions_early()
+
+    def _gather(self) -> list[Request]:
+        try:
+            batch = [self._requests.get(timeout=1)]
+        except Empty:
+            release_connection()  # The pool checks it when it is next taken, so a restart in between costs no request.
+            batch = [self._requests.get()]
+        self._batch_delay.wait(most=settings.HUB_WEB_THREADS)
+        with suppress(Empty):
+            while len(batch) < MOST_TOGETHER:
+                batch.append(self._requests.get_nowait())
+        return batch
+
+
+def _answer(batch: Sequence[Request]) -> list[None]:
+    decisions = iter(admit([event for events, _ in batch for event in events]))
+    for events, future in batch:
+        future.set_result([next(decisions) for _ in events])
+    return []
+
+
+_batcher = Batcher()

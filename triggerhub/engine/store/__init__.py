@@ -1,0 +1,1 @@
+"""What the stages share: the unit of work, locks and batching."""

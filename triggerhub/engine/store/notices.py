@@ -1,0 +1,74 @@
+"""The events that the hub emits about its own work."""
+
+from typing import Any
+
+from triggerhub.engine.store.unit_of_work import Notice, UnitOfWork
+from triggerhub.models import Execution, Job, Source, Trigger
+
+OF_STATUS = {
+    "success": "execution.succeeded",
+    "failed": "execution.failed",
+    "stopped": "execution.stopped",
+    "uncertain": "execution.uncertain",
+}
+PHRASES = {"success": "succeeded", "failed": "failed", "stopped": "was stopped", "uncertain": "is uncertain"}
+
+
+def execution_ended(unit: UnitOfWork, execution: Execution) -> None:
+    error = execution.details.get("error")
+    message = f"Job {execution.job_name} {PHRASES[execution.status]}{f': {error}' if error else '.'}"
+    about_execution(unit, OF_STATUS[execution.status], execution, message)
+
+
+def about_execution(unit: UnitOfWork, type: str, execution: Execution, message: str) -> None:
+    payload = {
+        "message": message,
+        "url": f"executions/{execution.id}/",
+        "job": execution.job_name,
+        "trigger": execution.trigger_name or None,
+        "source": execution.details.get("source"),
+        "execution_id": str(execution.id),
+        "status": execution.status,
+        "arguments": execution.arguments,
+        "outputs": execution.outputs,
+    }
+    unit.notices.append(
+        Notice(type, execution.namespace, payload, execution.trigger_id, execution, execution.depth + 1)
+    )
+
+
+def about_trigger(unit: UnitOfWork, type: str, trigger: Trigger, message: str, depth: int = 0, **more: Any) -> None:
+    job = unit.jobs[trigger.job_id]
+    payload = {"message": message, "url": f"triggers/{trigger.pk}/", "trigger": trigger.name, "job": job.name, **more}
+    unit.notices.append(Notice(type, trigger.namespace, payload, trigger.root_id or trigger.pk, depth=depth + 1))
+
+
+def about_job(unit: UnitOfWork, type: str, job: Job, message: str) -> None:
+    unit.notices.append(Notice(type, job.namespace, {"message": message, "url": f"jobs/{job.pk}/", "job": job.name}))
+
+
+def about_source(unit: UnitOfWork, type: str, source: Source, message: str, **more: Any) -> None:
+    payload = {"message": message, "url": f"sources/{source.pk}/", "source": source.name, **more}
+    unit.notices.append(Notice(type, source.namespace, payload))
+
+
+def trigger_broke(
+    unit: UnitOfWork, trigger: Trigger, cause: str, depth: int = 0, quietly: bool = False, **more: Any
+) -> None:
+    """It counts as failed, with the composites around it, until it next works."""
+    for broken in unit.lineage(trigger):
+        broken.error = cause
+    if not quietly:
+        about_trigger(unit, "trigger.failed", trigger, f"Trigger {trigger.name} failed: {cause}", depth, **more)
+
+
+def trigger_works(unit: UnitOfWork, trigger: Trigger, depth: int = 0) -> None:
+    if trigger.error:
+        forget_error(unit, trigger)
+        about_trigger(unit, "trigger.recovered", trigger, f"Trigger {trigger.name} works again.", depth)
+
+
+def forget_error(unit: UnitOfWork, trigger: Trigger) -> None:
+    cause = trigger.error
+    for node in unit.lineage(trigger):
+        node.error = "" if node.error == cause else node.error

@@ -1,0 +1,63 @@
+"""Database transactions, and what to do when one fails."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+
+from django.db import InterfaceError, OperationalError, connection, transaction
+
+from triggerhub.engine.store.locks import restartable
+from triggerhub.models import Meter
+from triggerhub.models.cache import forget_definitions
+
+logger = logging.getLogger(__name__)
+OUTAGE = (OperationalError, InterfaceError)
+
+# SQLite has one writer at a time, and makes the others sleep and try again. A lock hands over at once.
+_sqlite_writer = threading.Lock()
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    queues_here = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _sqlite_writer if queues_here else nullcontext(), transaction.atomic():
+        yield
+
+
+@contextmanager
+def changing_definitions() -> Iterator[None]:
+    """One writer at a time. This process forgets what it remembered at once, and the others in a moment."""
+    with writing():
+        Meter.add(Meter.DEFINITIONS, 1)
+        yield
+        transaction.on_commit(forget_definitions)
+    forget_definitions()  # Also after a dry run, and within a caller's own transaction.
+
+
+def allow_pauses(seconds: float) -> None:
+    """How long this transaction may sit idle before PostgreSQL takes its process for frozen and frees its locks."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = {int(seconds * 1000)}")
+
+
+def release_connection() -> None:
+    """Give a pooled connection back before waiting for something else."""
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+        connection.close()
+
+
+def together_or_singly[T, R](
+    work: Callable[[Sequence[T]], list[R]], items: Sequence[T], on_error: Callable[[T, Exception], R]
+) -> list[R]:
+    """One item's error does not fail the others. An outage is raised: a commit may or may not have got through."""
+    try:
+        return restartable(work)(items)
+    except OUTAGE:
+        raise
+    except Exception as error:
+        if len(items) > 1:
+            return [result for item in items for result in together_or_singly(work, [item], on_error)]
+        logger.exception("An item could not be handled")
+        return [on_error(items[0], error)] if items else []

@@ -1,0 +1,1 @@
+"""What is due: slots, polls, deadlines and lost leases."""

@@ -1,0 +1,116 @@
+"""The clock's work: whatever is due, from one indexed column. Any number of schedulers may run."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+
+from triggerhub.engine.admission import holding, joins
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store import notices
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import allow_pauses, together_or_singly
+from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.engine.timers import data_checks, lost_leases, slots
+from triggerhub.models import Job, Trigger, clock
+from triggerhub.models.prepared import Param, Prepared
+from triggerhub.triggers.data_change import DataChangeTrigger
+from triggerhub.triggers.schedule import Schedule
+from triggerhub.values.durations import format_duration
+
+LONGEST_SLEEP = 0.25
+BATCH = 500
+BATCH_SECONDS = 0.25
+DOWNTIME = timedelta(seconds=3)  # A longer gap between two passes means that we, or the database, were away.
+ON_TIME = timedelta(seconds=1)
+POSTPONEMENT = timedelta(minutes=1)
+
+
+class Scheduler:
+    def __init__(self, only: Q | None = None, most_slots: int = slots.CATCH_UP_BATCH) -> None:
+        self._most_slots = most_slots
+        self._triggers = Trigger.objects.filter(only or Q(), due_at__isnull=False).order_by("due_at")
+        self._soonest = Prepared(self._triggers.values_list("due_at")[:1])
+        self._overdue_jobs = Prepared(Job.objects.filter(overdue_at__lte=Param("now")).values_list("pk")[:BATCH])
+        self._sweeps = only is None
+        self._last_pass: datetime | None = None
+        self._last_sweep: datetime | None = None
+
+    def tick(self) -> float:
+        """One pass. Gives the seconds until the next."""
+        soonest = next((at for (at,) in self._soonest()), None)
+        now = clock.now()
+        if self._last_pass is None or now - self._last_pass > DOWNTIME:
+            self._awake_since = now
+        self._last_pass = now
+        if self._sweeps and (self._last_sweep is None or now - self._last_sweep >= timedelta(seconds=1)):
+            self._last_sweep = now
+            lost_leases.condemn_lost(now, self._awake_since)
+            _mark_overdue_jobs([pk for (pk,) in self._overdue_jobs(now=now)])
+        if soonest is None or soonest > now:
+            return min(LONGEST_SLEEP, (soonest - now).total_seconds()) if soonest else LONGEST_SLEEP
+        return self._attend_due(now)
+
+    def _attend_due(self, now: datetime) -> float:
+        due = list(self._triggers.filter(due_at__lte=now).values_list("pk", flat=True)[:BATCH])
+        together_or_singly(self._attend_all, due, _postpone)
+        self._last_pass = clock.now()
+        return 0
+
+    def _attend_all(self, trigger_ids: Sequence[int]) -> list[None]:
+        with unit_of_work() as unit:
+            allow_pauses(1.5)
+            unit.lock(trigger_ids)
+            deadline = time.monotonic() + BATCH_SECONDS
+            for trigger_id in trigger_ids:
+                if trigger_id in unit.triggers:
+                    _attend(unit, unit.triggers[trigger_id], self._awake_since - ON_TIME, self._most_slots)
+                if time.monotonic() > deadline:
+                    break
+        return []
+
+
+def _attend(unit: UnitOfWork, trigger: Trigger, awake_since: datetime, most_slots: int) -> None:
+    def due(at: datetime | None) -> bool:
+        return at is not None and at <= unit.now
+
+    settings = trigger.settings
+    joins.pass_deadlines(unit, trigger)
+    if due(trigger.release_at):
+        holding.release(unit, trigger)
+    if due(trigger.next_check_at):
+        if isinstance(settings, Schedule):
+            slots.fire_due(unit, trigger, settings, awake_since, most_slots)
+        elif isinstance(settings, DataChangeTrigger):
+            data_checks.begin(unit, trigger, settings)
+    if due(trigger.overdue_at):
+        notices.about_trigger(unit, "trigger.overdue", trigger, _mark_overdue(trigger))
+
+
+def _mark_overdue(owner: Trigger | Job) -> str:
+    owner.overdue, owner.overdue_at = True, None
+    every = format_duration(owner.settings.expect_every or timedelta(0), " ")
+    return f"{type(owner).__name__} {owner.name} is overdue: no execution has succeeded for {every}."
+
+
+@restartable
+def _mark_overdue_jobs(due: list[int]) -> None:
+    if due:
+        with unit_of_work() as unit:
+            unit.lock(job_ids=due)
+            for job in list(unit.jobs.values()):
+                if job.overdue_at and job.overdue_at <= unit.now:
+                    notices.about_job(unit, "job.overdue", job, _mark_overdue(job))
+
+
+@restartable
+def _postpone(trigger_id: int, error: Exception) -> None:
+    """A trigger that throws steps aside, so that it cannot jam the others."""
+    with unit_of_work() as unit:
+        trigger = unit.trigger(trigger_id)
+        for duty in ("next_check_at", "release_at", "join_due_at", "overdue_at"):
+            if at := getattr(trigger, duty):
+                setattr(trigger, duty, max(at, unit.now + POSTPONEMENT))
+        cause = f"The scheduler could not attend to it: {error}"
+        notices.trigger_broke(unit, trigger, cause, quietly=trigger.error == cause)

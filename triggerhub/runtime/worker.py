@@ -1,0 +1,194 @@
+"""A worker's threads. One of them talks to the database: it claims executions for the others, and hands in results."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from uuid import UUID
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Q
+
+from triggerhub.engine.runs import completion, dispatch
+from triggerhub.engine.runs.completion import Result
+from triggerhub.engine.scope import settle, unit_of_work
+from triggerhub.engine.store import wake
+from triggerhub.engine.store.batch_delay import BatchDelay
+from triggerhub.engine.store.transactions import together_or_singly
+from triggerhub.jobs.process import GRACE_SECONDS
+from triggerhub.jobs.run import Outcome
+from triggerhub.models import Execution, Rank, clock
+from triggerhub.runtime.attempt import Attempt
+from triggerhub.runtime.heartbeat import Heartbeat
+from triggerhub.runtime.lease_renewer import LeaseRenewer
+from triggerhub.runtime.loop import Resilient
+
+logger = logging.getLogger(__name__)
+POLL_SECONDS = 0.25
+RESERVED_THREADS = 4  # For each of the two lower ranks, on top of the ordinary threads.
+
+
+class Worker:
+    def __init__(
+        self,
+        queues: Collection[str] | None = None,
+        threads: int | None = None,
+        only: Q | None = None,
+    ) -> None:
+        """Without `queues` it serves them all."""
+        self._queues = set(queues or ())
+        self._wanted = (only or Q()) & (Q(queue__in=sorted(queues)) if queues else Q())
+        self._threads = threads or settings.HUB_WORKER_THREADS
+        self._heartbeat = Heartbeat("worker")
+        self._announces = only is None
+        self._pool = ThreadPoolExecutor(self._threads + 2 * RESERVED_THREADS, "job")
+        self._attempts: dict[int, Attempt] = {}
+        """Until their results are stored, by the identity of the execution that was claimed."""
+        self._abandoned: set[tuple[UUID, int]] = set()
+        self._results: deque[Result] = deque()
+        self._batch_delay = BatchDelay(lambda: len(self._results))
+        self._poked = threading.Event()
+        self._ended = threading.Event()
+        self._claiming = True
+        self._unsure = False
+        """A commit got no answer, so we may hold claims that we never started."""
+        self._dispatcher = threading.Thread(target=self._dispatch, name="dispatcher", daemon=True)
+
+    @property
+    def busy(self) -> int:
+        return len(self._attempts)
+
+    def start(self) -> None:
+        wake.local_workers.append(self.poke)
+        self._dispatcher.start()
+        threading.Thread(target=self._renew_leases, name="lease renewer", daemon=True).start()
+
+    def poke(self, queues: set[str]) -> set[str]:
+        """Gives the queues that other workers should hear of."""
+        ours = queues & self._queues if self._queues else queues
+        if ours and threading.current_thread() is not self._dispatcher:  # That one has claimed already.
+            self._poked.set()
+        return queues - ours if self._claiming else queues
+
+    def stop(self, hurry: Callable[[], bool] = lambda: False) -> None:
+        """Claim nothing more, let what runs finish within the grace time, and then end it."""
+        self._claiming = False
+        if self.busy:
+            logger.info(
+                "Waiting up to %d s for %d running jobs; again to end them now.", settings.HUB_SHUTDOWN_GRACE, self.busy
+            )
+        self._wait_until_idle(settings.HUB_SHUTDOWN_GRACE, hurry)
+        for attempt in list(self._attempts.values()):
+            attempt.cut_short = not attempt.stop.is_set()
+            attempt.stop.set()
+        self._wait_until_idle(GRACE_SECONDS + 2, lambda: False)
+        self._ended.set()
+        self._poked.set()
+        self._dispatcher.join(3)
+        wake.local_workers.remove(self.poke)
+        self._pool.shutdown(wait=False)
+
+    def _wait_until_idle(self, seconds: float, hurry: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + seconds
+        time.sleep(0.05)  # A claim may be on its way.
+        while self._attempts and time.monotonic() < deadline and not hurry():
+            time.sleep(0.02)
+
+    def _dispatch(self) -> None:
+        step = Resilient("worker", self._step)
+        while not self._ended.is_set():
+            self._poked.wait(step())
+        self._heartbeat.end()
+        connection.close()
+
+    def _renew_leases(self) -> None:
+        step = Resilient("lease renewer", LeaseRenewer(self._heartbeat.id, lambda: list(self._attempts.values())).step)
+        while not self._ended.wait(step()):
+            pass
+        connection.close()
+
+    def _step(self) -> float:
+        poked = self._poked.is_set()
+        self._poked.clear()
+        if self._announces:
+            self._heartbeat.pulse(queues=sorted(self._queues or ["*"]), threads=self._threads, busy=self.busy)
+        if not (poked or self._results or self._unsure):
+            offered = dispatch.next_offer(self._wanted)
+            if offered is None or (seconds := (offered - clock.now()).total_seconds()) > POLL_SECONDS:
+                return POLL_SECONDS
+            if seconds > 0:
+                return seconds
+        self._batch_delay.wait(most=self.busy)
+        results = list(self._results)
+        if len(results) > 1:  # A claim needs no job's lock, so the threads can work while we wait for those.
+            together_or_singly(self._exchange, [], self._give_up_on)
+            together_or_singly(self._hand_in, list(self._results), self._give_up_on)
+            return 0
+        together_or_singly(self._exchange, results, self._give_up_on)
+        return 0.05 if results else POLL_SECONDS  # A result may have set a retry for very soon.
+
+    def _exchange(self, results: Sequence[Result]) -> list[None]:
+        """Hand in and claim in one transaction, so that the next link of a chain starts after one commit."""
+        was_unsure, self._unsure = self._unsure, True
+        with unit_of_work() as unit:
+            if results:
+                completion.finish(unit, results)
+                settle(unit)
+            now = clock.now()
+            claimed = self._lost_claims() if was_unsure else []
+            if self._claiming:
+                claimed += dispatch.claim(self._heartbeat.id, self._wanted, self._rooms(taken=len(claimed)), now)
+                if not (claimed or results):
+                    claimed = self._claim_for_idle_job(now)
+            attempts = [Attempt(execution, now) for execution in claimed]
+        self._unsure = False
+        for attempt in attempts:
+            self._attempts[id(attempt.execution)] = attempt
+            self._pool.submit(self._run, attempt)
+        return self._forget(results)
+
+    def _hand_in(self, results: Sequence[Result]) -> list[None]:
+        with unit_of_work() as unit:
+            completion.finish(unit, results)
+        return self._forget(results)
+
+    def _forget(self, results: Sequence[Result]) -> list[None]:
+        for result in results:
+            self._results.popleft()
+            del self._attempts[id(result.execution)]
+        return []
+
+    def _lost_claims(self) -> list[Execution]:
+        known = {(attempt.execution.id, attempt.execution.claims) for attempt in self._attempts.values()}
+        return [
+            row for row in dispatch.leased_to(self._heartbeat.id) if (row.id, row.claims) not in known | self._abandoned
+        ]
+
+    def _claim_for_idle_job(self, now: datetime) -> list[Execution]:
+        """When long jobs fill the pool, a reserved thread goes to one that has none here, whatever its rank."""
+        if not self._threads <= self.busy < self._threads + RESERVED_THREADS:
+            return []
+        idle = ~Q(job__in={attempt.execution.job_id for attempt in self._attempts.values()})
+        return dispatch.claim(self._heartbeat.id, self._wanted & idle, [dispatch.Room(Rank.ORDINARY, 1)], now)
+
+    def _rooms(self, taken: int) -> list[dispatch.Room]:
+        free = self._threads - self.busy + len(self._results) - taken
+        return [dispatch.Room(rank, free + index * RESERVED_THREADS) for index, rank in enumerate(reversed(Rank))]
+
+    def _run(self, attempt: Attempt) -> None:
+        self._results.append(attempt.run())
+        self._poked.set()
+
+    def _give_up_on(self, result: Result, error: Exception) -> None:
+        """Try once more with a bare failure. After that it is left alone: it ran, so it must not start again."""
+        cause = f"Its result could not be stored: {type(error).__name__}"
+        self._results.popleft()
+        if result.outcome.error == cause:
+            del self._attempts[id(result.execution)]
+            self._abandoned.add((result.execution.id, result.execution.claims))
+        else:
+            self._results.append(Result(result.execution, Outcome("failed", error=cause, conclusive=True)))

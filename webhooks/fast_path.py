@@ -1,0 +1,33 @@
+"""Two short ways to the webhooks, which have no use for sessions, cookies or redirects."""
+
+from django.core.exceptions import SynchronousOnlyOperation
+from django.http import HttpRequest, HttpResponse
+from django.urls import ResolverMatch
+
+from triggerhub.accounts.policy import Handler
+from triggerhub.api.bodies import BadBody
+from triggerhub.engine.intake import submit_from_loop
+from webhooks.reception import Submission, receive
+from webhooks.urls import urlpatterns
+
+
+def skip_middleware(handle: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        match = _match(request)
+        return match.func(request, **match.kwargs) if match else handle(request)
+
+    return middleware
+
+
+async def skip_thread(request: HttpRequest) -> HttpResponse | None:
+    """On the event loop, for a delivery that needs only the gate. None leaves it to the view, which starts afresh."""
+    try:
+        match = _match(request)
+        outcome = receive(request, **match.kwargs) if match else None
+    except SynchronousOnlyOperation, BadBody:  # The former when a trigger has to be read from the database.
+        return None
+    return outcome.answer(await submit_from_loop(outcome.events)) if isinstance(outcome, Submission) else None
+
+
+def _match(request: HttpRequest) -> ResolverMatch | None:
+    return next((match for pattern in urlpatterns if (match := pattern.resolve(request.path_info[1:]))), None)
