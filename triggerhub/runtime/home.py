@@ -90,7 +90,10 @@ def _migrated() -> bool:
         cursor.execute("SELECT app, name FROM django_migrations")
         applied = set(cursor.fetchall())
     folders = {app.label: [str(Path(app.path, "migrations"))] for app in apps.get_app_configs()}
-    return all((app, file.name) in applied for app, path in folders.items() for file in pkgutil.iter_modules(path))
+    known = {(app, file.name) for app, path in folders.items() for file in pkgutil.iter_modules(path)}
+    if any(app == "triggerhub" for app, _ in applied - known):
+        raise HubError("This database was upgraded by a later TriggerHub; install that version to use it.")
+    return known <= applied
 
 
 def _migrate() -> None:
