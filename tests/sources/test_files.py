@@ -45,6 +45,7 @@ def test_the_fingerprint_follows_files_and_reading_settings(path):
         ("a.parquet", "a,b", "not a Parquet file"),
         ("a.xlsx", "a,b", "cannot read"),
         ("a.csv.gz", "a,b", "cannot read"),
+        ("a.jsonl.zst", "{}", "cannot read"),
         ("a.jsonl", '{"a": 1}\n{"a": ', "Malformed JSON"),
         ("a.json", '{"a": {"0": 1, "1": 2}, "b": [3, 4]}', "a list of objects"),
         ("a.json", "[1, 2]", "must be a JSON object"),

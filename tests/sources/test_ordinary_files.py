@@ -1,6 +1,7 @@
 """Files as people and spreadsheets write them give the clean file's profile, or a message that names the fix."""
 
 import gzip
+from compression import zstd
 
 import openpyxl
 import pytest
@@ -35,6 +36,7 @@ SAME = {
     "cp1252": (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
     "utf-16": (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
     "gzip": (gzip.compress(CLEAN.encode()), {"name": "data.csv.gz"}),
+    "zstd": (zstd.compress(CLEAN.encode()), {"name": "data.CSV.ZST"}),
     **{word: (CLEAN.replace(",,", f",{word},"), {}) for word in ("NA", "N/A", "NULL", "#DIV/0!")},
     "own word for missing": (CLEAN.replace(",,", ",?,"), {"null_values": ["?"]}),
     "blank rows": ("\n" + CLEAN.replace("\n", "\n\n,,\n  \n"), {}),

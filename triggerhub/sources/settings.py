@@ -50,7 +50,7 @@ class SourceSettings(Settings):
     description: str = ""
     """What the data is, for people."""
     path: Text | None = None
-    """A file or a glob: CSV, TSV, Parquet, JSON, JSON Lines or xlsx. Text formats may be gzipped."""
+    """A file or a glob: CSV, TSV, Parquet, JSON, JSON Lines or xlsx. Text formats may end in .gz or .zst."""
     url: Text | None = None
     """A SQLAlchemy URL of SQLite, PostgreSQL, MariaDB or MySQL. Write it, or its password, as {{ secrets.name }}."""
     table: Text | None = None

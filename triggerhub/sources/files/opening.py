@@ -4,6 +4,7 @@ import csv
 import tempfile
 import zlib
 from collections.abc import Iterator
+from compression.zstd import ZstdError
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from triggerhub.sources.files.documents import load_documents
 from triggerhub.sources.files.grids import load_grids
 from triggerhub.sources.files.listing import File, settled_files
 from triggerhub.sources.files.parquet import load_parquet
-from triggerhub.sources.files.workspace import Workspace
+from triggerhub.sources.files.workspace import DECOMPRESSORS, Workspace
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.sources.tables import Table
 
@@ -45,7 +46,7 @@ def open_files(source: SourceSettings, deadline: Deadline) -> Iterator[Table]:
                 f"{source.path} is not {source.encoding} text; set the source's encoding, "
                 "such as cp1252 for a Windows export or utf-16 for Excel's Unicode text"
             ) from None
-        except (duckdb.Error, CalamineError, csv.Error, zlib.error, EOFError, OSError) as error:
+        except (duckdb.Error, CalamineError, csv.Error, zlib.error, ZstdError, EOFError, OSError) as error:
             cause = str(error).partition("\n")[0].replace(f"{folder}/", "")
             raise SourceError(f"cannot read {source.path}: {cause}") from None
 
@@ -53,7 +54,7 @@ def open_files(source: SourceSettings, deadline: Deadline) -> Iterator[Table]:
 def _format(files: list[File]) -> str:
     formats = set()
     for file in files:
-        name = file.path.name.lower().removesuffix(".gz")
+        name = (file.path.stem if file.path.suffix.lower() in DECOMPRESSORS else file.path.name).lower()
         found = [kind for kind, extensions in EXTENSIONS.items() if name.endswith(extensions)]
         if not found:
             raise SourceError(

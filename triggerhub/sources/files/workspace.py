@@ -1,7 +1,8 @@
 """A private DuckDB, with a scratch folder for what does not fit in memory."""
 
 import gzip
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from compression import zstd
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -12,6 +13,7 @@ from triggerhub.sources.dialects import DUCKDB
 from triggerhub.sources.tables import Row, Table
 
 MEMORY_LIMIT = "640MB"
+DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".zst": zstd.open, ".zstd": zstd.open}
 
 
 class Workspace(Table):
@@ -60,7 +62,7 @@ def literal(text: str | Path) -> str:
 
 
 def open_text(path: Path, encoding: str) -> TextIO:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    opener = DECOMPRESSORS.get(path.suffix.lower(), open)
     text: TextIO = opener(path, "rt", encoding="utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding)
     return text
 
