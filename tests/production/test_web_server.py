@@ -41,6 +41,15 @@ closed, close, admit = threading.Event(), gateway.Gateway.close, intake.admit
 gateway.Gateway.close = lambda self: (close(self), closed.set())
 intake.admit = lambda events: closed.wait() and admit(events)
 """
+GATE_WAITS_FOR_A_FILE = """
+from triggerhub.engine import intake
+def admit_later(events, admit=intake.admit):
+    open("waiting", "w").close()
+    while not os.path.exists("go"):
+        time.sleep(0.01)
+    return admit(events)
+intake.admit = admit_later
+"""
 
 
 @pytest.fixture
@@ -113,6 +122,52 @@ def test_requests_past_the_limit_are_told_to_come_again(web):
     first.sendall(b"x" * (SMALL - 2))
     assert status_on(first) == 202
     wait_for(lambda: web.deliver() == 202)
+
+
+def file_limit(soft, hard):
+    return f"import resource; resource.setrlimit(resource.RLIMIT_NOFILE, ({soft}, {hard}))"
+
+
+def hung_up(wire):
+    wire.setblocking(False)
+    try:
+        return wire.recv(1) == b""
+    except BlockingIOError:
+        return False
+    except ConnectionResetError:
+        return True
+
+
+def test_the_hub_takes_the_open_files_that_it_is_allowed(web):
+    web.start(file_limit(256, 2048))
+    idle = [web.send("") for _ in range(300)]
+    assert web.deliver() == 202
+    assert not any(map(hung_up, idle))
+
+
+@pytest.mark.parametrize(
+    "beginning",
+    ["", "GET /login/ HTTP/1.1\r\n", f"POST {HOOK} HTTP/1.1\r\nHost: hub\r\nContent-Length: 9\r\n\r\n"],
+    ids=["nothing", "part of a head", "no body"],
+)
+def test_silent_connections_leave_files_for_jobs_and_other_clients(web, beginning):
+    web.start(file_limit(256, 256))
+    silent = [web.send(beginning) for _ in range(300)]
+    wait_for(lambda: sum(map(hung_up, silent)) >= 300 - 128, seconds=20)  # Before any of them times out.
+    wait_for(lambda: web.deliver() == 202)
+    assert web.hub.ended(web.hub.executions()[0]["id"])["status"] == "success"
+    assert "the oldest are being closed" in web.log()
+
+
+def test_a_request_that_is_being_carried_out_keeps_its_connection(web):
+    go = web.hub.folder / "go"
+    web.start(f"{file_limit(256, 256)}\n{GATE_WAITS_FOR_A_FILE}")
+    served = web.send(f"POST {HOOK} HTTP/1.1\r\nHost: hub\r\nX-Trigger-Token: {TOKEN}\r\n\r\n")
+    wait_for((web.hub.folder / "waiting").exists)
+    idle = [web.send("") for _ in range(150)]
+    wait_for(lambda: hung_up(idle[0]), seconds=20)
+    go.touch()
+    assert status_on(served) == 202
 
 
 def test_stalled_clients_do_not_keep_the_hub_from_stopping(web):

@@ -18,7 +18,7 @@ from triggerhub.engine.store.transactions import release_connection
 from triggerhub.runtime.upload import PIECE_BYTES, SILENCE_SECONDS, Upload
 
 MOST_REQUESTS = 4096
-UNPREFIXED = {"content-type": "CONTENT_TYPE", "content-length": "CONTENT_LENGTH"}
+UNPREFIXED = frozendict({"content-type": "CONTENT_TYPE", "content-length": "CONTENT_LENGTH"})
 
 
 class Closed(Exception):
@@ -28,34 +28,40 @@ class Closed(Exception):
 class Gateway:
     """No thread waits for a client, except for the rest of a large body. Those have threads of their own."""
 
-    def __init__(self, application: WSGIHandler) -> None:
+    def __init__(self, application: WSGIHandler, most_connections: int) -> None:
         self._application = application
+        self._most_requests = min(MOST_REQUESTS, most_connections)
         self._shortcut = import_string(settings.HUB_WEB_SHORTCUT)
         self._threads = ThreadPoolExecutor(settings.HUB_WEB_THREADS, "web")
         self._upload_threads = ThreadPoolExecutor(settings.HUB_WEB_THREADS, "upload")
-        self._unanswered: dict[Any, Upload] = {}
+        self._unanswered: dict[Any, tuple[str, Upload]] = {}
         self._open = True
 
     @property
     def busy(self) -> bool:
         return bool(self._unanswered)
 
+    def served_clients(self) -> set[str]:
+        """The addresses of those whose requests have arrived and are being carried out."""
+        return {client for client, upload in self._unanswered.copy().values() if not upload.arriving}
+
     def close(self) -> None:
         """Requests that are being carried out get their answers. All others are told to come again."""
         self._open = False  # First, so that a body which is complete a moment later runs nothing.
-        for protocol, upload in self._unanswered.copy().items():
+        for protocol, (_, upload) in self._unanswered.copy().items():
             if upload.arriving:
                 _turn_away(protocol)
                 upload.give_up()
                 self._unanswered.pop(protocol, None)
 
     async def __call__(self, scope: Scope, protocol: Any) -> None:
-        if len(self._unanswered) >= MOST_REQUESTS:  # Granian stops counting one whose sender has hung up.
+        if len(self._unanswered) >= self._most_requests:  # Granian stops counting one whose sender has hung up.
             _turn_away(protocol)
             return
         environ = _environ(scope)
         length = None if "HTTP_TRANSFER_ENCODING" in environ else int(environ.get("CONTENT_LENGTH", 0))
-        upload = self._unanswered[protocol] = Upload(protocol.reader(), length)
+        upload = Upload(protocol.reader(), length)
+        self._unanswered[protocol] = scope.client, upload
         try:
             if length is None or length <= PIECE_BYTES:
                 await upload.receive()

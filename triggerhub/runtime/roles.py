@@ -21,6 +21,7 @@ from triggerhub.jobs.base import DEFAULT_QUEUE
 from triggerhub.models import Trigger, clock
 from triggerhub.runtime.heartbeat import Heartbeat
 from triggerhub.runtime.loop import Resilient
+from triggerhub.runtime.open_files import raise_file_limit
 from triggerhub.runtime.web import WebServer
 from triggerhub.runtime.worker import Worker
 from triggerhub.values.errors import HubError
@@ -89,6 +90,7 @@ def _refuse_open_triggers(heartbeat: Heartbeat) -> None:
 def worker(
     signals: Signals, queues: Collection[str] | None = None, threads: int | None = None, only: Q | None = None
 ) -> Iterator[None]:
+    raise_file_limit()
     running = Worker(queues, threads, only)
     running.start()
     if only is None:

@@ -1,65 +1,77 @@
-"""Granian, as threads of this process."""
+"""Granian's embedded server, on a thread of this process."""
 
 import errno
 import ipaddress
 import socket
 import threading
 import time
-from typing import Any
 
+import uvloop
 from django.core.handlers.wsgi import WSGIHandler
-from granian.constants import HTTPModes, Interfaces, Loops
+from granian.constants import HTTPModes
 from granian.log import LogLevels
-from granian.server.mt import MTServer
+from granian.server.embed.asyncio import Server
 
 from triggerhub.engine.intake import PATIENCE_SECONDS
 from triggerhub.runtime.gateway import MOST_REQUESTS, Gateway
+from triggerhub.runtime.open_files import ConnectionLimit
 from triggerhub.values.errors import HubError
 
 GRACE_SECONDS = 3
 
 
-class WebServer(MTServer):
-    """The threaded server, run under the GIL, and without taking over the signals."""
-
+class WebServer:
     def __init__(self, host: str, port: int) -> None:
-        address, port = _claim(host, port)
-        self.local_only = ipaddress.ip_address(address).is_loopback
-        name = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else host
-        self.url = f"http://{f'[{name}]' if ':' in name else name}:{port}"
-        super().__init__(
-            "triggerhub",
-            address=address,
-            port=port,
-            interface=Interfaces.RSGI,
-            loop=Loops.uvloop,
-            http=HTTPModes.http1,
-            websockets=False,
-            backpressure=MOST_REQUESTS,
-            log_level=LogLevels.error,
-        )
+        self._address, self._port = _claim(host, port)
+        address = ipaddress.ip_address(self._address)
+        self.local_only = address.is_loopback
+        name = socket.gethostname() if address.is_unspecified else host
+        self.url = f"http://{f'[{name}]' if ':' in name else name}:{self._port}"
 
     def start(self, application: WSGIHandler) -> None:
-        self._gateway = Gateway(application)
-        self.serve(target_loader=lambda: self._gateway, wrap_loader=False)
-
-    def _serve(self, spawn_target: Any, target_loader: Any) -> None:
-        self._init_shared_socket()  # type: ignore[no-untyped-call]
-        # A daemon's threads are daemons. Otherwise a client that stalls keeps the process from ending.
-        parent = threading.Thread(target=self._spawn_workers, args=(spawn_target, target_loader()), daemon=True)
-        parent.start()
-        parent.join()
+        """Returns once it takes connections."""
+        limit = ConnectionLimit(self._port)
+        self._gateway = Gateway(application, limit.most)
+        self._server = Server(
+            self._gateway,
+            self._address,
+            self._port,
+            http=HTTPModes.http1,
+            websockets=False,
+            backlog=1024,
+            backpressure=MOST_REQUESTS,
+            log_level=LogLevels.error,
+            log_dictconfig={"loggers": {}},  # Its errors go to the hub's log, in the hub's format.
+        )
+        self._loop = uvloop.new_event_loop()
+        # Daemons, or a client that stalls would keep the process from ending.
+        self._thread = threading.Thread(target=self._serve, name="web server", daemon=True)
+        self._thread.start()
+        threading.Thread(target=limit.enforce, args=[self._gateway.served_clients], daemon=True).start()
+        while not self._listening():
+            self._thread.join(0.005)
+            if not self._thread.is_alive():
+                raise HubError(f"Cannot listen at {self.url}.")
 
     def stop(self) -> None:
         """Take no more requests, and answer those that have begun."""
-        worker: Any = self.wrks[0]
-        worker.terminate()
-        worker.join(GRACE_SECONDS)
+        self._loop.call_soon_threadsafe(self._server.stop)
+        self._thread.join(GRACE_SECONDS)
         self._gateway.close()
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while self._gateway.busy and worker.inner.is_alive() and time.monotonic() < deadline:
-            worker.join(0.05)
-        worker.join(0.2)  # For the last answers to leave.
+        while self._gateway.busy and self._thread.is_alive() and time.monotonic() < deadline:
+            self._thread.join(0.05)
+        self._thread.join(0.2)  # For the last answers to leave.
+
+    def _serve(self) -> None:
+        self._loop.run_until_complete(self._server.serve())
+
+    def _listening(self) -> bool:
+        try:
+            socket.create_connection((self._address, self._port), timeout=1).close()
+        except ConnectionRefusedError:
+            return False
+        return True
 
 
 def _claim(host: str, port: int) -> tuple[str, int]:
