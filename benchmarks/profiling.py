@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import timeit
-import venv
 from pathlib import Path
 from statistics import median
 
@@ -22,6 +21,7 @@ from triggerhub.sources.access import fingerprint
 from triggerhub.sources.settings import SourceSettings
 
 PEER = Path(__file__).parent / ".peers" / "truthound"
+PEER_PYTHON = "python3.14"  # truthound fails on 3.15.
 COLUMNS = [
     "i AS id",
     "TIMESTAMP '2024-01-01' + to_seconds(i) AS created",
@@ -54,7 +54,7 @@ print(json.dumps([rows, seconds, peak]))
 def install_peer():
     python = PEER / "bin" / "python"
     if not python.exists():
-        venv.create(PEER, with_pip=True)
+        subprocess.run([PEER_PYTHON, "-m", "venv", PEER], check=True)
     subprocess.run([python, "-m", "pip", "install", "--quiet", "truthound==3.2.0"], check=True, capture_output=True)
     return python
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.csp import CSP
 
 from triggerhub.values import names
 from triggerhub.values.roles import ROLES
@@ -99,7 +100,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "webhooks.fast_path.skip_middleware",
-    "triggerhub.accounts.policy.content_security_policy",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "triggerhub.api.middleware.optional_final_slash",
     "triggerhub.api.middleware.Outage",
     "django.middleware.security.SecurityMiddleware",
@@ -112,6 +113,14 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
+# A page loads only what the hub serves as files, and runs nothing inline.
+SECURE_CSP = {
+    "default-src": [CSP.SELF],
+    "base-uri": [CSP.NONE],
+    "form-action": [CSP.SELF],
+    "frame-ancestors": [CSP.NONE],
+    "object-src": [CSP.NONE],
+}
 ROOT_URLCONF = "triggerhub.urls"
 WSGI_APPLICATION = "triggerhub.wsgi.application"
 TEMPLATES = [

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from django.core.exceptions import BadRequest
 from django.core.handlers.wsgi import WSGIRequest
 from django.core.wsgi import get_wsgi_application
 
@@ -11,7 +12,7 @@ class Request(WSGIRequest):
     def __init__(self, environ: dict[str, Any]) -> None:
         try:
             super().__init__(environ)
-        except ValueError, LookupError:  # Django raises, before any middleware, on an encoding that is none.
+        except BadRequest, LookupError, ValueError:  # A malformed Content-Type, met before any middleware runs.
             super().__init__(environ | {"CONTENT_TYPE": "invalid"})
 
 

@@ -4,8 +4,8 @@ from django.core.exceptions import SynchronousOnlyOperation
 from django.http import HttpRequest, HttpResponse
 from django.urls import ResolverMatch
 
-from triggerhub.accounts.policy import Handler
 from triggerhub.api.bodies import BadBody
+from triggerhub.api.middleware import Handler
 from triggerhub.engine.intake import submit_from_loop
 from webhooks.reception import Submission, receive
 from webhooks.urls import urlpatterns

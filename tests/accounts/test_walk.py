@@ -11,7 +11,6 @@ from django.test import Client
 
 from tests.accounts.walking import MARK, NAMESPACE, furnish, stops, visit
 from tests.admin.pages import signed_in
-from triggerhub.accounts.policy import STRICT
 
 NOBODY, NO_ROLE, VIEWER, OPERATOR, ADMIN, OWNER = range(6)
 PEOPLE = {
@@ -41,6 +40,7 @@ NEEDS = {
     r"GET .*": VIEWER,
     r".*": OPERATOR,
 }
+STRICT = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
 INLINE = re.compile(r"<style|<script(?![^>]*( src=|application/json))|<[^>]* (style|on\w+)=")
 
 

@@ -1,12 +1,13 @@
 import io
 import logging
+from collections.abc import Callable
 
 from django.conf import settings
+from django.core.handlers.wsgi import WSGIRequest
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from triggerhub.accounts.policy import Handler
 from triggerhub.api.answers import answer
 from triggerhub.api.bodies import BadBody, read_body
 from triggerhub.api.errors import STATUSES
@@ -15,6 +16,7 @@ from triggerhub.engine.store.transactions import OUTAGE
 
 logger = logging.getLogger(__name__)
 PREFIX = "/api/v1/"
+type Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def optional_final_slash(handle: Handler) -> Handler:
@@ -35,8 +37,9 @@ def whole_forms(handle: Handler) -> Handler:
                 body = read_body(request, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
             except BadBody as error:
                 return HttpResponse(str(error), "text/plain", STATUSES[error.reason])
-            vars(request).update(_body=body, _stream=io.BytesIO(body))
-            request.META["CONTENT_LENGTH"] = str(len(body))
+            assert isinstance(request, WSGIRequest)
+            whole = {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+            type(request).__init__(request, request.environ | whole)  # In place: the handler holds on to it.
         return handle(request)
 
     return middleware

@@ -10,16 +10,16 @@ from webhooks.senders.standard import Standard
 from webhooks.senders.stripe import Stripe
 from webhooks.senders.token import Open, Token
 
-SENDERS: dict[str, type[Sender]] = {
-    "token": Token,
-    "hmac": Hmac,
-    "standard": Standard,
-    "github": GitHub,
-    "gitlab": GitLab,
-    "stripe": Stripe,
-    "slack": Slack,
-    "shopify": Shopify,
-    "grafana": Grafana,
-    "dbt": Dbt,
-    "none": Open,
-}
+SENDERS: frozendict[str, type[Sender]] = frozendict(
+    token=Token,
+    hmac=Hmac,
+    standard=Standard,
+    github=GitHub,
+    gitlab=GitLab,
+    stripe=Stripe,
+    slack=Slack,
+    shopify=Shopify,
+    grafana=Grafana,
+    dbt=Dbt,
+    none=Open,
+)
