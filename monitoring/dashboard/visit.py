@@ -29,6 +29,10 @@ View = Callable[..., HttpResponseBase]
 MOST_COUNTED = 99
 
 
+class Moved(Exception):
+    """Sends the browser to the same page with this query string."""
+
+
 @dataclass(frozen=True)
 class Visit:
     request: HttpRequest
@@ -85,12 +89,14 @@ def page(view: View, methods: tuple[str, ...] = ("GET", "HEAD")) -> View:
 
     @login_required
     @require_http_methods(methods)
-    def visited(request: HttpRequest, **path: str) -> HttpResponseBase:
+    def visited(request: HttpRequest, **path: str | int) -> HttpResponseBase:
         try:
             access = access_of(request.user)
             if not access.roles and request.path != reverse("dashboard:overview"):  # Which says so, and can sign out.
                 raise Forbidden("This account has no role.")
             return view(Visit(request, access, clock.now()), **path)
+        except Moved as query:
+            return HttpResponseRedirect(f"{request.path}?{query}")
         except HubError as error:
             status = STATUSES.get(error.reason, 422)
             template = f"{status}.html" if status in (403, 404) else "dashboard/error.html"
@@ -98,7 +104,7 @@ def page(view: View, methods: tuple[str, ...] = ("GET", "HEAD")) -> View:
 
     @never_cache
     @wraps(view)
-    def answered(request: HttpRequest, **path: str) -> HttpResponseBase:
+    def answered(request: HttpRequest, **path: str | int) -> HttpResponseBase:
         response = visited(request, **path)
         if isinstance(response, HttpResponseRedirect) and is_partial(request):
             return HttpResponseClientRedirect(response.url)  # Or the next page would land inside this one.

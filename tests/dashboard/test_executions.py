@@ -71,3 +71,11 @@ def test_history_is_paged_filtered_and_downloaded(hub, admin):
     assert "attachment" in response.headers["Content-Disposition"]
     rows = list(csv.DictReader(io.StringIO(response.getvalue().decode("utf-8-sig"))))
     assert [row["id"] for row in rows] == [str(run.id) for run in runs[::-1]]
+
+
+def test_an_emptied_later_page_leads_to_one_with_rows(hub, admin):
+    older, newer = hub.perform("break"), hub.perform("break")
+    admin.press("dismiss", older, on="executions")
+    assert admin.get("/dead-letters/", {"after": newer.id, "job": "break"}).url == "/dead-letters/?job=break"
+    assert admin.get("/", {"page": 3, "q": "hook"}).url == "/?page=1&q=hook"
+    assert admin.get("/", {"page": 3, "q": "nothing"}).url == "/?q=nothing"

@@ -125,14 +125,14 @@ def test_a_placeholder_needs_an_argument_and_cannot_be_a_name(store):
         run(store("csv", ROWS), {"not_null": "id"}, where='"{{ column }}" = 1', column="id")
 
 
-def test_passing_checks_share_one_statement_and_samples_are_few(store, monkeypatch):
+def test_passing_checks_share_one_statement_and_a_failed_one_keeps_its_rows(store, monkeypatch):
     source = store("parquet", [{"n": number} for number in range(50)])
     statements, query = [], Table.query
     monkeypatch.setattr(Table, "query", lambda table, sql: statements.append(sql) or query(table, sql))
     assert run(source, {"not_null": "n"}, {"range": {"column": "n", "min": 0}}, {"row_count": {"min": 1}}).passed
     assert sum("AS source" in sql for sql in statements) == 1
     (result,) = run(source, {"range": {"column": "n", "max": 9}}).results
-    assert (result.failing, len(result.samples)) == (40, 5)
+    assert (result.failing, len(result.samples)) == (40, 40)
 
 
 def test_limits_and_ids_keep_their_column_s_precision(tmp_path, postgres):

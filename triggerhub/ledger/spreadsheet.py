@@ -1,9 +1,10 @@
-"""History as CSV in which nothing is a formula."""
+"""CSV in which nothing is a formula."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -21,17 +22,31 @@ FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff1d\uff0b\uff0d\uf
 
 
 def history_csv(executions: QuerySet[Execution], most: int | None = None) -> Iterator[str]:
-    """Newest first, a page at a time. The byte-order mark tells Excel that it is UTF-8."""
-    yield f"\ufeff{','.join(COLUMNS)}\r\n"
+    """Newest first, a page at a time."""
+    yield csv_header(COLUMNS)
     after, left = None, most or float("inf")
     while left > 0:
         page = page_of(executions, int(min(left, 1000)), after, newest_first=True)
-        text = io.StringIO()
-        csv.writer(text).writerows(map(_row, page.rows))
-        yield text.getvalue()
+        yield csv_lines(map(_row, page.rows))
         after, left = page.next, left - len(page.rows) if page.next else 0
 
 
-def _row(execution: Execution) -> list[str]:
+def _row(execution: Execution) -> list[Any]:
     record = ExecutionRecord.of(execution).dump() | {"error": execution.details.get("error")}
-    return [FORMULA.sub("'", as_text(record[column])) for column in COLUMNS]
+    return [record[column] for column in COLUMNS]
+
+
+def csv_header(columns: Iterable[str]) -> str:
+    """The byte-order mark tells Excel that it is UTF-8."""
+    return f"\ufeff{csv_lines([columns])}"
+
+
+def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> str:
+    """A negative number is no formula, and stays a number."""
+    return as_text(value) if isinstance(value, int | float) else FORMULA.sub("'", as_text(value))

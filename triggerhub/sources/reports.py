@@ -3,6 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+FEWEST_SAMPLES, MOST_SAMPLES = 5, 1000
+SAMPLE_BYTES = 256 * 1024  # For all checks together, since the report is stored with its execution.
+
 
 @dataclass(frozen=True)
 class Result:
@@ -14,6 +17,8 @@ class Result:
     """Rows at fault; columns for `schema`; 1 if the data set fails as a whole or the check cannot be made."""
     message: str
     samples: list[dict[str, Any]] = field(default_factory=list)
+    sample_columns: list[str] = field(default_factory=list)
+    """In the source's order, which PostgreSQL does not keep for the keys of stored JSON."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 from monitoring.dashboard.chains import chain_of, decisions_after
 from monitoring.dashboard.forms.dialogs import ResolveForm
 from monitoring.dashboard.paging import newest_first, query
+from monitoring.dashboard.views.failed_rows import checks_of
 from monitoring.dashboard.visit import Visit, form_page, page
 from triggerhub.actions import executions as actions
 from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter
@@ -55,6 +56,7 @@ def execution(visit: Visit, id: str) -> HttpResponse:
         execution=execution,
         log=TERMINAL_CODES.sub("", log[-LOG_TAIL:]),
         log_is_cut=len(log) > LOG_TAIL,
+        checks=checks_of(execution),
         steps=trace_of(execution).steps,
         graph=chain_of(visit.access, execution),
         consequences=decisions_after(visit.access, [execution]),
