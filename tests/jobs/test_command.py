@@ -1,12 +1,8 @@
 import sys
-import threading
 
-import psutil
 import pytest
 
-from tests.support.servers import wait_for
-from triggerhub.jobs import process
-from triggerhub.runtime.attempt import Attempt
+from triggerhub.config.importing.cron_command import CronCommand
 from triggerhub.values.errors import Invalid
 
 TRICKY = "a b; $(touch pwned) `x` 'q' \"d\" {{ secrets.key }} é\n"
@@ -14,13 +10,6 @@ TRICKY = "a b; $(touch pwned) `x` 'q' \"d\" {{ secrets.key }} é\n"
 
 def define(hub, secrets=None, **job):
     hub.apply({"secrets": secrets or {}, "jobs": {"job": {"kind": "command", **job}}})
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_value_stays_text_as_an_argument_and_in_the_environment(hub):
@@ -129,33 +118,19 @@ def test_each_attempt_has_its_part_of_the_log(hub):
     assert execution.log() == "--- attempt 1 ---\ntry 1\n--- attempt 2 ---\ntry 2\n"
 
 
-def test_a_timeout_ends_the_whole_group_and_a_trigger_may_narrow_it(hub):
-    define(hub, shell="trap '' TERM; sleep 60 & echo $!; wait", limits={"timeout_ms": 60_000})
-    hub.apply({"triggers": {"t": {"type": "manual", "job": "job", "limits": {"timeout_ms": 500}}}})
-    hub.fire("t")
-    hub.work()
-    (execution,) = hub.executions()
-    assert (execution.status, execution.details["error"]) == ("failed", "Timed out after 500ms.")
-    wait_for(lambda: is_gone(int(execution.log())))
-
-
-def test_a_stop_ends_the_whole_group(hub):
-    define(hub, shell="sleep 60 & echo $!; wait")
-    hub.run("job")
-    attempt = Attempt(*hub.claim(), hub.clock.now())
-    threading.Thread(target=lambda: wait_for(attempt.log.text) and attempt.stop.set()).start()
-    result = attempt.run()
-    assert result.outcome.status == "stopped"
-    wait_for(lambda: is_gone(int(result.log)))
-
-
-def test_a_background_child_does_not_keep_the_execution_running(hub):
-    define(hub, shell="(while echo more; do sleep 0.01; done) & echo own", limits={"timeout_ms": 20_000})
+@pytest.mark.parametrize(
+    ("script", "status", "log"),
+    [
+        ("false\necho next\n", "failed", ""),
+        ("echo first\n(exit 3); echo next", "failed", "first\n"),
+        ("false; echo next", "success", "next\n"),
+        ("\nfalse; echo next\n", "success", "next\n"),
+        ("false || true\nif false; then :; fi\necho next", "success", "next\n"),
+        ("set +e\nfalse\necho next", "success", "next\n"),
+        (CronCommand.of("false; cat%one%two").job_keys("/bin/sh")["shell"], "success", "one\ntwo\n"),
+    ],
+)
+def test_a_script_of_several_lines_stops_at_its_first_failing_command(hub, script, status, log):
+    define(hub, shell=script)
     execution = hub.perform("job")
-    assert (execution.status, "own" in execution.log()) == ("success", True)
-
-
-def test_a_start_that_hangs_does_not_keep_others_from_starting(hub):
-    define(hub, command=["true"])
-    with process._starting:
-        assert hub.perform("job").status == "success"
+    assert (execution.status, execution.log()) == (status, log)

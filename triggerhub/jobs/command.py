@@ -11,7 +11,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from triggerhub.jobs.base import JobSettings
 from triggerhub.jobs.process import run_process
-from triggerhub.jobs.run import MAX_OUTPUT_BYTES, Context, JobError, Outcome
+from triggerhub.jobs.run import MAX_OUTPUT_BYTES, Context, JobError, Outcome, check_outputs
 from triggerhub.jobs.scripts import other_script, programs, shell_script
 from triggerhub.values.data import Text, load_json
 from triggerhub.values.parameters import ArgumentError
@@ -30,7 +30,7 @@ class CommandJob(JobSettings):
     command: Annotated[list[Text], Field(min_length=1)] | None = None
     """The program and its arguments. No shell reads them."""
     shell: Text | None = None
-    """A script for sh, in place of `command`. It finds arguments in TRIGGERHUB_ARG_<NAME>."""
+    """A script for sh, in place of `command`. Several lines stop at a failure. Arguments: $TRIGGERHUB_ARG_<NAME>."""
     env: dict[Annotated[str, StringConstraints(pattern=r"^[^=]+$")], Text] = {}
     """Environment variables to add."""
     cwd: str | None = None
@@ -85,13 +85,17 @@ class CommandJob(JobSettings):
             "TRIGGERHUB_ATTEMPT": str(context.attempt),
             "TRIGGERHUB_OUTPUT": str(output),
         }
-        command = [fill(word, context.values) for word in self.command or []] or ["/bin/sh", "-c", self.shell or ""]
+        command = [fill(word, context.values) for word in self.command or []] or _shell_command(self.shell or "")
         try:
-            code = run_process(command, self.cwd, environment, context)
+            return run_process(command, self.cwd, environment, context, lambda code: _outcome(code, output))
         except BaseException:
             output.unlink(missing_ok=True)
             raise
-        return _outcome(code, output)
+
+
+def _shell_command(script: str) -> list[str]:
+    """Several lines stop at the first failing command. One line runs as cron would run it."""
+    return ["/bin/sh", "-ec" if "\n" in script.strip() else "-c", script]
 
 
 def _variable(parameter: str) -> str:
@@ -102,7 +106,7 @@ def _outcome(code: int, output: Path) -> Outcome:
     details = {"exit_code": code}
     error = f"Exited with code {code}." if code > 0 else f"Killed: {signal.strsignal(-code)}." if code else ""
     try:
-        outputs = _take_outputs(output)
+        outputs = check_outputs(_take_outputs(output))
     except JobError as problem:
         return Outcome(Status.FAILED, error=error or str(problem), details=details)
     return Outcome(Status.FAILED if code else Status.SUCCESS, outputs, error, details)

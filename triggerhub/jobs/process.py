@@ -1,4 +1,4 @@
-"""Runs a program in a process group of its own, which ends with a stop, a timeout or this process."""
+"""Runs a program in a session of its own, which ends with a failure, a stop, a timeout or this process."""
 
 import os
 import select
@@ -6,56 +6,26 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
-from triggerhub.jobs.run import Context, JobError
+from triggerhub.jobs.reaper import reaper
+from triggerhub.jobs.run import Context, JobError, Outcome
+from triggerhub.jobs.sessions import kill_session, live_groups, signal_session
+from triggerhub.values.statuses import Status
 
 GRACE_SECONDS = 3  # Between SIGTERM and SIGKILL.
 TURN_SECONDS = 0.1  # A start that hangs, as on a dead network drive, holds up the others no longer.
 POLL_MS = 50
 PIPE_BYTES = 65536  # What a pipe holds, so one read empties it.
 
-
-class Reaper:
-    """A tiny child that kills the groups it was told of when its input closes, however this process ends."""
-
-    SCRIPT = '$1 == "+" {live[$2]} $1 == "-" {delete live[$2]} END {for (g in live) system("kill -9 -" g)}'
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._child: subprocess.Popen[bytes] | None = None
-
-    def tell(self, sign: str, group: int) -> None:
-        child = self._child or self._replace(None)
-        assert child.stdin
-        try:
-            os.write(child.stdin.fileno(), f"{sign} {group}\n".encode())
-        except BrokenPipeError:  # Somebody has killed it.
-            self._replace(child)
-
-    def _replace(self, dead: subprocess.Popen[bytes] | None) -> subprocess.Popen[bytes]:
-        with self._lock:
-            if self._child is None or self._child is dead:
-                self._child = subprocess.Popen(
-                    ["awk", self.SCRIPT],
-                    env={"PATH": os.defpath},
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    start_new_session=True,
-                )
-            return self._child
-
-
-_reaper = Reaper()
 _starting = threading.Lock()
 
 
 @contextmanager
 def _turn_to_start() -> Iterator[None]:
-    """Dozens that start at the same instant take the processors from the hub, and end no sooner."""
+    """Spawn one process at a time: a burst would starve the hub of CPU."""
     mine = _starting.acquire(timeout=TURN_SECONDS)
     try:
         yield
@@ -70,11 +40,29 @@ def _nothing() -> int:
     return os.open(os.devnull, os.O_RDONLY)
 
 
-def run_process(command: list[str], cwd: str | None, environment: dict[str, str], context: Context) -> int:
-    """The exit code. Output and errors go to the log."""
+def run_process(
+    command: list[str], cwd: str | None, environment: dict[str, str], context: Context, judge: Callable[[int], Outcome]
+) -> Outcome:
+    """`judge` makes the outcome from the exit code. Only a success may leave processes behind."""
+    with _start(command, cwd, environment) as process, ExitStack() as watched:
+        try:
+            watched.enter_context(reaper.watching(process.pid))
+            still_open = _follow(process, context)
+            outcome = judge(process.returncode)
+        except BaseException:
+            _end_session(process, context)
+            raise
+        if outcome.status != Status.SUCCESS:
+            _end_session(process, context)
+        elif still_open:
+            _discard_further_output(process)
+        return outcome
+
+
+def _start(command: list[str], cwd: str | None, environment: dict[str, str]) -> subprocess.Popen[bytes]:
     try:
         with _turn_to_start():
-            process = subprocess.Popen(
+            return subprocess.Popen(
                 command,
                 cwd=cwd,
                 env=environment,
@@ -86,26 +74,18 @@ def run_process(command: list[str], cwd: str | None, environment: dict[str, str]
             )
     except OSError as error:
         raise JobError(f"Cannot start '{command[0]}': {error.strerror}: '{error.filename}'.") from None
-    with process:
-        try:
-            _reaper.tell("+", process.pid)
-            return _follow(process, context)
-        except BaseException:
-            _end_group(process, context)
-            raise
-        finally:
-            _reaper.tell("-", process.pid)
 
 
-def _follow(process: subprocess.Popen[bytes], context: Context) -> int:
+def _follow(process: subprocess.Popen[bytes], context: Context) -> bool:
+    """Log its output until it exits. True if a background child still has the pipe open then."""
     while _read(process, context, POLL_MS) is not False:
-        if process.poll() is not None:  # A background child may keep the pipe open, and go on writing.
-            _read(process, context, 0)
-            return process.returncode
+        if process.poll() is not None:
+            return all(_read(process, context, 0) is not False for _ in range(2))  # What is left, then the end.
         context.check()
     while True:
         with suppress(subprocess.TimeoutExpired):
-            return process.wait(POLL_MS / 1000)
+            process.wait(POLL_MS / 1000)
+            return False
         context.check()
 
 
@@ -121,13 +101,28 @@ def _read(process: subprocess.Popen[bytes], context: Context, milliseconds: int)
     return bool(data)
 
 
-def _end_group(process: subprocess.Popen[bytes], context: Context) -> None:
-    with suppress(ProcessLookupError, PermissionError):  # macOS answers with the latter for a group of zombies.
-        os.killpg(process.pid, signal.SIGTERM)
-        deadline = time.monotonic() + GRACE_SECONDS
-        while time.monotonic() < deadline:
+def _end_session(process: subprocess.Popen[bytes], context: Context) -> None:
+    if not signal_session(process.pid, signal.SIGTERM):
+        return
+    deadline = time.monotonic() + GRACE_SECONDS
+    while live_groups(process.pid) and time.monotonic() < deadline:
+        next_look = time.monotonic() + POLL_MS / 1000
+        while time.monotonic() < next_look:
             if _read(process, context, POLL_MS) is False:
-                if process.poll() is not None:
-                    break
                 time.sleep(POLL_MS / 1000)
-        os.killpg(process.pid, signal.SIGKILL)
+    kill_session(process.pid)
+    _read(process, context, 0)
+
+
+def _discard_further_output(process: subprocess.Popen[bytes]) -> None:
+    """Writing to a pipe without a reader kills the writer. This reader outlives the hub, and ends with the writers."""
+    with suppress(OSError):  # The job has succeeded, even if no further process can be started.
+        subprocess.run(
+            ["/bin/sh", "-c", "exec 3<&0; cat <&3 &"],  # A background command's own input would be /dev/null.
+            cwd="/",
+            env={"PATH": os.defpath},
+            stdin=process.stdout,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
