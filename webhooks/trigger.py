@@ -12,7 +12,7 @@ from triggerhub.values.durations import Duration
 from triggerhub.values.events import EventPatterns
 from triggerhub.values.names import Address, Name
 from triggerhub.values.paths import Mapped, Path
-from triggerhub.values.settings import Misplaced, Settings
+from triggerhub.values.settings import Misplaced, Settings, policy
 from webhooks.senders import SENDERS
 from webhooks.senders.base import MEBIBYTE, Sender
 from webhooks.senders.token import Open
@@ -46,12 +46,17 @@ class Auth(Settings):
     """How old a signed time may be."""
 
     @model_validator(mode="after")
-    def _check_keys(self) -> Self:
-        sender = SENDERS[self.scheme]
-        if self.secret is None and sender.issues_secret:
+    def _check_secret(self) -> Self:
+        if self.secret is None and SENDERS[self.scheme].issues_secret:
             raise Misplaced(
                 "secret", f"is required: the name of a stored secret that holds what {self.scheme} signs with"
             )
+        return self
+
+    @model_validator(mode="after")
+    @policy
+    def _check_keys(self) -> Self:
+        sender = SENDERS[self.scheme]
         if self.scheme == "none" and (self.secret or self.token):
             raise Misplaced("scheme", "is none, so no secret would be checked")
         if self.tolerance != TOLERANCE and not sender.signs_time:
@@ -94,6 +99,7 @@ class WebhookTrigger(TriggerSettings):
     """Refuse a request that has no event id."""
 
     @model_validator(mode="after")
+    @policy
     def _check_maps(self) -> Self:
         for name in self.map.keys() & self.payload.map.keys():
             raise Misplaced(f"payload.map.{name}", "is also in `map`")

@@ -14,7 +14,7 @@ def as_far_as(old, new):
     if isinstance(old, dict) and isinstance(new, dict):
         return {key: as_far_as(old[key], new[key]) for key in old if key in new}
     if isinstance(old, list) and isinstance(new, list):
-        return [*map(as_far_as, old, new), *new[len(old) :]]
+        return [*map(as_far_as, old, new, strict=False), *new[len(old) :]]
     return new
 
 

@@ -13,7 +13,7 @@ from triggerhub.values.limits import Limits, Retry
 from triggerhub.values.names import Name, Reference
 from triggerhub.values.parameters import ArgumentError, Parameter
 from triggerhub.values.placeholders import names_in, secrets_in
-from triggerhub.values.settings import Misplaced, Settings
+from triggerhub.values.settings import Misplaced, Settings, policy
 
 DEFAULT_QUEUE = "default"
 # Bounds one job's share of the workers' line, so that a flood of it cannot starve the others.
@@ -119,6 +119,7 @@ class JobSettings(Settings):
         return [name for name, parameter in parameters if parameter and parameter.enum is None]
 
     @model_validator(mode="after")
+    @policy
     def _check_placeholders(self) -> Self:
         for key, template in self.templates.items():
             known = {*self.parameters, "execution.id", "execution.url", *self.extra_placeholders(key)}

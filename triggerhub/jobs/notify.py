@@ -9,7 +9,7 @@ from triggerhub.jobs.run import Context, JobError, Outcome
 from triggerhub.values.data import Text, or_just_one
 from triggerhub.values.limits import Retry
 from triggerhub.values.placeholders import fill
-from triggerhub.values.settings import Misplaced
+from triggerhub.values.settings import Misplaced, policy
 from triggerhub.values.statuses import Status
 
 LONGEST_DELIVERY = timedelta(minutes=1)
@@ -30,6 +30,7 @@ class NotifyJob(JobSettings):
     """How a failed delivery is repeated; five attempts by default."""
 
     @model_validator(mode="after")
+    @policy
     def _check_hosts(self) -> Self:
         for name in self.free_text_in(self.urls):
             raise Misplaced("urls", f"'{name}' would let a caller choose where messages go; give it an enum")

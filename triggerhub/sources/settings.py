@@ -12,7 +12,7 @@ from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, field_v
 
 from triggerhub.values.durations import Duration
 from triggerhub.values.placeholders import PLACEHOLDER, names_in, secrets_in
-from triggerhub.values.settings import Misplaced, Settings
+from triggerhub.values.settings import Misplaced, Settings, policy
 
 ColumnType = Literal["integer", "number", "boolean", "text", "date", "timestamp"]
 Format = Literal["csv", "tsv", "parquet", "json", "jsonl", "xlsx"]
@@ -94,6 +94,7 @@ class SourceSettings(Settings):
 
     @field_validator("url")
     @classmethod
+    @policy
     def _keep_passwords_in_secrets(cls, url: str | None) -> str | None:
         for name in names_in(url):
             if not name.startswith("secrets."):

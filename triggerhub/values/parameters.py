@@ -8,7 +8,7 @@ from pydantic import AfterValidator, model_validator
 from pydantic_core import to_json
 
 from triggerhub.values.data import check_storable, load_json
-from triggerhub.values.settings import Misplaced, Settings
+from triggerhub.values.settings import Misplaced, Settings, policy
 
 MAX_ARGUMENT_BYTES = 256 * 1024
 TYPES: dict[str, tuple[type, ...]] = {
@@ -55,6 +55,7 @@ class Parameter(Settings):
         return "default" not in self.model_fields_set
 
     @model_validator(mode="after")
+    @policy
     def _check_own_values(self) -> Self:
         if self.pattern and self.type != "string":
             raise Misplaced("pattern", "only a string can have a pattern")

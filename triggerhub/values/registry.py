@@ -20,6 +20,10 @@ class Registry[S: Settings](dict[str, type[S]]):
         """Our way, for Cron or data-change."""
         return str(name).lower().replace("-", "_")
 
+    def migrated(self, data: dict[str, Any], version: int) -> dict[str, Any]:
+        settings = self.get(str(data.get(self.key)))
+        return settings.migrated(data, version) if settings else data
+
     def parse(self, data: Any) -> S:
         if not isinstance(data, dict):
             raise Invalid({"": "must be a mapping of keys to values"})

@@ -1,13 +1,40 @@
 """The base of everything that users configure. Manifest, API, schema and admin all read these declarations."""
 
-from functools import cache
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, wraps
+from typing import Any, ClassVar, Self, cast
 
 from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from triggerhub.values.docstrings import describe_properties
 from triggerhub.values.errors import Invalid, suggest
+
+_checks_policy = ContextVar("checks_policy", default=True)
+
+
+def policy[F: Callable[..., Any]](validator: F) -> F:
+    """Marks a validator as a rule for saving, so that a new or stricter rule breaks no stored definition.
+
+    Leave it off where the code relies on the check, such as that a job has something to run.
+    """
+
+    @wraps(validator)
+    def unless_stored(*arguments: Any) -> Any:
+        return validator(*arguments) if _checks_policy.get() else arguments[-1]
+
+    return cast(F, unless_stored)
+
+
+@contextmanager
+def without_policy() -> Iterator[None]:
+    token = _checks_policy.set(False)
+    try:
+        yield
+    finally:
+        _checks_policy.reset(token)
 
 
 class Misplaced(ValueError):
@@ -41,6 +68,11 @@ class Settings(BaseModel):
             raise Invalid(dict(map(_explain, error.errors()))) from None
         except UnicodeEncodeError:  # From a message that quotes the input.
             raise Invalid({"": "a value holds a lone surrogate"}) from None
+
+    @classmethod
+    def migrated(cls, data: dict[str, Any], version: int) -> dict[str, Any]:
+        """Data that was stored under an earlier `specs.VERSION`, with the same meaning in today's keys."""
+        return data
 
     @classmethod
     @cache
