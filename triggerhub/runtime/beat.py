@@ -37,6 +37,10 @@ class Beat(DatabaseScheduler):  # type: ignore[misc]
         known = set(PeriodicTask.objects.values_list("task", flat=True))
         self.update_from_dict({name: entry for name, entry in HOUSEKEEPING.items() if entry["task"] not in known})
 
+    def enabled_models_qs(self) -> Any:
+        """Any other task would be sent to workers that do not know it, and be lost."""
+        return super().enabled_models_qs().filter(task__in=[entry["task"] for entry in HOUSEKEEPING.values()])
+
     def tick(self, *args: Any, **kwargs: Any) -> float:
         return self._resilient()
 
