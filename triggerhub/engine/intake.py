@@ -19,7 +19,7 @@ from triggerhub.engine.store.batch_delay import BatchDelay
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import OUTAGE, release_connection, together_or_singly, writing
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import Decision
+from triggerhub.models import Decision, database_file
 from triggerhub.models.cache import check_definitions_early
 from triggerhub.values.errors import NotFound
 from triggerhub.values.events import Event
@@ -32,6 +32,7 @@ Request = tuple[Sequence[Event], Future[list[Decision]]]
 
 def admit(events: Sequence[Event]) -> list[Decision]:
     """Decide in one transaction, in order."""
+    database_file.require()
     with unit_of_work() as unit:
         gate.prepare(unit, events)
         return [gate.decide(unit, event) for event in events]

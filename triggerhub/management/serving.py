@@ -7,10 +7,17 @@ from django.conf import settings
 from django.db import connection
 
 from triggerhub.management.base import HubCommand
+from triggerhub.runtime.home import prepare
+from triggerhub.runtime.rescue import watching_home
 from triggerhub.values.errors import HubError
 
 
 class Serving(HubCommand):
+    def handle(self, **options: Any) -> None:
+        prepare()
+        with watching_home():
+            super().handle(**options)
+
     def add_address_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
         parser.add_argument("--port", type=int, default=8787, help="the port to listen on (8787)")

@@ -17,27 +17,45 @@ from django.core.management import call_command
 from django.db import connection
 
 from triggerhub.ledger.size import start_measuring
-from triggerhub.models import Secret
+from triggerhub.models import Secret, database_file
 from triggerhub.models.secret import WrongKey
+from triggerhub.runtime.ownership import marked_as_ours, require_own_database
 from triggerhub.values.errors import HubError
 
 MIGRATION_LOCK = 0x7472696767
 
 
 @cache
-def prepare(check_key: bool = True) -> None:
+def prepare(check_key: bool = True, may_be_shared: bool = False) -> None:
     try:
-        settings.HUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_home()
         with exclusively("setup"):
             _keep_private(settings.HUB_HOME)
+            require_own_database(may_be_shared)
             _settle_key()
             if not _migrated():
                 _migrate()
+            database_file.remember()
     except OSError as error:
         raise HubError(f"Cannot use {settings.HUB_HOME} as the home folder: {error.strerror}.") from None
     start_measuring()
     if check_key:
         _check_key()
+
+
+def put_back_home() -> None:
+    """The folder and the key, if they have been deleted since `prepare`."""
+    _make_home()
+    if not (os.environ.get("TRIGGERHUB_SECRET_KEY") or settings.HUB_KEY_FILE.exists()):
+        keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+        write_private(settings.HUB_KEY_FILE, "".join(f"{key}\n" for key in keys).encode())
+
+
+def _make_home() -> None:
+    """By default it lies in the user's project, where Git must neither stage it nor clean it away."""
+    if not (ignored := settings.HUB_HOME / ".gitignore").exists():
+        settings.HUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+        ignored.write_text("*\n")
 
 
 @contextmanager
@@ -98,12 +116,14 @@ def _migrated() -> bool:
 
 def _migrate() -> None:
     if connection.vendor != "postgresql":
-        call_command("migrate", verbosity=0, skip_checks=True)
+        with marked_as_ours():
+            call_command("migrate", verbosity=0, skip_checks=True)
         return
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         try:
-            call_command("migrate", verbosity=0, skip_checks=True)
+            with marked_as_ours():
+                call_command("migrate", verbosity=0, skip_checks=True)
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
 

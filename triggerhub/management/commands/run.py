@@ -12,6 +12,7 @@ from triggerhub.management.base import HubCommand, positive
 from triggerhub.management.following import describe, hub_is_running
 from triggerhub.models import Decision, Execution, Trigger, clock
 from triggerhub.runtime import roles
+from triggerhub.runtime.rescue import watching_home
 from triggerhub.triggers.schedule import Schedule
 from triggerhub.values.errors import Conflict, HubError
 from triggerhub.values.ids import new_id
@@ -53,7 +54,7 @@ class Command(HubCommand):
         signals, scheduler = roles.Signals(), Scheduler(only=Q(pk=trigger.pk), most_slots=1)
         ours = Execution.objects.of(trigger).filter(pk__gt=self._began).order_by("id")
         ended: list[Execution] = []
-        with roles.worker(signals, only=Q(trigger=trigger)):
+        with watching_home(), roles.worker(signals, only=Q(trigger=trigger)):
             while len(ended) < most and not signals.count:
                 # The clock stands still during a run, so that no slot is held that would run after the last.
                 execution = ours[len(ended) :].first()
