@@ -55,7 +55,8 @@ def _make_home() -> None:
     """By default it lies in the user's project, where Git must neither stage it nor clean it away."""
     if not (ignored := settings.HUB_HOME / ".gitignore").exists():
         settings.HUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-        ignored.write_text("*\n")
+        with open(ignored, "w", opener=_private) as file:
+            file.write("*\n")
 
 
 @contextmanager
