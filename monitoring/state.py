@@ -7,6 +7,7 @@ from typing import Any, Self
 import django_filters as filters
 from django.db.models import Count, Q, QuerySet
 
+from monitoring.search import named_like
 from triggerhub.ledger.filters import choices
 from triggerhub.ledger.records import Record
 from triggerhub.models import Source, Trigger, clock
@@ -87,7 +88,7 @@ class TriggerFilter(filters.FilterSet):  # type: ignore[misc]
         return rows.filter(Q(pk__in=users.values("pk")) | Q(pk__in=users.exclude(root=None).values("root")))
 
     def matching(self, rows: QuerySet[Trigger], _: str, text: str) -> QuerySet[Trigger]:
-        return rows.filter(Q(name__icontains=text) | Q(job__name__icontains=text) | Q(source__name__icontains=text))
+        return rows.filter(named_like(text, "job", "source"))
 
 
 class Stats(Record):

@@ -1,7 +1,7 @@
 """Jobs and triggers as a graph."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from itertools import islice
@@ -10,8 +10,10 @@ from typing import NamedTuple
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 
-from monitoring.dashboard.drawing.layout import Graph, Node, lay_out
+from monitoring.conditions import ending, upstreams_of
+from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
 from monitoring.dashboard.remembering import definitions
+from monitoring.templatetags.dashboard import label
 from triggerhub.models import Job, Subscription, Trigger
 from triggerhub.triggers.upstream import job_topic
 from triggerhub.values.names import Address
@@ -47,7 +49,19 @@ def pipeline_of(access: Access, now: datetime, focus: Job | None, namespace: str
             nodes[key] = _job_node(jobs[key.id], key == current)
         elif key.kind == "trigger" and key.id in triggers:
             nodes[key] = _trigger_node(triggers[key.id], now)
-    return lay_out(nodes, [(key, end) for key in keys for end in links.after.get(key, ())]), len(found) > MOST_NODES
+    edges = [(key, end) for key in keys for end in links.after.get(key, ())]
+    return lay_out(nodes, edges, _endings(jobs.values(), triggers.values())), len(found) > MOST_NODES
+
+
+def _endings(jobs: Iterable[Job], triggers: Iterable[Trigger]) -> dict[Edge, str]:
+    """A label for each link that is not simply on success."""
+    keys = {job.address: Key("job", job.pk, job.namespace) for job in jobs}
+    statuses: dict[Edge, set[str]] = defaultdict(set)
+    for trigger in triggers:
+        for upstream in upstreams_of(trigger.settings):
+            if start := keys.get(Address.of(upstream.job, trigger.namespace)):
+                statuses[start, Key("trigger", trigger.pk, trigger.namespace)].update(upstream.statuses)
+    return {edge: text for edge, counted in statuses.items() if (text := ending(counted))}
 
 
 def _connected(access: Access, links: Links, starts: list[Key]) -> Iterator[Key]:
@@ -93,4 +107,6 @@ def _trigger_node(trigger: Trigger, now: datetime) -> Node:
     if status == "active" and trigger.waiting:
         status = "waiting"
     type = "AND" if trigger.settings.join else trigger.type
-    return Node("trigger", str(trigger), f"{type} · {status}", status, reverse("dashboard:trigger", args=[trigger.pk]))
+    return Node(
+        "trigger", str(trigger), f"{type} · {label(status)}", status, reverse("dashboard:trigger", args=[trigger.pk])
+    )

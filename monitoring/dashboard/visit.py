@@ -16,6 +16,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRedirect
 
+from monitoring.dashboard.navigation import SECTIONS
 from monitoring.health import health
 from monitoring.state import monitored
 from triggerhub.api.errors import STATUSES
@@ -66,6 +67,7 @@ class Visit:
         frame = {
             "access": self.access,
             "now": self.now,
+            "sections": SECTIONS,
             "health": health(self.now),
             "dead_letters": f"{MOST_COUNTED}+" if dead_letters > MOST_COUNTED else dead_letters,
             "operates_any": bool(self.access.namespaces(OPERATOR)),

@@ -5,8 +5,10 @@ from collections import Counter
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
+from django.http import QueryDict
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 
@@ -20,6 +22,7 @@ from triggerhub.values.roles import ADMIN, OPERATOR, Access
 
 register = template.Library()
 register.filter("text", as_text)
+LABELS = {"disabled": "paused", "attention": "needs attention"}  # Where people are told another word than programs.
 RESULTS = {letter: status for status, letter in LETTERS.items()}
 
 
@@ -74,6 +77,22 @@ def cut_short(text: str) -> str:
 @register.filter
 def words(key: str) -> str:
     return key.replace("_", " ")
+
+
+@register.filter
+def label(status: str) -> str:
+    return LABELS.get(status) or words(status)
+
+
+@register.filter
+def filters_besides(asked: QueryDict, fields: str) -> list[tuple[str, str, str]]:
+    """Each other filter in a URL: its name, its value, and the query string without it."""
+    values = {name: value for name, value in asked.dict().items() if value and name not in ("page", "after")}
+    return [
+        (name, str(value), urlencode({key: kept for key, kept in values.items() if key != name}))
+        for name, value in values.items()
+        if name not in (*fields.split(), "sort")
+    ]
 
 
 @register.filter

@@ -1,4 +1,4 @@
-// Dialogs, copy buttons, confirmations, selecting rows, and the key that jumps to the search.
+// Dialogs, copy buttons, and the key that jumps to the search.
 import { showTimes } from "./times.js";
 
 const dialog = document.getElementById("dialog");
@@ -25,33 +25,11 @@ document.addEventListener("click", (event) => {
   const button = event.target.closest("button, a");
   if (button?.matches("[data-copy]")) copy(button);
   if (button?.matches("[data-dismiss]")) button.closest(".notice").remove();
-  if (button?.matches("[data-confirm]") && !confirm(button.dataset.confirm)) event.preventDefault();
   if (button?.matches("[data-close]") && dialog.open) {
     event.preventDefault();
     dialog.close();
   }
 });
-
-export function showSelection() {
-  for (const form of document.querySelectorAll("form.bulk")) {
-    const boxes = [...form.querySelectorAll("[name=id]")];
-    const count = boxes.filter((box) => box.checked).length;
-    form.querySelector("output").value = count ? `${count} selected` : "";
-    for (const button of form.querySelectorAll("button[name=action]")) button.disabled = !count;
-    for (const all of form.querySelectorAll("[data-select-all]")) {
-      all.checked = count > 0 && count === boxes.length;
-      all.indeterminate = count > 0 && count < boxes.length;
-    }
-  }
-}
-
-document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-select-all]")) {
-    for (const box of target.form.querySelectorAll("[name=id]")) box.checked = target.checked;
-  }
-  showSelection();
-});
-addEventListener("pageshow", showSelection);
 
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("[type=search]");

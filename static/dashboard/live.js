@@ -1,6 +1,9 @@
 // Keeps the page up to date, and says so when the server cannot be reached.
-import { showSelection } from "./controls.js";
+import "./controls.js";
+import "./filters.js";
+import "./sending.js";
 import { morph } from "./morph.js";
+import { showSelection } from "./ticks.js";
 import { setClock, showTimes } from "./times.js";
 
 const page = document.getElementById("page");
@@ -32,25 +35,13 @@ function poll() {
   }, seconds * 1000);
 }
 
-document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr } }) => {
+  if (elt.matches("form")) return; // It reports its own failures.
   lost.hidden = xhr.status > 0 && xhr.status < 500;
   if (xhr.status >= 400 && xhr.status < 500) location.assign(xhr.responseURL); // Its page says what is wrong.
 });
 document.addEventListener("visibilitychange", () => document.hidden || !Number(page.dataset.every) || refresh());
 document.addEventListener("click", ({ target }) => target.closest("[data-refresh]") && refresh());
-
-// Filters live in the URL, which is what a refresh asks for.
-let typing;
-function filter({ type, target }) {
-  if (!target.form?.matches(".filters")) return;
-  if (type === "input" && target.value && target.matches("[data-whole]")) return; // Half a name would find nothing.
-  const query = new URLSearchParams([...new FormData(target.form)].filter(([, value]) => value));
-  history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
-  clearTimeout(typing);
-  typing = setTimeout(refresh, 150);
-}
-document.addEventListener("input", filter);
-document.addEventListener("change", filter);
 
 setClock(page.dataset.now);
 showTimes(document);

@@ -3,10 +3,14 @@ from contextlib import ExitStack
 import pytest
 from django.contrib.auth.models import User
 from django.db import connection
+from playwright.sync_api import expect
 
 from tests.dashboard.visitor import Visitor
+from tests.support.browser import browse
 from tests.support.live import LiveHub
 from tests.support.servers import Redis
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -37,3 +41,19 @@ def running(request, tmp_path_factory):
         hub = stack.enter_context(LiveHub(tmp_path_factory.mktemp("dashboard"), *services))
         hub.start()
         yield hub
+
+
+@pytest.fixture(scope="module")
+def tab(running):
+    with browse(running, permissions=["clipboard-read", "clipboard-write"], timezone_id="Asia/Tokyo") as page:
+        page.on("dialog", lambda question: page.answer(question))
+        yield page
+
+
+@pytest.fixture
+def page(tab):
+    """It says yes to each question, unless the test sets `answer`."""
+    tab.answer = lambda question: question.accept()
+    yield tab
+    errors, tab.errors[:] = list(tab.errors), []
+    assert errors == []

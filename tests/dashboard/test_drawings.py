@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitoring.dashboard.drawing.layout import HEIGHT, WIDTH, Node, lay_out
+from monitoring.dashboard.drawing.layout import HEIGHT, Node, lay_out
 from monitoring.dashboard.pipelines import MOST_NODES
 from tests.dashboard.samples import furnish
 
@@ -12,11 +12,11 @@ JOB = {"kind": "command", "command": ["true"]}
 
 @given(st.sets(st.tuples(st.integers(0, 11), st.integers(0, 11)).filter(lambda edge: edge[0] < edge[1])))
 def test_edges_lead_right_and_nodes_never_overlap(edges):
-    nodes = {key: Node("job", str(key), "", "idle", "/") for key in range(12)}
+    nodes = {key: Node("job", "name" * (1 + key * 2), "", "idle", "/") for key in range(12)}
     graph = lay_out(nodes, sorted(edges))
-    assert all(nodes[start].x + WIDTH < nodes[end].x for start, end in edges)
+    assert all(nodes[start].x + nodes[start].width < nodes[end].x for start, end in edges)
     assert all(one.x != other.x or abs(one.y - other.y) > HEIGHT for one, other in combinations(graph.nodes, 2))
-    assert all(0 < node.x < graph.width - WIDTH and 0 < node.y < graph.height - HEIGHT for node in nodes.values())
+    assert all(0 < node.x < graph.width - node.width and 0 < node.y < graph.height - HEIGHT for node in nodes.values())
 
 
 def test_the_graph_around_a_job_has_what_is_connected_and_its_state(hub, admin):

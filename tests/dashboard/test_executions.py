@@ -51,7 +51,7 @@ def test_stop_and_redrive(hub, admin):
 
 def test_dead_letters_are_redriven_resolved_or_dismissed(hub, admin):
     letters = [hub.perform("break") for _ in range(4)]
-    assert "Dead letters 4" in admin.read("/")
+    assert "4 dead letters" in admin.read("/")
     assert "Redrove 2 executions." in admin.press("redrive", *letters[:2], on="executions")
     assert "Dismissed 1 execution." in admin.press("dismiss", letters[2], on="executions")
     path = f"/executions/{letters[3].id}/resolve/"

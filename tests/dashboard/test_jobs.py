@@ -2,8 +2,6 @@ import pytest
 
 from tests.dashboard.samples import change_orders, furnish
 from tests.dashboard.visitor import text_of
-from triggerhub.config.editing import shape_of
-from triggerhub.models import Trigger
 
 TYPED = """
     jobs:
@@ -27,7 +25,7 @@ def furnished(hub):
 def test_the_run_form_has_the_defaults_and_gives_typed_arguments(hub, admin):
     hub.apply(TYPED)
     form = admin.get("/jobs/typed/run/").context["form"]
-    assert [field.value() for field in form] == ["", "3", "eu", "true", "[]"]
+    assert [field.value() for field in form.argument_fields] == ["", "3", "eu", "true", "[]"]
     given = {"day": "2027-03-01", "count": "7", "region": "us", "loud": "false", "items": '["a"]'}
     admin.send("/jobs/typed/run/", **{f"argument-{name}": text for name, text in given.items()})
     assert hub.executions()[0].arguments == given | {"count": 7, "loud": False, "items": ["a"]}
@@ -41,48 +39,89 @@ def test_the_run_form_has_the_defaults_and_gives_typed_arguments(hub, admin):
 def test_a_pipeline_is_walked_either_way(admin):
     page = admin.read("/jobs/extract/")
     assert "Inbound 1 triggers that start it nightly" in page
-    assert "Outbound 1 triggers that it feeds ready upstream active Starts load" in page
-    assert "After export and extract View payload" in admin.read("/jobs/load/")
+    assert "Outbound 1 triggers that it feeds ready upstream active Starts load after extract and export" in page
+    assert "After extract and export View payload" in admin.read("/jobs/load/")
     assert "day $.arguments.day of extract" in admin.read("/jobs/load/")
 
 
-def test_add_trigger_offers_the_upstreams_arguments_configuration_and_outputs(hub, admin):
-    hub.perform("extract", day="Monday")
-    page = admin.send("/jobs/greet/add-trigger/", upstream=hub.job("extract").pk)
-    for offer in ("$.arguments.day", "$.config.env.FORMAT = parquet", "$.outputs.path = /data/x"):
-        assert offer in page
-    assert [job.name for job in admin.post("/jobs/greet/add-trigger/", {"q": "ex"}).context["offered"]] == [
-        "export",
-        "extract",
-    ]
-
-
-def test_add_trigger_pairs_runs_by_what_every_upstream_maps(hub, admin):
-    upstreams = [hub.job("extract").pk, hub.job("export").pk]
-    assert "Runs are paired by day" in admin.send("/jobs/load/add-trigger/", upstream=upstreams, mode="and", name="new")
-    assert not Trigger.objects.filter(name="new").exists()
-    admin.send("/jobs/load/add-trigger/", upstream=upstreams, mode="and", name="new", within="6h", save="paused")
-    shape = shape_of(hub.trigger("new"))
-    assert (shape["key"], shape["within"], shape["enabled"]) == (["day"], "6h", False)
-    assert shape["upstreams"][1] == {"job": "export", "statuses": ["success"], "map": {"day": "$.arguments.day"}}
+@pytest.mark.parametrize(
+    ("parameter", "typed", "value"),
+    [
+        ({"type": "array"}, "a, b, c", ["a", "b", "c"]),
+        ({"type": "array"}, 'a, "b, c",', ["a", "b, c"]),
+        ({"type": "array"}, "007\r\n Doe, Jane,\r\n\r\n", ["007", "Doe, Jane"]),
+        ({"type": "array"}, ' ["a, b", 1]', ["a, b", 1]),
+        ({"type": "array", "default": [1]}, "2, .5", [2, 0.5]),
+        ({"type": "array", "default": ["a"]}, "", []),
+        ({"type": "number"}, ".5", 0.5),
+        ({"type": "number"}, " -.5e1 ", -5),
+        ({"type": "integer"}, "+5.", 5),
+        ({"type": "string", "default": "a"}, "", ""),
+        ({"type": "string", "default": None}, "", None),
+        ({"type": "object", "default": {"a": 1}}, " ", {}),
+    ],
+)
+def test_the_run_and_fire_forms_read_what_people_type(hub, admin, parameter, typed, value):
+    job = {"kind": "command", "command": ["true"], "parameters": {"x": parameter}}
+    mapped = {} if "default" in parameter else {"map": {"x": "$.x"}}
+    hub.apply({"jobs": {"j": job}, "triggers": {"t": {"type": "manual", "job": "j", **mapped}}})
+    for path in ("/jobs/j/run/", "/triggers/t/fire/"):
+        admin.send(path, **{"argument-x": typed})
+    assert hub.arguments("j", "x") == [value, value]
 
 
 @pytest.mark.parametrize(
-    ("job", "upstream", "more", "gap"),
+    ("parameter", "typed", "cause"),
     [
-        ("load", [], {}, "Choose at least one upstream job."),
-        ("load", "greet", {}, "Map 'day' from every upstream"),
-        ("extract", "load", {}, "closes a cycle"),
-        ("load", "extract", {"name": "ready"}, "There is a trigger 'ready' already."),
-        ("load", "extract", {"name": "1st"}, "'1st' is not a name"),
+        ({"type": "integer", "default": 3}, "", "This cannot be empty. It was 3."),
+        ({"type": "array"}, "[a, b]", "JSON"),
+        ({"type": "array", "default": [1]}, "1, two", "This must list numbers"),
+        ({"type": "number"}, "1.0e999", "This "),
     ],
 )
-def test_an_incomplete_trigger_is_not_saved(admin, job, upstream, more, gap):
-    before = Trigger.objects.count()
-    response = admin.post(f"/jobs/{job}/add-trigger/", {"upstream": upstream, "save": "enabled", **more})
-    assert gap in text_of(response)
-    assert b"disabled>Save and enable" in response.content
-    assert Trigger.objects.count() == before
+def test_the_run_form_refuses_what_it_would_have_to_guess(hub, admin, parameter, typed, cause):
+    hub.apply({"jobs": {"j": {"kind": "command", "command": ["true"], "parameters": {"x": parameter}}}})
+    assert cause in admin.post("/jobs/j/run/", {"argument-x": typed}).context["form"].errors["argument-x"][0]
+
+
+@pytest.mark.parametrize("path", ["/jobs/greet/run/", "/triggers/hourly/fire/"])
+def test_a_form_that_is_sent_twice_starts_one_execution(hub, admin, path):
+    first, second = (admin.get(path).context["form"]["opened"].value() for _ in range(2))
+    assert len({admin.post(path, {"opened": first}).url for _ in range(2)}) == len(hub.executions()) == 1
+    hub.work()
+    admin.send(path, opened=second, force="on")
+    hub.work()
+    admin.send(path, opened=second, force="on", **{"argument-who": "Ada"})
+    assert hub.arguments("greet", "who") == ["world", "world", "Ada"]
+
+
+def test_a_link_says_its_mode_and_its_statuses(hub, admin):
+    hub.apply("""
+        triggers:
+          rescue:
+            type: composite
+            job: greet
+            triggers:
+              either: {type: upstream, upstreams: [extract, {job: break, statuses: [failed, stopped]}]}
+              approval: {type: manual}
+    """)
+    assert "After ( extract or break (on failure or stop)) and approval" in admin.read("/jobs/greet/")
+    paths = admin.get("/pipeline/").context["graph"].paths
+    assert [path.label for path in paths if path.label] == ["on failure or stop"]
+
+
+def test_a_name_is_found_as_it_is_shown(hub, admin):
+    hub.apply("""
+        namespace: team
+        sources: {feed: {path: orders.csv}}
+        jobs: {publish: {kind: command, command: ["true"]}}
+        triggers: {release: {type: manual, job: publish}}
+    """)
+    assert admin.names(q="team:release") == admin.names(q="TEAM:pub") == admin.names(q="team:") == ["team:release"]
+    assert admin.names(q="default:release") == []
+    assert "team:publish command" in admin.read("/jobs/", q="team:publish")
+    assert "orders.csv" in admin.read("/sources/", q="team:feed")
+    assert admin.post("/jobs/greet/add-trigger/", {"q": "team:pub"}).context["offered"] == [hub.job("team:publish")]
 
 
 def test_a_source_shows_its_profiles_and_tests_its_connection(hub, admin):

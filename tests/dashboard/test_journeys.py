@@ -6,9 +6,6 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import browse
-
-expect.set_options(timeout=30_000)
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 MANIFEST = """
     namespace: journeys
@@ -32,19 +29,9 @@ MANIFEST = """
 """
 
 
-@pytest.fixture(scope="module")
-def tab(running):
+@pytest.fixture(scope="module", autouse=True)
+def applied(running):
     running.apply(MANIFEST)
-    with browse(running, permissions=["clipboard-read", "clipboard-write"], timezone_id="Asia/Tokyo") as page:
-        page.on("dialog", lambda question: question.accept())
-        yield page
-
-
-@pytest.fixture
-def page(tab):
-    yield tab
-    errors, tab.errors[:] = list(tab.errors), []
-    assert errors == []
 
 
 def run(page, job, **arguments):

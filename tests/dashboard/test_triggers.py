@@ -29,7 +29,7 @@ def test_decisions_are_found_by_event_id_and_held_events_are_discarded(hub, admi
     found = admin.get("/triggers/hook/", {"event_id": "first"}).context["decisions"].rows
     assert [decision.event_id for decision in found] == ["first"]
     assert "No event with exactly this id" in admin.read("/triggers/hook/", event_id="third")
-    assert "Queued events 1" in admin.read("/triggers/hook/")
+    assert "Held events 1" in admin.read("/triggers/hook/")
     admin.press("discard-held", hub.trigger("hook"))
     assert hub.verdicts("hook") == ["queued", "skipped.discarded"]
 

@@ -19,6 +19,7 @@ TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
     "array": (list,),
 }
+DECIMAL = re.compile(r"[-+]?(\d+\.\d*|\.\d+)([eE][-+]?\d+)?")  # JSON would refuse .5 and +1.5.
 TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
@@ -92,6 +93,8 @@ class Parameter(Settings):
         if self.type == "array" and not text.lstrip().startswith("["):
             return [text]  # A form field that was sent once.
         with suppress(ValueError):
+            if DECIMAL.fullmatch(text.strip()):
+                return float(text)
             return int(text) if text.strip().lstrip("+-").isdecimal() else load_json(text.encode())
         return text
 

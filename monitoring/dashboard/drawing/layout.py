@@ -1,15 +1,15 @@
 """Lays out a graph without cycles from left to right, in columns, one connected part below the other."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from itertools import groupby, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
-WIDTH, HEIGHT, COLUMN, ROW, MARGIN = 184, 52, 224, 68, 16
-LONGEST_LABEL = 18
+NARROWEST, HEIGHT, GAP, ROW, MARGIN = 184, 52, 40, 68, 16
+PADDING, LONGEST_LINE = 52, 24
 Edge = tuple[Hashable, Hashable]
 Neighbours = dict[Hashable, list[Hashable]]
 
@@ -24,40 +24,72 @@ class Node:
     current: bool = False
     x: int = 0
     y: int = 0
+    width: int = NARROWEST
 
     @property
-    def short_label(self) -> str:
-        """Cut in the middle, since names often differ only at their end."""
-        return self.label if len(self.label) <= LONGEST_LABEL else f"{self.label[:9]}…{self.label[-7:]}"
+    def lines(self) -> list[str]:
+        """Its whole label, since names may differ anywhere. A long one breaks after a separator near its middle."""
+        label, middle = self.label, len(self.label) // 2
+        if len(label) <= LONGEST_LINE:
+            return [label]
+        breaks = [at for at in range(middle - 6, middle + 7) if label[at - 1] in ":-_"]
+        at = min(breaks, key=lambda at: abs(at - middle), default=middle)
+        return [label[:at], label[at:]]
+
+
+class Path(NamedTuple):
+    data: str
+    label: str
+    x: int
+    y: int
+    """Where its label goes."""
+
+
+class Place(NamedTuple):
+    x: int
+    y: int
+    width: int
 
 
 class Graph(NamedTuple):
     nodes: list[Node]
-    paths: list[str]
+    paths: list[Path]
     width: int
     height: int
 
 
-def lay_out(nodes: dict[Hashable, Node], edges: Iterable[Edge]) -> Graph:
+def lay_out(nodes: dict[Hashable, Node], edges: Iterable[Edge], labels: Mapping[Edge, str] = frozendict()) -> Graph:
     kept = [(start, end) for start, end in dict.fromkeys(edges) if start in nodes and end in nodes]
     columns = _columns(nodes, kept)
-    routes = [_route(edge, columns) for edge in kept]
+    routes = [_route(edge, labels.get(edge, ""), columns) for edge in kept]
     before, after = _neighbours(step for route in routes for step in pairwise(route))
+    widths = {key: max(map(_text_width, node.lines)) + PADDING for key, node in nodes.items()}
+    gaps: dict[Hashable, int] = {}
+    for (start, _), label in labels.items():
+        gaps[start] = max(gaps.get(start, GAP), _text_width(label) + GAP // 2)
     places, top = {}, 0.0
     for part in _parts(nodes, before, after):
-        rows, left = _rows(part, columns, before, after), min(columns[key] for key in part)
+        layers = [list(layer) for _, layer in groupby(sorted(part, key=columns.__getitem__), columns.__getitem__)]
+        rows, x = _rows(layers, before, after), MARGIN
         top -= min(rows.values())
-        for key in part:
-            places[key] = MARGIN + (columns[key] - left) * COLUMN, MARGIN + round((top + rows[key]) * ROW)
+        for layer in layers:
+            width = max(NARROWEST, *(widths.get(key, 0) for key in layer))
+            places |= {key: Place(x, MARGIN + round((top + rows[key]) * ROW), width) for key in layer}
+            x += width + max(gaps.get(key, GAP) for key in layer)
         top += max(rows.values()) + 1.1
     for key, node in nodes.items():
-        node.x, node.y = places[key]
+        node.x, node.y, node.width = places[key]
     return Graph(
         [nodes[key] for key in places if key in nodes],
-        [_path([places[key] for key in route]) for route in routes],
-        max((x for x, _ in places.values()), default=0) + WIDTH + MARGIN,
-        max((y for _, y in places.values()), default=0) + HEIGHT + MARGIN,
+        [_path([places[key] for key in route], labels.get((route[0], route[-1]), "")) for route in routes],
+        max((x + width for x, _, width in places.values()), default=0) + MARGIN,
+        max((y for _, y, _ in places.values()), default=0) + HEIGHT + MARGIN,
     )
+
+
+def _text_width(text: str) -> int:
+    """An estimate in pixels, on the generous side."""
+    return round(sum(12 if letter in "mwMW" else 9.5 if letter.isupper() else 7.8 for letter in text))
 
 
 def _neighbours(edges: Iterable[Edge]) -> tuple[Neighbours, Neighbours]:
@@ -81,10 +113,10 @@ def _columns(keys: Iterable[Hashable], edges: list[Edge]) -> dict[Hashable, int]
     return columns
 
 
-def _route(edge: Edge, columns: dict[Hashable, int]) -> list[Hashable]:
+def _route(edge: Edge, label: str, columns: dict[Hashable, int]) -> list[Hashable]:
     """An edge takes a place of its own in each column that it crosses, so that it never runs behind a node."""
     start, end = edge
-    crossings: dict[Hashable, int] = {("from", start, at): at for at in range(columns[start] + 1, columns[end])}
+    crossings: dict[Hashable, int] = {(start, label, at): at for at in range(columns[start] + 1, columns[end])}
     columns |= crossings
     return [start, *crossings, end]
 
@@ -102,11 +134,8 @@ def _parts(keys: Iterable[Hashable], before: Neighbours, after: Neighbours) -> I
             yield part
 
 
-def _rows(
-    part: list[Hashable], columns: dict[Hashable, int], before: Neighbours, after: Neighbours
-) -> dict[Hashable, float]:
+def _rows(layers: list[list[Hashable]], before: Neighbours, after: Neighbours) -> dict[Hashable, float]:
     """Sweeps to and fro, moving each node level with its neighbours, which also undoes most crossings."""
-    layers = [list(layer) for _, layer in groupby(sorted(part, key=columns.__getitem__), columns.__getitem__)]
     rows = {key: float(row) for layer in layers for row, key in enumerate(layer)}
     for sweep, neighbours in [(layers, before), (layers[::-1], after)] * 2 + [(layers, before)]:
         for layer in sweep:
@@ -126,10 +155,8 @@ def _spread(wishes: list[float]) -> list[float]:
     return [start + index for index, start in enumerate(fmean(block) for block in blocks for _ in block)]
 
 
-def _path(places: list[tuple[int, int]]) -> str:
-    points = [(x, y + HEIGHT // 2) for x, y in places]
-    bend = (COLUMN - WIDTH) // 2
-    curves = (
-        f"H{x0 + WIDTH}C{x1 - bend} {y0} {x1 - bend - 6} {y1} {x1 - 6} {y1}" for (x0, y0), (x1, y1) in pairwise(points)
-    )
-    return f"M{points[0][0] + WIDTH} {points[0][1]}{''.join(curves)}h5"
+def _path(places: list[Place], label: str) -> Path:
+    steps = [(one.x + one.width, one.y + HEIGHT // 2, next.x, next.y + HEIGHT // 2) for one, next in pairwise(places)]
+    curves = (f"H{x0}C{(x0 + x1) // 2} {y0} {(x0 + x1) // 2 - 6} {y1} {x1 - 6} {y1}" for x0, y0, x1, y1 in steps)
+    x0, y0, x1, y1 = steps[0]
+    return Path(f"M{x0} {y0}{''.join(curves)}h5", label, (x0 + x1) // 2 - 3, (y0 + y1) // 2)

@@ -1,47 +1,16 @@
 """Forms made from a job's parameters."""
 
+from secrets import token_hex
 from typing import Any
 
 from django import forms
 
+from monitoring.dashboard.forms.argument_field import ArgumentField
 from monitoring.dashboard.forms.base import HubForm, OptionalJson
 from triggerhub.models import Job, Trigger
-from triggerhub.values.parameters import Parameter
-from triggerhub.values.placeholders import as_text
+from triggerhub.values.events import fingerprint_of
 
 PREFIX = "argument-"
-
-
-class ArgumentField(forms.CharField):
-    """Gives a value of the parameter's type, or None when it is left empty."""
-
-    def __init__(self, name: str, parameter: Parameter, initial: Any, required: bool, note: str = "") -> None:
-        kind = f"{parameter.type.capitalize()}{f', matching {parameter.pattern}' if parameter.pattern else ''}."
-        super().__init__(
-            label=name,
-            help_text=" ".join(filter(None, (parameter.description, kind, note))),
-            initial=as_text(initial),
-            required=required,
-            strip=False,
-            widget=_widget(parameter, as_text(initial)),
-        )
-        self.parameter = parameter
-
-    def clean(self, value: Any) -> Any:
-        text = super().clean(value).replace("\r\n", "\n")
-        try:
-            return self.parameter.accept(text, from_text=True) if text else None
-        except ValueError as error:
-            raise forms.ValidationError(f"This {error}.") from None
-
-
-def _widget(parameter: Parameter, initial: str) -> forms.Widget:
-    options = parameter.enum or ([True, False] if parameter.type == "boolean" else None)
-    if options:
-        return forms.Select(choices=[(text, text) for text in ("", *map(as_text, options))])
-    if parameter.type in ("object", "array") or "\n" in initial:
-        return forms.Textarea({"rows": 3, "spellcheck": "false"})
-    return forms.TextInput()
 
 
 class ArgumentsForm(HubForm):
@@ -55,14 +24,24 @@ class ArgumentsForm(HubForm):
         return {name.removeprefix(PREFIX): value for name, value in given if value is not None}
 
 
-class RunForm(ArgumentsForm):
+class StartForm(ArgumentsForm):
+    """Sending one twice starts one execution: its event id comes from the form as it was opened and filled in."""
+
+    opened = forms.CharField(required=False, initial=token_hex, widget=forms.HiddenInput)
+
+    @property
+    def own_event_id(self) -> str | None:
+        return f"form-{fingerprint_of(self.cleaned_data)[:20]}" if self.cleaned_data["opened"] else None
+
+
+class RunForm(StartForm):
     def __init__(self, data: Any, job: Job) -> None:
         super().__init__(data)
         for name, parameter in job.settings.parameters.items():
             self.fields[PREFIX + name] = ArgumentField(name, parameter, parameter.default, parameter.required)
 
 
-class FireForm(ArgumentsForm):
+class FireForm(StartForm):
     payload = OptionalJson("JSON. It is filtered and mapped like an event's; the arguments above take precedence.")
     event_id = forms.CharField(required=False, help_text="The same id fires only once.")
     force = forms.BooleanField(required=False, label="Pass a cooldown, delay or window", help_text="Never a limit.")
@@ -79,5 +58,5 @@ class FireForm(ArgumentsForm):
     @property
     def request(self) -> dict[str, Any]:
         data = self.cleaned_data
-        given = {"payload": data["payload"], "event_id": data["event_id"] or None, "force": data["force"]}
+        given = {"payload": data["payload"], "event_id": data["event_id"] or self.own_event_id, "force": data["force"]}
         return {"arguments": self.arguments, **given}

@@ -1,30 +1,27 @@
 """An upstream trigger, put together from drop-downs."""
 
-import json
-import re
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any, NamedTuple, get_args
+from functools import cached_property, reduce
+from typing import Any, get_args
 
 from django import forms
 from django.http import QueryDict
-from django.utils.text import Truncator
 
-from monitoring.dashboard.forms.arguments import PREFIX, ArgumentField, ArgumentsForm
+from monitoring.dashboard.forms.argument_field import ArgumentField
+from monitoring.dashboard.forms.arguments import PREFIX, ArgumentsForm
+from monitoring.dashboard.forms.chain_review import Argument, Feed, Finding
+from monitoring.dashboard.forms.upstreams import OUTPUTS, Candidate, path_to
 from triggerhub.ledger.filters import choices
 from triggerhub.models import Job
 from triggerhub.triggers.upstream import FinalStatus
 from triggerhub.values.placeholders import as_text
 
-MOST_PATHS = 100
-
-
-class Candidate(NamedTuple):
-    job: Job
-    last_outputs: dict[str, Any]
+TYPED = "typed"
 
 
 class ChainForm(ArgumentsForm):
+    """Boxes that were unticked are not sent, so a hidden `shown-` field tells them from those that are new."""
+
     name = forms.CharField(label="Name")
     mode = forms.ChoiceField(
         widget=forms.RadioSelect,
@@ -35,19 +32,16 @@ class ChainForm(ArgumentsForm):
     )
 
     def __init__(self, data: QueryDict, job: Job, upstreams: list[Candidate]) -> None:
-        super().__init__(data.copy())
+        self.given = data.copy()
+        super().__init__(self.given)
         self.job, self.upstreams, self.parameters = job, upstreams, job.settings.parameters
-        self._suggest("name", f"{job.name[:85]}-after-upstream")
-        self._suggest("mode", "or")
+        self.given.setdefault("name", f"{job.name[:85]}-after-upstream")
+        self.given.setdefault("mode", "or")
         for name, parameter in self.parameters.items():
             note = "" if parameter.required else f"Its default is {as_text(parameter.default) or 'empty'}."
             self.fields[PREFIX + name] = ArgumentField(name, parameter, None, False, note)
         for upstream in upstreams:
             self._add_upstream(upstream)
-
-    def _suggest(self, field: str, value: str) -> None:
-        if field not in self.data:
-            self.data[field] = value  # type: ignore[index]
 
     def _add_upstream(self, upstream: Candidate) -> None:
         id = upstream.job.pk
@@ -56,79 +50,89 @@ class ChainForm(ArgumentsForm):
             choices=choices(*get_args(FinalStatus)),
             error_messages={"required": f"Choose at least one status of {upstream.job}."},
         )
-        if f"shown-{id}" not in self.data:  # Boxes that were unticked are not sent, so this tells them from new ones.
-            self._suggest(f"statuses-{id}", "success")
-        for name in self.parameters:
-            offered = [("", "Not from this job"), *_offers(upstream, name)]
+        if f"shown-{id}" not in self.given:
+            self.given.setdefault(f"statuses-{id}", "success")
+        for name, parameter in self.parameters.items():
+            offered = [("", "Not from this job"), *upstream.offers(name), (TYPED, "Another output…")]
             self.fields[f"map-{id}-{name}"] = forms.ChoiceField(label=name, required=False, choices=offered)
-            known = {"outputs": upstream.last_outputs, "arguments": upstream.job.settings.parameters}
-            self._suggest(
-                f"map-{id}-{name}", next((_path(f"$.{part}", name) for part in known if name in known[part]), "")
-            )
+            suggested = upstream.suggestion(name, parameter, self.given.getlist(f"statuses-{id}"))
+            if self.given.setdefault(f"map-{id}-{name}", suggested) == TYPED:
+                self.fields[f"output-{id}-{name}"] = forms.CharField(
+                    label=f"Output for {name}",
+                    help_text="Such as file, or report.file for one inside another.",
+                    error_messages={"required": f"Name the output of {upstream.job} that gives '{name}'."},
+                )
 
     @property
     def sections(self) -> Iterator[tuple[Job, forms.BoundField, list[forms.BoundField]]]:
         for job, _ in self.upstreams:
-            yield job, self[f"statuses-{job.pk}"], [self[f"map-{job.pk}-{name}"] for name in self.parameters]
+            names = [f"{kind}-{job.pk}-{name}" for name in self.parameters for kind in ("map", "output")]
+            yield job, self[f"statuses-{job.pk}"], [self[name] for name in names if name in self.fields]
+
+    @property
+    def joined(self) -> bool:
+        return self.cleaned_data.get("mode") == "and" and len(self.upstreams) > 1
+
+    @cached_property
+    def mapped(self) -> list[Argument]:
+        """Each parameter, with what gives it a value so far."""
+        found = []
+        for name, parameter in self.parameters.items():
+            feeds = [feed for upstream in self.upstreams if (feed := self._feed(upstream, name))]
+            found.append(Argument(name, parameter, feeds, self.arguments.get(name), len(feeds) == len(self.upstreams)))
+        return found
+
+    def _feed(self, upstream: Candidate, name: str) -> Feed | None:
+        data, id = self.cleaned_data, upstream.job.pk
+        path = data.get(f"map-{id}-{name}")
+        if typed := path == TYPED:
+            output = data.get(f"output-{id}-{name}", "").removeprefix("$.").removeprefix("outputs.")
+            path = output and reduce(path_to, output.split("."), OUTPUTS)
+        return Feed(upstream, data.get(f"statuses-{id}", []), path, typed) if path else None
+
+    @cached_property
+    def pairings(self) -> dict[str, bool]:
+        """Under AND, what every upstream maps, and whether runs are paired by it."""
+        shown, ticked = self.given.getlist("shown-key"), self.given.getlist("key")
+        return {
+            argument.name: argument.name in ticked if argument.name in shown else argument.may_pair
+            for argument in self.mapped
+            if self.joined and argument.from_all
+        }
 
     @property
     def definition(self) -> dict[str, Any]:
-        """In the manifest's shape, of what is valid so far. Under AND, what all upstreams map is their key."""
+        """In the manifest's shape, of what is valid so far."""
         data = self.cleaned_data
-        upstreams: list[dict[str, Any]] = [
+        upstreams = [
             {
-                "job": job.address.within(self.job.namespace),
-                "statuses": data.get(f"statuses-{job.pk}", []),
-                "map": {name: path for name in self.parameters if (path := data.get(f"map-{job.pk}-{name}"))},
+                "job": upstream.job.address.within(self.job.namespace),
+                "statuses": data.get(f"statuses-{upstream.job.pk}", []),
+                "map": dict(self._map(upstream)),
             }
-            for job, _ in self.upstreams
+            for upstream in self.upstreams
         ]
-        joined = data.get("mode") == "and" and len(upstreams) > 1
         optional = {
-            "key": [name for name in self.parameters if joined and all(name in each["map"] for each in upstreams)],
-            "within": joined and data.get("within"),
+            "key": [name for name, paired in self.pairings.items() if paired],
+            "within": self.joined and data.get("within"),
             "arguments": self.arguments,
         }
         given = {"type": "upstream", "job": self.job.name, "mode": data.get("mode"), "upstreams": upstreams}
         return given | {key: value for key, value in optional.items() if value}
 
+    def _map(self, upstream: Candidate) -> Iterator[tuple[str, Any]]:
+        """An output with a constant beside it is optional: the constant stands in when a run lacks it."""
+        for name in self.parameters:
+            if feed := self._feed(upstream, name):
+                optional = name in self.arguments and feed.path.startswith(OUTPUTS)
+                yield name, {"path": feed.path, "optional": True} if optional else feed.path
+
     @property
-    def gaps(self) -> list[str]:
-        """What keeps it from being saved."""
+    def findings(self) -> list[Finding]:
+        """What keeps it from being saved, or else what may keep it from firing."""
         if not self.upstreams:
-            return ["Choose at least one upstream job."]
+            return [Finding("Choose at least one upstream job.")]
         if self.errors:
-            return [str(error) for errors in self.errors.values() for error in errors]
-        maps = [upstream["map"] for upstream in self.definition["upstreams"]]
-        enough, whose = (any, "an") if self.cleaned_data["mode"] == "and" else (all, "every")
-        return [
-            f"Map '{name}' from {whose} upstream, or give it a constant."
-            for name, parameter in self.parameters.items()
-            if parameter.required and name not in self.arguments and not enough(name in map for map in maps)
-        ]
-
-
-def _offers(upstream: Candidate, parameter: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    settings = upstream.job.settings
-    expected = _path("$.outputs", parameter)
-    unseen = [] if parameter in upstream.last_outputs else [(expected, f"{expected} (not seen yet)")]
-    config = {key: value for key, value in settings.public_config.items() if key != "parameters"}
-    groups = {
-        "Arguments": choices(*(_path("$.arguments", name) for name in settings.parameters)),
-        "Last outputs": [*islice(_leaves("$.outputs", upstream.last_outputs), MOST_PATHS), *unseen],
-        "Configuration": list(islice(_leaves("$.config", config), MOST_PATHS)),
-        "Execution": choices("$.job", "$.status", "$.execution_id"),
-    }
-    return ((title, options) for title, options in groups.items() if options)
-
-
-def _leaves(parent: str, mapping: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for key, value in mapping.items():
-        path = _path(parent, key)
-        yield path, f"{path} = {Truncator(as_text(value)).chars(40)}"
-        if isinstance(value, dict):
-            yield from _leaves(path, value)
-
-
-def _path(parent: str, key: str) -> str:
-    return f"{parent}.{key}" if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else f"{parent}[{json.dumps(key)}]"
+            return [Finding(str(error)) for errors in self.errors.values() for error in errors]
+        keys = self.pairings
+        return [found for each in self.mapped for found in each.review(self.joined, keys.get(each.name, False))]

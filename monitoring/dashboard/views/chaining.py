@@ -4,8 +4,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from monitoring.dashboard.forms.chain import Candidate, ChainForm
+from monitoring.dashboard.forms.chain import ChainForm
 from monitoring.dashboard.forms.search import NameFilter
+from monitoring.dashboard.forms.upstreams import Candidate
 from monitoring.dashboard.mappings import origins
 from monitoring.dashboard.visit import Visit, form_page
 from triggerhub.config import editing
@@ -14,7 +15,7 @@ from triggerhub.models import Job, Trigger
 from triggerhub.triggers import TYPES
 from triggerhub.values.roles import ADMIN
 
-MOST_FOUND, LAST_RUNS = 12, 10
+MOST_FOUND, LAST_RUNS = 12, 30
 
 
 @form_page
@@ -24,7 +25,7 @@ def add_trigger(visit: Visit, id: str) -> HttpResponse:
     chosen = [visit.job(id) for id in dict.fromkeys(data.getlist("upstream"))]
     form = ChainForm(data, job, [_candidate(visit, upstream) for upstream in chosen])
     saving, mappings = data.get("save"), None
-    if form.is_valid() and not form.gaps:
+    if form.is_valid() and not any(finding.blocks for finding in form.findings):
         with form.taking_blame():
             naming = {"name": form.cleaned_data["name"], "namespace": job.namespace, "enabled": saving != "paused"}
             trigger, _ = editing.put(visit.access, Trigger, form.definition | naming, dry_run=not saving)
@@ -34,7 +35,8 @@ def add_trigger(visit: Visit, id: str) -> HttpResponse:
             mappings = origins(TYPES.parse(form.definition))
     search = {"namespace": data.get("namespace", job.namespace), "q": data.get("q", "")}
     others = Job.objects.visible_to(visit.access).exclude(pk=job.pk).order_by("name")
-    found = list(filtered(NameFilter, others, search)[: MOST_FOUND + 1])
+    asked = search | {"namespace": ""} if ":" in search["q"] else search  # Such a name says its namespace itself.
+    found = list(filtered(NameFilter, others, asked)[: MOST_FOUND + 1])
     return visit.render(
         "add_trigger",
         job=job,
@@ -44,12 +46,12 @@ def add_trigger(visit: Visit, id: str) -> HttpResponse:
         chosen=chosen,
         offered=sorted({*chosen, *found[:MOST_FOUND]}, key=str),
         more=len(found) > MOST_FOUND,
-        gaps=form.gaps,
+        findings=form.findings,
         complete=mappings is not None,
         mappings=mappings,
     )
 
 
 def _candidate(visit: Visit, job: Job) -> Candidate:
-    recent = visit.executions.filter(job=job).order_by("-id").values_list("outputs", flat=True)[:LAST_RUNS]
-    return Candidate(job, next(filter(None, recent), {}))
+    recent = visit.executions.filter(job=job).order_by("-id").only("status", "arguments", "outputs")
+    return Candidate(job, list(recent[:LAST_RUNS]))

@@ -7,15 +7,17 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
 
 from monitoring.dashboard.chains import chain_of, decisions_after
+from monitoring.dashboard.decisions import decision_list
 from monitoring.dashboard.forms.dialogs import ResolveForm
 from monitoring.dashboard.paging import newest_first, query
 from monitoring.dashboard.views.failed_rows import checks_of
 from monitoring.dashboard.visit import Visit, form_page, page
 from triggerhub.actions import executions as actions
-from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter
+from triggerhub.ledger.filters import ExecutionFilter
 from triggerhub.ledger.spreadsheet import history_csv
 from triggerhub.ledger.trace import trace_of
-from triggerhub.models import Decision, Execution
+from triggerhub.models import Execution
+from triggerhub.models.trigger import FAILURES
 from triggerhub.values.roles import OPERATOR
 
 LOG_TAIL = 100_000
@@ -38,13 +40,12 @@ def download(visit: Visit) -> StreamingHttpResponse:
 @page
 def dead_letters(visit: Visit) -> HttpResponse:
     rows = visit.filtered(ExecutionFilter, visit.executions.filter(dead_letter=True))
-    return visit.render("dead_letters", sheet=newest_first(visit, rows))
+    return visit.render("dead_letters", sheet=newest_first(visit, rows), statuses=FAILURES)
 
 
 @page
 def ledger(visit: Visit) -> HttpResponse:
-    decisions = visit.filtered(DecisionFilter, Decision.objects.visible_to(visit.access))
-    return visit.render("ledger", decisions=newest_first(visit, decisions), decision_statuses=Decision.STATUSES)
+    return visit.render("ledger", **decision_list(visit))
 
 
 @page

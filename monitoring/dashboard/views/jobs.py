@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import Count
 from django.http import HttpResponse
 
+from monitoring.conditions import Phrase, condition
 from monitoring.dashboard.drawing.bars import duration_chart
 from monitoring.dashboard.forms.search import NameFilter
 from monitoring.dashboard.mappings import mappings_of
@@ -14,6 +15,7 @@ from monitoring.state import monitored
 from triggerhub.ledger.pages import page_of
 from triggerhub.models import Job, Trigger
 from triggerhub.models.trigger import Triggers
+from triggerhub.triggers.joining import Joining
 
 CHARTED, NEIGHBOURS = 40, 10
 
@@ -44,13 +46,18 @@ def job(visit: Visit, id: str) -> HttpResponse:
     )
 
 
+def _condition(trigger: Trigger) -> list[Phrase]:
+    settings = trigger.settings
+    return list(condition(settings)) if isinstance(settings, Joining) else []
+
+
 def _side(visit: Visit, triggers: Triggers, key: str) -> dict[str, Any]:
     sheet = numbered(visit, triggers.order_by("name", "pk"), NEIGHBOURS, key)
     rows = [
         {
             "trigger": trigger,
             "status": trigger.status(visit.now),
-            "upstreams": sorted({job for _, node in trigger.settings.tree("") for job in node.upstream_jobs()}),
+            "condition": _condition(trigger),
             "mappings": mappings_of(trigger),
         }
         for trigger in sheet.rows

@@ -19,7 +19,7 @@ def run(visit: Visit, id: str) -> HttpResponse:
     form = RunForm(visit.posted, job)
     if form.is_valid():
         with form.taking_blame():
-            decision = firing.run(visit.access, job, firing.Run(arguments=form.arguments))
+            decision = firing.run(visit.access, job, firing.Run(arguments=form.arguments, event_id=form.own_event_id))
             return _follow(visit, decision, otherwise=redirect("dashboard:job", job.pk))
     return visit.render("dialogs/run", job=job, form=form)
 
@@ -40,6 +40,9 @@ def fire(visit: Visit, id: str) -> HttpResponse:
 
 
 def _follow(visit: Visit, decision: Decision, otherwise: HttpResponse) -> HttpResponse:
+    if decision.reason == "replay":
+        messages.info(visit.request, "This was sent before, so nothing new was started.")
+        return redirect("dashboard:execution", decision.execution_id) if decision.execution_id else otherwise
     if decision.status == "refused":
         raise Conflict(f"Refused: {decision.message}")
     if decision.status == "queued":

@@ -5,17 +5,16 @@ from typing import Any
 from django.http import HttpResponse
 
 from monitoring.dashboard.curl import curl_for
+from monitoring.dashboard.decisions import decision_list
 from monitoring.dashboard.drawing.bars import duration_chart
 from monitoring.dashboard.drawing.histograms import histograms
 from monitoring.dashboard.mappings import mappings_of
-from monitoring.dashboard.paging import newest_first
 from monitoring.dashboard.visit import Visit, page
 from monitoring.details import details_of
 from monitoring.state import TriggerState
 from monitoring.why import why
-from triggerhub.ledger.filters import DecisionFilter
 from triggerhub.ledger.pages import page_of
-from triggerhub.models import Decision, Trigger
+from triggerhub.models import Trigger
 from triggerhub.models.links import link
 from triggerhub.sources.profiles import Profile
 
@@ -27,7 +26,6 @@ def trigger(visit: Visit, id: str) -> HttpResponse:
     trigger = visit.trigger(id)
     root, details = trigger.root or trigger, details_of(trigger, visit.now)
     history = page_of(visit.executions.of(trigger), CHARTED, newest_first=True).rows
-    decisions = visit.filtered(DecisionFilter, Decision.objects.visible_to(visit.access).of(trigger))
     state, reason = TriggerState.at(trigger, visit.now), why(trigger, visit.now)
     stuck = state.status == "active" and (root.overdue or reason.action == "see-workers")
     return visit.render(
@@ -42,9 +40,8 @@ def trigger(visit: Visit, id: str) -> HttpResponse:
         mappings=mappings_of(trigger),
         history=history,
         chart=duration_chart(history),
-        decisions=newest_first(visit, decisions, DECISIONS),
-        decision_statuses=Decision.STATUSES,
         panels=[f"dashboard/types/{trigger.type}.html", "dashboard/types/any.html"],
+        **decision_list(visit, trigger, DECISIONS),
         **_by_type(trigger, details),
     )
 

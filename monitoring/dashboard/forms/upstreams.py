@@ -1,0 +1,100 @@
+"""What a job offers to those that follow it, judged by its definition and its latest runs."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.utils.text import Truncator
+
+from triggerhub.ledger.filters import choices
+from triggerhub.models import Execution, Job
+from triggerhub.values.parameters import Parameter
+from triggerhub.values.paths import MISSING, find
+from triggerhub.values.placeholders import as_text
+
+MOST_PATHS = 100
+OUTPUTS, ARGUMENTS = "$.outputs", "$.arguments"
+
+
+class Candidate(NamedTuple):
+    job: Job
+    runs: list[Execution]
+    """Its latest, newest first."""
+
+    def offers(self, parameter: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+        """Groups of paths, with their labels."""
+        seen = dict(islice(_leaves(OUTPUTS, self._last_outputs()), MOST_PATHS))
+        expected = path_to(OUTPUTS, parameter)
+        groups = {
+            "Arguments": choices(*self._arguments()),
+            "Last outputs": list((seen | {expected: seen.get(expected, f"{expected} (not seen yet)")}).items()),
+            "Configuration": list(islice(_leaves("$.config", self._config()), MOST_PATHS)),
+            "Execution": choices("$.job", "$.status", "$.execution_id"),
+        }
+        return ((title, options) for title, options in groups.items() if options)
+
+    def suggestion(self, name: str, parameter: Parameter, statuses: Collection[str]) -> str:
+        """An output or argument of the same name that would work, if there is one."""
+        output, argument = path_to(OUTPUTS, name), path_to(ARGUMENTS, name)
+        present = [output] * (not self.lacking(output, statuses)) + [argument] * (argument in self._arguments())
+        return next((path for path in present if not self.misfit(path, parameter)), "")
+
+    def values(self, path: str, status: str | None = None) -> list[Any]:
+        """Those that the path is known to have had, newest first."""
+        fixed = {"job": self.job.name, "config": self._config()}
+        runs = [
+            {"arguments": run.arguments, "outputs": run.outputs, "status": run.status, "execution_id": str(run.id)}
+            for run in self.runs
+            if status in (None, run.status)
+        ]
+        found = [value for payload in [*runs, fixed] if (value := find(path, payload)) is not MISSING]
+        declared = self._arguments().get(path)
+        return [*found, declared.default] if declared and declared.default is not None else found
+
+    def lacking(self, path: str, statuses: Collection[str]) -> list[str]:
+        """The statuses with which it has not been seen to give this output."""
+        return [status for status in statuses if path.startswith(OUTPUTS) and not self.values(path, status)]
+
+    def misfit(self, path: str, parameter: Parameter) -> str:
+        """Why the parameter would refuse what is at the path, as the end of a sentence; empty if it may not."""
+        if declared := self._arguments().get(path):
+            if declared.type != parameter.type and {declared.type, parameter.type} != {"integer", "number"}:
+                return f"must be of type {parameter.type}, not {declared.type}"
+            examples = declared.enum or []
+        elif path.startswith(OUTPUTS):  # Only its type is likely to stay.
+            examples, parameter = self.values(path), Parameter(type=parameter.type)
+        else:
+            examples = {"$.status": ["success", "failed", "stopped"]}.get(path) or self.values(path) or [""]
+        causes = [_objection(parameter, example) for example in examples if example is not None]
+        return causes[0] if causes and all(causes) else ""
+
+    def _arguments(self) -> dict[str, Parameter]:
+        return {path_to(ARGUMENTS, name): parameter for name, parameter in self.job.settings.parameters.items()}
+
+    def _last_outputs(self) -> dict[str, Any]:
+        return {key: value for run in reversed(self.runs) for key, value in run.outputs.items()}
+
+    def _config(self) -> dict[str, Any]:
+        return {key: value for key, value in self.job.settings.public_config.items() if key != "parameters"}
+
+
+def _objection(parameter: Parameter, value: Any) -> str:
+    try:
+        parameter.accept(value)
+    except ValueError as error:
+        return str(error)
+    return ""
+
+
+def _leaves(parent: str, mapping: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in mapping.items():
+        path = path_to(parent, key)
+        yield path, f"{path} = {Truncator(as_text(value)).chars(40)}"
+        if isinstance(value, dict):
+            yield from _leaves(path, value)
+
+
+def path_to(parent: str, key: str) -> str:
+    return f"{parent}.{key}" if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else f"{parent}[{json.dumps(key)}]"
