@@ -109,4 +109,5 @@ def test_a_list_takes_the_same_queries_however_many_rows_it_has(fleet, path, mon
         with CaptureQueriesContext(connection) as queries:
             fleet.api.results(path, limit=limit)
         counts.append(len(queries))
-    assert counts[0] == counts[1] <= 3
+    looks_for_open_transactions = path == "ledger" and connection.vendor == "postgresql"
+    assert counts[0] == counts[1] <= 3 + 2 * looks_for_open_transactions

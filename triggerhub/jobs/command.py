@@ -16,7 +16,7 @@ from triggerhub.jobs.scripts import other_script, programs, shell_script
 from triggerhub.values.data import Text, load_json
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, names_in
-from triggerhub.values.settings import Misplaced
+from triggerhub.values.settings import Misplaced, policy
 from triggerhub.values.statuses import Status
 
 MAX_VARIABLE_BYTES = 127 * 1024  # Linux takes 128 KiB, with the name.
@@ -37,9 +37,14 @@ class CommandJob(JobSettings):
     """The folder to run in; left out, the manifest's."""
 
     @model_validator(mode="after")
-    def _check_values_stay_text(self) -> Self:
+    def _check_has_one_program(self) -> Self:
         if (self.command is None) == (self.shell is None):
             raise Misplaced("command", "give either `command` or `shell`")
+        return self
+
+    @model_validator(mode="after")
+    @policy
+    def _check_values_stay_text(self) -> Self:
         command = self.command or []
         for key, script in (("shell", self.shell), ("command", shell_script(command))):
             for name in names_in(script):

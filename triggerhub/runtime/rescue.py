@@ -37,9 +37,7 @@ def _watch(ended: threading.Event) -> None:
         with suppress(OSError):  # Whatever is deleting it may not have finished.
             put_back_home()
             if database_file.is_gone():
-                logger.error(
-                    "%s is deleted or moved. The hub stops, to save what it holds.", database_file.path()
-                )
+                logger.error("%s is deleted or moved. The hub stops, to save what it holds.", database_file.path())
                 os.kill(os.getpid(), signal.SIGTERM)
                 return
 
