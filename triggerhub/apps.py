@@ -1,6 +1,11 @@
 from django.apps import AppConfig
 
+from triggerhub.values.own_process import hide_environment
+
 
 class TriggerHubConfig(AppConfig):
     name = "triggerhub"
     verbose_name = "TriggerHub"
+
+    def ready(self) -> None:
+        hide_environment()
