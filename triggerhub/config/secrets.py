@@ -22,6 +22,9 @@ def save_secrets(wanted: dict[Address, SecretSettings], access: Access, report: 
     for address, settings in wanted.items():
         access.require(ADMIN, address.namespace)
         secret = existing.get(address) or Secret(**address._asdict(), created_at=now)
+        if settings.env and settings.env != secret.env and not access.allows(ADMIN):
+            cause = "would hide that variable from the jobs of every namespace; give only `value`"
+            raise Invalid({f"secrets.{address}.env": cause})
         if not settings.value and not secret.pk:
             cause = f"the environment variable {settings.env} is not set" if settings.env else "give `env` or `value`"
             raise Invalid({f"secrets.{address}": cause})
