@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NoReturn
 
 import yaml
 from yaml.constructor import ConstructorError
@@ -69,19 +69,32 @@ def load_documents(raw: bytes) -> list[Any]:
 
 def _check_shape(raw: bytes) -> None:
     """Before anything is built: the C parser recurses without limit, and a few aliases can stand for billions."""
-    sizes: dict[str | None, int] = {}
-    open_collections: list[tuple[str | None, int]] = []
-    count = 0
+    sizes: dict[str | None, tuple[int, int] | None] = {}  # The values and characters of each anchor; None while open.
+    open_collections: list[tuple[str | None, int, int]] = []
+    values = characters = 0
     for event in yaml.parse(raw, Loader):
-        count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_collections.append((event.anchor, count))
+        size: tuple[int, int] | None = (1, 0)
+        if isinstance(event, yaml.AliasEvent):
+            size = sizes.get(event.anchor, size)
+        elif isinstance(event, yaml.ScalarEvent):
+            size = sizes[event.anchor] = (1, len(event.value))
+        elif isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, values, characters))
+            sizes[event.anchor] = None
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = open_collections.pop()
-            sizes[anchor] = count - before
-        if len(open_collections) > MAX_NESTING or count > MOST_VALUES:
-            problem = f"more than {MAX_NESTING} levels of nesting or {MOST_VALUES:,} values"
-            raise ConstructorError(None, None, problem, event.start_mark)  # type: ignore[arg-type]
+            anchor, values_before, characters_before = open_collections.pop()
+            sizes[anchor] = (values - values_before, characters - characters_before)
+        if size is None:
+            _refuse(event, "an alias inside its own anchor")
+        values, characters = values + size[0], characters + size[1]
+        if len(open_collections) > MAX_NESTING or values > MOST_VALUES:
+            _refuse(event, f"more than {MAX_NESTING} levels of nesting or {MOST_VALUES:,} values")
+        if characters > MAX_BYTES:
+            _refuse(event, f"more than {MAX_BYTES >> 20} MiB with its aliases written out")
+
+
+def _refuse(event: yaml.Event, problem: str) -> NoReturn:
+    raise ConstructorError(None, None, problem, event.start_mark)  # type: ignore[arg-type]
 
 
 def _hint(raw: bytes, line: int, error: yaml.MarkedYAMLError) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from triggerhub.config.definitions import Definitions, SecretSettings, at, check_definition
-from triggerhub.config.documents import line_of, load_documents
+from triggerhub.config.documents import MAX_BYTES, line_of, load_documents
 from triggerhub.jobs import KINDS
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES, TriggerSettings
@@ -67,7 +67,7 @@ def parse_manifests(documents: list[Any], folder: Path) -> Definitions:
     problems: dict[str, str] = {}
     for document in documents[0] if len(documents) == 1 and isinstance(documents[0], list) else documents:
         manifest = Manifest.parse(document)
-        _check_defaults(manifest.defaults)
+        _check_defaults(manifest.defaults, len(manifest.triggers))
         definitions.namespaces.add(manifest.namespace)
         for section in ("secrets", "sources", "jobs", "triggers"):
             parsed = getattr(definitions, section)
@@ -96,11 +96,14 @@ def _parse(section: str, data: Any, manifest: Manifest, folder: Path) -> Setting
     return secret.model_copy(update={"value": os.environ.get(secret.env) or None}) if secret.env else secret
 
 
-def _check_defaults(defaults: dict[str, Any]) -> None:
+def _check_defaults(defaults: dict[str, Any], triggers: int) -> None:
     known = {key for settings in TYPES.values() for key in settings.known_keys()}
     with at("defaults"):
         for key in defaults.keys() - known:
             raise Invalid({key: f"unknown key{suggest(key, known)}"})
+        check_definition(defaults)
+        if len(str(defaults)) * triggers > MAX_BYTES:
+            raise Invalid({"": f"come to more than {MAX_BYTES >> 20} MiB when each trigger gets them"})
 
 
 def _with_defaults(data: Any, defaults: dict[str, Any]) -> Any:

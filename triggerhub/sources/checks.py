@@ -1,6 +1,5 @@
 """The entries of a validation job's `checks`."""
 
-import re
 from datetime import date
 from typing import Annotated, Any, Self
 
@@ -8,8 +7,9 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from triggerhub.sources.settings import ColumnType, Text, explained
 from triggerhub.values.durations import Duration
+from triggerhub.values.patterns import check_pattern
 from triggerhub.values.placeholders import PLACEHOLDER
-from triggerhub.values.settings import Misplaced, Settings
+from triggerhub.values.settings import Misplaced, Settings, policy
 
 
 def _date_as_text(value: Any) -> Any:
@@ -78,11 +78,9 @@ class Pattern(Settings):
 
     @field_validator("regex")
     @classmethod
+    @policy
     def _compile(cls, regex: str) -> str:
-        try:
-            re.compile(PLACEHOLDER.sub("x", regex))
-        except re.error as error:
-            raise ValueError(f"is not a regular expression: {error}") from None
+        check_pattern(PLACEHOLDER.sub("x", regex))
         return regex
 
 

@@ -1,6 +1,5 @@
 """A job's declared parameters, and checking arguments against them."""
 
-import re
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +7,7 @@ from pydantic import AfterValidator, model_validator
 from pydantic_core import to_json
 
 from triggerhub.values.data import check_storable, load_json
+from triggerhub.values.patterns import check_pattern, has_match
 from triggerhub.values.settings import Misplaced, Settings, policy
 
 MAX_ARGUMENT_BYTES = 256 * 1024
@@ -31,14 +31,6 @@ class ArgumentError(ValueError):
         self.reason = reason
 
 
-def _check_pattern(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"not a regular expression: {error}") from None
-    return pattern
-
-
 class Parameter(Settings):
     type: Literal["string", "integer", "number", "boolean", "object", "array"] = "string"
     """The type of its values."""
@@ -46,7 +38,7 @@ class Parameter(Settings):
     """Used when no value is given. Without a default the parameter is required."""
     enum: list[Any] | None = None
     """The only values allowed."""
-    pattern: Annotated[str, AfterValidator(_check_pattern)] | None = None
+    pattern: Annotated[str, AfterValidator(policy(check_pattern))] | None = None
     """A regular expression that the whole text must match."""
     description: str = ""
     """Shown beside the field when the job is run by hand."""
@@ -81,8 +73,11 @@ class Parameter(Settings):
             raise ValueError(f"must be of type {self.type}, not {given}")
         if self.enum is not None and value not in self.enum:
             raise ValueError(f"must be one of {', '.join(map(str, self.enum))}")
-        if self.pattern and not re.fullmatch(self.pattern, str(value)):
-            raise ValueError(f"must match the pattern {self.pattern}")
+        try:
+            if self.pattern and not has_match(self.pattern, str(value)):
+                raise ValueError(f"must match the pattern {self.pattern}")
+        except TimeoutError:
+            raise ValueError(f"takes too long to check against the pattern {self.pattern}") from None
         return value
 
     def _convert(self, text: Any) -> Any:

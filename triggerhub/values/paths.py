@@ -9,18 +9,19 @@ from pydantic import (
     SerializerFunctionWrapHandler,
     model_serializer,
 )
-lazy from jsonpath import JSONPathEnvironment, JSONPathError
+lazy from jsonpath import JSONPathError
 lazy from jsonpath.selectors import FilterContext
 
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.settings import Settings
+lazy from triggerhub.values.bounded_jsonpath import Environment, limited
 
 MISSING = sentinel("MISSING")
 
 
 @cache
-def _environment() -> JSONPathEnvironment:
-    return JSONPathEnvironment(strict=True, filter_caching=False)
+def _environment() -> Environment:
+    return Environment(strict=True, filter_caching=False)
 
 
 @lru_cache(maxsize=4096)
@@ -58,12 +59,12 @@ def find(path: str, payload: Any) -> Any:
     query = _compile(path)
     if not isinstance(payload, dict | list):  # The library would read a text as a JSON document.
         return MISSING if query.segments else payload
-    try:
+    with limited(path, payload) as budget:
         found = query.findall(payload)
-    except JSONPathError:
-        raise ArgumentError(f"The payload is nested too deeply for {path}.", "invalid_payload") from None
     if query.singular_query():
         return found[0] if found else MISSING
+    for value in found:  # One large value can be in the list many times.
+        budget.spend_on(value)
     return found
 
 
@@ -71,10 +72,8 @@ def matches(condition: str, payload: Any) -> bool:
     # A JSONPath filter tests a value's children; here the payload itself is tested.
     expression = _compile(f"$[?{condition}]").segments[0].selectors[0].expression
     root = payload if isinstance(payload, dict | list) else {}
-    try:
+    with limited(condition, payload):
         return bool(expression.evaluate(FilterContext(env=_environment(), current=root, root=root)))
-    except JSONPathError:
-        raise ArgumentError("The payload is nested too deeply for the filter.", "invalid_payload") from None
 
 
 class Mapped(Settings):

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-import regex  # type: ignore[import-untyped,unused-ignore]
 from sqlalchemy import URL
 
 from triggerhub.sources.databases.base import CONNECT_SECONDS, Database
@@ -12,6 +11,7 @@ from triggerhub.sources.dialects import SQLITE
 from triggerhub.sources.errors import SourceError
 from triggerhub.sources.profiles import UNKNOWN
 from triggerhub.sources.tables import Row
+from triggerhub.values.patterns import compile_pattern
 
 ISO_DATE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
 TYPES = ("integer", "number", "date", "timestamp", "text", "other")
@@ -62,7 +62,7 @@ def _type(declared: str, least: int | None, greatest: int | None) -> str:
 
 def _matches(text: str | None, pattern: str) -> bool | None:
     # Nothing could interrupt `re` on a pattern that backtracks without end.
-    return None if text is None else bool(regex.match(pattern, text, timeout=1))
+    return None if text is None else bool(compile_pattern(pattern).match(text, timeout=1))
 
 
 def _checksum(*values: str) -> int:
