@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from celery import Celery
 
 from tests.support.servers import free_port, wait_for
 
@@ -74,6 +75,17 @@ def test_a_task_is_followed_to_its_result_or_its_error(hub, application, monkeyp
         True,
         True,
     )
+
+
+def test_a_result_that_came_during_downtime_counts(hub, redis):
+    define(hub, redis.url())
+    execution = hub.perform("job", a=1)
+    with Celery(backend=redis.url(), set_as_current=False, fixups=[]) as app:
+        app.backend.mark_as_done(execution.resume["task_id"], {"sum": 3})
+    hub.jump("3d")
+    hub.work()
+    execution.refresh_from_db()
+    assert (execution.status, execution.outputs) == ("success", {"sum": 3})
 
 
 def test_a_task_that_nobody_takes_can_be_stopped(hub, redis):

@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -52,6 +53,49 @@ def test_a_caller_cannot_choose_the_host(hub, url):
 def test_values_that_would_leave_their_place_are_refused(hub, value):
     define(hub, "http://127.0.0.1/a/{{ x }}", headers={"X-Note": "{{ x }}"}, parameters={"x": {}})
     assert hub.api.post("jobs/job/run", {"arguments": {"x": value}}).json()["reason"] == "invalid_argument"
+
+
+@pytest.mark.parametrize(
+    ("path", "parameter", "arguments", "status"),
+    [
+        *[("/customers/{{ x }}", {}, {"x": value}, 422) for value in ("", " ", ".", "..")],
+        ("/customers/{{ x }}", {"default": None}, {}, 422),
+        ("/customers/{{ x }}", {"default": ""}, {}, 422),
+        ("/customers/{{ x }}", {"enum": ["a"], "default": None}, {}, 422),
+        ("/customers/{{ x }}.json", {}, {"x": ""}, 422),
+        ("/customers/{{ x }}", {}, {"x": "..."}, 202),
+        ("/customers/{{ x }}", {"type": "integer"}, {"x": 0}, 202),
+        ("/customers/{{ x }}", {"enum": ["", "new"]}, {"x": ""}, 202),
+        ("/report{{ x }}", {"default": ""}, {}, 202),
+        ("/customers?search={{ x }}", {}, {"x": ""}, 202),
+    ],
+)
+def test_an_argument_cannot_turn_a_path_into_its_collection(hub, server, path, parameter, arguments, status):
+    define(hub, server.url + path, method="DELETE", parameters={"x": parameter})
+    assert hub.api.post("jobs/job/run", {"arguments": arguments}).status_code == status
+
+
+@pytest.mark.parametrize("id", ["", None, ".."])
+def test_a_reply_cannot_turn_the_poll_into_its_collection(hub, server, id):
+    server.reply = lambda request: (200, {"id": id})
+    define(hub, server.url, outputs={"id": "$.id"}, poll={"url": "/runs/{{ outputs.id }}", "success_when": "$"})
+    execution = hub.perform("job")
+    hub.advance("10s")
+    hub.work()
+    assert ("cannot be empty" in current(execution).details["error"], len(server.requests)) == (True, 1)
+
+
+@pytest.mark.parametrize("limits", [{}, {"timeout_ms": 60_000}])
+@pytest.mark.parametrize(("done", "status"), [(True, "success"), (False, "queued")])
+def test_a_poll_has_a_last_look_after_downtime(hub, server, limits, done, status):
+    server.reply = lambda request: time.sleep(0.1) or (200, {"done": done})
+    poll = {"url": "/state", "success_when": "$.done == true"}
+    define(hub, server.url, poll=poll, limits=limits, retry={"attempts": 2})
+    execution = hub.perform("job")
+    hub.jump("3d")
+    hub.work()
+    assert (current(execution).status, [request.method for request in server.requests]) == (status, ["POST", "GET"])
+    assert done or execution.details["error"].startswith("Timed out after")
 
 
 def test_a_redirect_is_followed_only_on_the_same_host(hub, server):

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 lazy from celery import Celery
 
 from triggerhub.jobs.base import DEFAULT_QUEUE, JobSettings
-from triggerhub.jobs.run import LONGEST_WAIT, Context, JobError, Outcome
+from triggerhub.jobs.run import Context, JobError, Outcome
 from triggerhub.values.durations import Duration
 from triggerhub.values.placeholders import fill, fill_data
 from triggerhub.values.settings import Misplaced
@@ -82,7 +82,6 @@ class CeleryJob(JobSettings):
         return context.wait({"task_id": task_id}, self.every)
 
     def _follow(self, context: Context, task_id: str) -> Outcome:
-        context.check(LONGEST_WAIT)
         try:
             with self._application(context) as app:
                 meta = app.backend.get_task_meta(task_id)

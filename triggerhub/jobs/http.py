@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote, urljoin
@@ -6,13 +7,13 @@ from urllib.parse import quote, urljoin
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from triggerhub.jobs.base import JobSettings
-from triggerhub.jobs.run import LONGEST_WAIT, Context, JobError, Outcome
+from triggerhub.jobs.run import Context, JobError, Outcome
 from triggerhub.values.data import Text
 from triggerhub.values.durations import Duration
 from triggerhub.values.names import Name
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.paths import MISSING, Filter, Mapped, find, matches
-from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, fill_data, names_in
+from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, fill_data, names_in, secrets_in
 from triggerhub.values.settings import Misplaced, Settings
 from triggerhub.values.statuses import Status
 lazy from triggerhub.jobs.request import Unreachable, same_origin, send
@@ -21,6 +22,9 @@ Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"], Bef
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[\w!#$%&'*+.^`|~-]+$")]
 ORIGIN = re.compile(r"(https?://)?[^/?#]*", re.IGNORECASE)
 LOGGED_REPLY_BYTES = 4096
+NO_NAMES = ("", ".", "..")
+NOT_IN_A_PATH = "goes into a URL's path, so it cannot be empty, '.' or '..'."
+POLL_GRACE = timedelta(seconds=10)  # A poll gets this long to answer, even if the attempt's time is up.
 
 
 class Poll(Settings):
@@ -74,6 +78,10 @@ class HttpJob(JobSettings):
     def waits_for(self) -> str:
         return "a poll to find its work finished" if self.poll else "its callback"
 
+    @property
+    def _has_secret_url(self) -> bool:
+        return bool(secrets_in([self.url, self.poll and self.poll.url]))
+
     def extra_placeholders(self, key: str) -> set[str]:
         if key == "poll":
             return {f"outputs.{name}" for name in self.outputs}
@@ -83,19 +91,30 @@ class HttpJob(JobSettings):
         for name in self.free_text_in(self.headers):
             if re.search(r"[\x00-\x1f\x7f]", as_text(arguments[name])):
                 raise ArgumentError(f"Argument '{name}' goes into a header, so it cannot hold a line break.")
-        for name in self.free_text_in([self.url.partition("?")[0], self.poll and self.poll.url.partition("?")[0]]):
-            if arguments[name] in (".", ".."):
-                raise ArgumentError(f"Argument '{name}' goes into a URL's path, so it cannot be '.' or '..'.")
+        for url in (self.url, self.poll.url if self.poll else ""):
+            for name in self._leaving_their_place(url, arguments):
+                raise ArgumentError(f"Argument '{name}' {NOT_IN_A_PATH}")
+
+    def _leaving_their_place(self, url: str, values: dict[str, Any]) -> Iterator[str]:
+        """The placeholders whose values would make the path name a collection, or its parent."""
+        for segment in re.split(r"[?#]", url)[0].split("/"):
+            texts = {name: as_text(values.get(name, "x")) for name in names_in(segment)}
+            for name, text in texts.items():
+                parameter = self.parameters.get(name)
+                if text.strip() not in NO_NAMES or (parameter and text in (parameter.enum or ())):
+                    continue
+                is_optional_part = parameter and not parameter.required and text == as_text(parameter.default)
+                if not is_optional_part or fill(segment, texts).strip() in NO_NAMES:
+                    yield name
 
     def run(self, context: Context) -> Outcome:
         if context.resume is None:
             return self._request(context)
-        context.check(LONGEST_WAIT)
         return self._poll(context, self.poll, context.resume) if self.poll else context.wait(context.resume)
 
     def _request(self, context: Context) -> Outcome:
-        url = _fill_url(self.url, context.values)
-        reply = send(context, self.method, url, self._headers(context), fill_data(self.body, context.values))
+        url, body = _fill_url(self.url, context.values), fill_data(self.body, context.values)
+        reply = send(context, self.method, url, self._headers(context), body, secret=self._has_secret_url)
         context.log.line(f"{self.method} {url} answered {reply.status}")
         _log_body(context, reply.body)
         details = {"status_code": reply.status}
@@ -111,13 +130,16 @@ class HttpJob(JobSettings):
         values = context.values | {f"outputs.{name}": value for name, value in outputs.items()}
         if missing := [name for name in names_in(poll.url) if name not in values]:
             raise JobError(f"The first reply had no value for {missing[0]}, which the URL to poll needs.")
+        for name in self._leaving_their_place(poll.url, values):
+            raise JobError(f"The value of {name} {NOT_IN_A_PATH}")
         shown = _fill_url(poll.url, values)  # Joined to a secret URL, it would be a spelling that no mask knows.
         url = urljoin(first, shown)
         at_home = same_origin(first, url)
         if not at_home and any(name.startswith("outputs.") for name in names_in(_origin(poll.url))):
             raise JobError(f"The reply says to poll another host, {_origin(url)}; that is not followed.")
         try:
-            reply = send(context, "GET", url, self._headers(context) if at_home else {})
+            headers = self._headers(context) if at_home else {}
+            reply = send(context.with_at_least(POLL_GRACE), "GET", url, headers, secret=self._has_secret_url)
         except Unreachable as error:  # The work itself may be going well.
             context.log.line(str(error).replace(url, shown))
             return context.wait(outputs, poll.every)

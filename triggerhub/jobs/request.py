@@ -34,10 +34,12 @@ class Unreachable(JobError):
     pass
 
 
-def send(context: Context, method: str, url: str, headers: dict[str, str], json: Any = None) -> Reply:
+def send(context: Context, method: str, url: str, headers: dict[str, str], json: Any = None, *, secret: bool) -> Reply:
+    """Where a `secret` URL redirects to is not told: that is usually the same secret, spelled differently."""
+
     # httpx times each read on its own; only a cancelled task ends a server that drips its answer.
     async def supervised() -> Reply:
-        exchange = asyncio.ensure_future(_exchange(method, url, headers, json))
+        exchange = asyncio.ensure_future(_exchange(method, url, headers, json, secret))
         limit = time.monotonic() + (context.timeout or LONGEST_REQUEST).total_seconds()
         while not (await asyncio.wait([exchange], timeout=0.05))[0]:
             context.check()
@@ -51,7 +53,7 @@ def send(context: Context, method: str, url: str, headers: dict[str, str], json:
         raise Unreachable(f"{method} {url} failed: {_root_cause(error)}") from None
 
 
-async def _exchange(method: str, url: str, headers: dict[str, str], json: Any) -> Reply:
+async def _exchange(method: str, url: str, headers: dict[str, str], json: Any, secret: bool) -> Reply:
     async with httpx.AsyncClient(verify=_certificates(), timeout=None) as client:
         encoded = [(name.encode(), value.strip().encode()) for name, value in headers.items()]
         request = client.build_request(method, url, headers=encoded, json=json)
@@ -62,13 +64,11 @@ async def _exchange(method: str, url: str, headers: dict[str, str], json: Any) -
             await response.aclose()
             request = response.next_request
             if request.method != method and response.status_code != 303:  # 303 says that the request has been handled.
-                raise JobError(
-                    f"The {method} was redirected ({response.status_code}) to {request.url.path}; use that URL."
-                )
+                place = "another URL" if secret else request.url.path
+                raise JobError(f"The {method} was redirected ({response.status_code}) to {place}; use that URL.")
             if not same_origin(url, str(request.url)):
-                raise JobError(
-                    f"The URL redirects to another host, {request.url.netloc.decode()}; that is not followed."
-                )
+                host = "" if secret else f", {request.url.netloc.decode()}"
+                raise JobError(f"The URL redirects to another host{host}; that is not followed.")
     raise JobError(f"The URL redirects more than {MAX_REDIRECTS} times.")
 
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -63,6 +63,13 @@ class Context:
 
     def seconds_left(self, default: timedelta) -> float:
         return self.started + (self.timeout or default).total_seconds() - time.monotonic()
+
+    def with_at_least(self, time_left: timedelta) -> Context:
+        """For a look at work that went on elsewhere. It may have ended in time while the hub was down."""
+        if not self.timeout:
+            return self
+        missing = min(time_left, self.timeout).total_seconds() - self.seconds_left(self.timeout)
+        return replace(self, started=self.started + max(0, missing))
 
     def check(self, default: timedelta | None = None) -> None:
         """Raise if the attempt was stopped or is out of time."""

@@ -31,7 +31,10 @@ class ValidationJob(JobSettings):
     def run(self, context: Context) -> Outcome:
         if context.source is None:
             raise JobError(f"Source '{self.source}' has been removed.")
-        left = timedelta(seconds=max(0.001, context.seconds_left(context.source.timeout)))
+        timed = context
+        if context.resume is not None and context.seconds_left(context.source.timeout) <= 0:
+            timed = context.with_at_least(timedelta.max)  # The file may have become complete while the hub was down.
+        left = timedelta(seconds=max(0.001, timed.seconds_left(context.source.timeout)))
         source = context.source.model_copy(update={"timeout": left}) if context.timeout else context.source
         try:
             report = validate(source, context.source_secrets, self.checks, context.arguments, self.where, context.stop)
@@ -40,7 +43,7 @@ class ValidationJob(JobSettings):
             context.log.line(str(error))
             return context.wait({}, every=timedelta(seconds=1))
         except SourceError as error:
-            context.check()
+            timed.check()
             raise JobError(str(error)) from None
         for result in report.results:
             context.log.line(f"{'passed' if result.passed else 'FAILED'}  {result.message}")
