@@ -1,5 +1,6 @@
 """A job's declared parameters, and checking arguments against them."""
 
+import re
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
