@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from triggerhub.jobs.base import JobSettings
+from triggerhub.jobs.free_files import once_files_are_free
 from triggerhub.jobs.process import run_process
 from triggerhub.jobs.run import MAX_OUTPUT_BYTES, Context, JobError, Outcome, check_outputs
 from triggerhub.jobs.scripts import other_script, programs, shell_script
@@ -119,7 +120,7 @@ def _outcome(code: int, output: Path) -> Outcome:
 
 def _take_outputs(output: Path) -> Any:
     try:
-        with output.open("rb") as file:
+        with once_files_are_free(lambda: output.open("rb")) as file:
             written = file.read(4 * MAX_OUTPUT_BYTES)  # Room for indentation and escapes.
     except FileNotFoundError:
         return {}

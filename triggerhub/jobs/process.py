@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
+from triggerhub.jobs.free_files import once_files_are_free
 from triggerhub.jobs.reaper import reaper
 from triggerhub.jobs.run import Context, JobError, Outcome
 from triggerhub.jobs.sessions import kill_session, live_groups, signal_session
@@ -60,7 +61,7 @@ def run_process(
 
 
 def _start(command: list[str], cwd: str | None, environment: dict[str, str]) -> subprocess.Popen[bytes]:
-    try:
+    def spawn() -> subprocess.Popen[bytes]:
         with _turn_to_start():
             return subprocess.Popen(
                 command,
@@ -72,6 +73,9 @@ def _start(command: list[str], cwd: str | None, environment: dict[str, str]) -> 
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
+
+    try:
+        return once_files_are_free(spawn)
     except OSError as error:
         raise JobError(f"Cannot start '{command[0]}': {error.strerror}: '{error.filename}'.") from None
 

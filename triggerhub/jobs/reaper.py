@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from triggerhub.jobs import sessions
+from triggerhub.jobs.free_files import once_files_are_free
 
 # awk needs little memory while it waits. At the end of its input it kills each job's own group, and Python the rest.
 SCRIPT = r"""
@@ -34,7 +35,7 @@ class Reaper:
     def watching(self, session: int) -> Iterator[None]:
         with self._lock:
             if self._child is None:
-                self._start()
+                once_files_are_free(self._start)
                 threading.Thread(target=self._restart_when_killed, name="reaper", daemon=True).start()
             self._live.add(session)
             self._tell("+", session)

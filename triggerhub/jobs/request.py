@@ -1,6 +1,8 @@
 """One HTTP request that can be stopped, ends on time, and stays on its host."""
 
 import asyncio
+import errno
+import os
 import ssl
 import time
 from datetime import timedelta
@@ -9,6 +11,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
+from triggerhub.jobs.free_files import is_out_of_files, once_files_are_free
 from triggerhub.jobs.run import Context, JobError
 from triggerhub.values.data import load_json
 
@@ -47,10 +50,25 @@ def send(context: Context, method: str, url: str, headers: dict[str, str], json:
                 raise Unreachable("Timed out: no reply within 5 minutes.")
         return exchange.result()
 
+    def run() -> Reply:
+        with asyncio.Runner() as runner:
+            try:
+                return runner.run(supervised())
+            except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+                cause = _root_cause(error)
+                if is_out_of_files(cause) and _never_sent(error, method, url):
+                    raise OSError(errno.EMFILE, os.strerror(errno.EMFILE)) from None
+                raise Unreachable(f"{method} {url} failed: {type(cause).__name__}: {cause}") from None
+
     try:
-        return asyncio.run(supervised())
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise Unreachable(f"{method} {url} failed: {_root_cause(error)}") from None
+        return once_files_are_free(run)
+    except OSError as error:
+        raise Unreachable(f"{method} {url} failed: {error.strerror}.") from None
+
+
+def _never_sent(error: Exception, method: str, url: str) -> bool:
+    """It could not connect, and not merely to where it was redirected."""
+    return isinstance(error, httpx.ConnectError) and (error.request.method, error.request.url) == (method, url)
 
 
 async def _exchange(method: str, url: str, headers: dict[str, str], json: Any, secret: bool) -> Reply:
@@ -85,10 +103,10 @@ def same_origin(one: str, other: str) -> bool:
     return len({(url.scheme, url.host, url.port) for url in map(httpx.URL, (one, other))}) == 1
 
 
-def _root_cause(error: BaseException) -> str:
+def _root_cause(error: BaseException) -> BaseException:
     while cause := error.__cause__ or error.__context__:
         error = cause
-    return f"{type(error).__name__}: {error}"
+    return error
 
 
 @cache
