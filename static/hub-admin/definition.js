@@ -1,14 +1,36 @@
 // The server draws the fields. This only spares the page load when a type is chosen or a row is added.
+import { keepDraft, markEdited } from "./drafts.js";
+
 const form = document.getElementById("definition");
 const TYPED = "input:not([type=hidden]), select, textarea";
+const PREVIEW_AFTER_MS = 200;
 let drawing = Promise.resolve();
+let previewing;
+
+/** The fields as the server draws them for these entries, or null if the login has ended. */
+async function draw(entries) {
+  const body = new URLSearchParams(entries);
+  body.set("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
+  const answer = await fetch(location.href, { method: "POST", body, redirect: "manual" });
+  if (answer.type === "opaqueredirect" || answer.status === 403) return null;
+  const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").getElementById("settings");
+  if (!fresh) throw new Error(`the hub answered ${answer.status}`);
+  return fresh;
+}
+
+export async function restore(entries) {
+  const fresh = await draw([...entries, ["_restore", ""]]);
+  document.getElementById("settings").replaceWith(fresh);
+}
 
 async function redraw(name, value) {
-  const body = new URLSearchParams([...new FormData(form), [name, value]]);
-  const answer = await fetch(location.href, { method: "POST", body });
-  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-  const [old, fresh] = [document, page].map((source) => source.getElementById("settings"));
-  if (!fresh) throw new Error(`the hub answered ${answer.redirected ? "with its login" : answer.status}`);
+  markEdited();
+  const fresh = await draw([...new FormData(form), [name, value]]);
+  if (!fresh) {
+    keepDraft();
+    return location.replace(location.href);
+  }
+  const [old, page] = [document.getElementById("settings"), fresh.ownerDocument];
   for (const fold of old.querySelectorAll("details[open]")) page.getElementById(fold.id)?.setAttribute("open", "");
   for (const input of old.querySelectorAll(TYPED)) {
     const twin = page.getElementById(input.id);
@@ -29,6 +51,20 @@ function enqueue(name, value, afterwards) {
 
 form.addEventListener("change", ({ target }) => {
   if (target.matches("[data-redraws]")) enqueue("_redraw", "");
+});
+
+async function preview() {
+  const fresh = await draw([...new FormData(form), ["_redraw", ""]]);
+  for (const shown of fresh?.querySelectorAll(".hub-preview") ?? []) {
+    document.getElementById(shown.id)?.replaceChildren(...shown.childNodes);
+  }
+}
+
+form.addEventListener("input", ({ target }) => {
+  if (!target.closest(".hub-group")?.querySelector(":scope > .hub-field > .hub-preview")) return;
+  clearTimeout(previewing);
+  // A preview that fails is not worth interrupting the typing for.
+  previewing = setTimeout(() => (drawing = drawing.then(preview).catch(console.warn)), PREVIEW_AFTER_MS);
 });
 
 form.addEventListener("submit", (event) => {

@@ -30,7 +30,7 @@ def notes(response):
 
 
 def act(client, action, *rows):
-    data = {"action": action, "_selected_action": [row.pk for row in rows], "index": 0}
+    data = {"action": action, "_selected_action": [row.pk for row in rows], "index": 0, "_confirmed": ""}
     return client.post(url(type(rows[0])), data, follow=True)
 
 
@@ -62,7 +62,7 @@ class Form(HTMLParser):
                 sent.append(attributes.get("value", "on"))
         elif tag in ("textarea", "select"):
             self._open, self.data[name] = (tag, name), [""]
-        elif tag == "option":
+        elif tag == "option" and self._open:
             options = self.options.setdefault(self._open[1], [])
             if "selected" in attributes or not options:
                 self.data[self._open[1]] = [attributes["value"]]

@@ -8,6 +8,7 @@ from django.test import Client
 from django_celery_beat.models import PeriodicTask
 
 from tests.admin.pages import Form, act, adding, changing, notes, signed_in, url
+from triggerhub.admin.user_forms import OwnPasswordForm
 from triggerhub.models import AuditEntry, Token, access_of
 
 PASSWORD = "correct horse battery"
@@ -48,9 +49,47 @@ def test_anyone_changes_their_own_password(hub):
 
 def test_an_admin_cannot_lock_themselves_out(admin):
     for values in ({"grants-0-role": "viewer"}, {"is_active": []}, {"grants-0-DELETE": "on"}):
-        assert "lock yourself out" in notes(changing(admin, admin.user).fill(values).press().response)
+        assert "lock yourself out" in changing(admin, admin.user).fill(values).press().errors[""]
     assert admin.post(url(User, "delete", admin.user.pk), {"post": "yes"}).status_code == 403
     assert (access_of(User.objects.get()).roles, trail("user")) == ({"": "admin"}, [])
+
+
+def test_a_users_roles_can_swap_namespaces(admin):
+    user = signed_in("viewer", "a").user
+    user.grants.create(role="operator", namespace="b")
+    changing(admin, user).save({"grants-0-namespace": "b", "grants-1-namespace": "a"})
+    assert access_of(user).roles == {"a": "operator", "b": "viewer"}
+    assert "two roles for 'a'" in changing(admin, user).fill({"grants-1-namespace": "a"}).press().errors["grants"]
+    assert "Choose a role" in changing(admin, user).fill({"grants-2-namespace": "c"}).press().errors["grants"]
+
+
+def test_a_role_in_an_empty_namespace_is_pointed_out(hub, admin):
+    hub.apply({"namespace": "billing", "secrets": {"key": {"value": "x"}}})
+    user = signed_in("").user
+    for namespace, warned in (("biling", True), ("billing", False)):
+        of_user = changing(admin, user).save({"grants-0-role": "viewer", "grants-0-namespace": namespace})
+        of_token = adding(admin, Token).save({"name": namespace, "role": "viewer", "namespace": namespace})
+        assert ["did you mean 'billing'?" in notes(page) for page in (of_user, of_token)] == [warned, warned]
+
+
+def test_setting_a_password_does_not_undo_a_deactivation(hub):
+    user = User.objects.create_user("person", password=PASSWORD)
+    form = OwnPasswordForm(user, {"old_password": PASSWORD, "new_password1": "another!", "new_password2": "another!"})
+    assert form.is_valid()
+    User.objects.update(is_active=False)
+    form.save()
+    user.refresh_from_db()
+    assert (user.check_password("another!"), user.is_active) == (True, False)
+
+
+def test_revoking_asks_first_and_ends_on_the_list(admin):
+    adding(admin, Token).save({"name": "ci", "role": "viewer"})
+    choice = {"action": "revoke", "index": 0, "_selected_action": Token.objects.get(name="ci").pk, "_stay": ""}
+    question = Form(admin, url(Token, q="c"), admin.post(url(Token, q="c"), choice))
+    assert Token.objects.filter(name="ci").exists()
+    done = question.press("_confirmed").response
+    assert (done.status_code, done.redirect_chain) == (200, [(url(Token, q="c"), 302)])
+    assert not Token.objects.filter(name="ci").exists()
 
 
 def test_staff_and_djangos_permissions_open_nothing(hub):

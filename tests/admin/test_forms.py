@@ -4,6 +4,8 @@ import re
 
 import pytest
 from django.contrib.sessions.models import Session
+from django.urls import reverse
+from django.utils.html import strip_tags
 
 from tests.admin.pages import adding, changing, notes, signed_in, url
 from triggerhub.config.editing import shape_of
@@ -149,6 +151,63 @@ def test_a_secret_is_never_shown(admin):
     assert secret.reveal() == "hunter2\nline"
     for page in (refused.response, changing(admin, secret).response, admin.get(url(Secret))):
         assert b"hunter2" not in page.content
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"), [("key\r\n", "key"), ("\r\nkey\r\n\r\n", "key"), ("two\r\nlines\r\n", "two\nlines\n")]
+)
+def test_a_secret_of_one_line_has_no_line_break(hub, admin, typed, stored):
+    adding(admin, Secret).save({"name": "typed", "value": typed})
+    hub.apply({"secrets": {"applied": {"value": typed.replace("\r", "")}}})
+    assert [secret.reveal() for secret in Secret.objects.all()] == [stored, stored]
+
+
+def test_a_space_around_a_secret_is_pointed_out(admin):
+    assert "ends with a space" in notes(adding(admin, Secret).save({"name": "key", "value": "key "}))
+
+
+def test_a_secrets_value_outlasts_errors_in_other_fields(hub, admin):
+    hub.apply({"secrets": {"key": {"value": "old"}}})
+    refused = changing(admin, Secret.objects.get()).fill({"value": "hunter2", "overlap": "long"}).press().press()
+    assert (refused.errors.keys(), b"hunter2" in refused.response.content) == ({"overlap"}, False)
+    assert "was saved" in notes(refused.save({"overlap": "1h"}))
+    assert Secret.objects.get().reveal() == "hunter2"
+    assert refused.fill({"_typed": Secret.objects.get().ciphertext}).press().response.status_code == 400
+
+
+def test_a_form_that_is_sent_twice_makes_one_trigger_and_says_so(hub, admin):
+    form = adding(admin, Trigger, type="webhook", name="hook", job="work")
+    hub.tokens["hook"] = token_in(form.save())
+    assert "had been saved already" in notes(form.save())
+    assert hub.webhook("hook").status_code == 202
+
+
+@pytest.mark.parametrize("interface", ["admin", "dashboard"])
+def test_sending_a_rotation_again_does_not_end_the_overlap(hub, admin, interface):
+    hub.apply({"triggers": {"hook": {"type": "webhook", "job": "work"}}})
+    pk, first = hub.trigger("hook").pk, hub.tokens["hook"]
+    path = url(Trigger, "change", pk) if interface == "admin" else reverse("dashboard:rotate_token", args=[pk])
+    ((name, seen),) = re.findall(r'name="(_?replaces)" value="(.+?)"', admin.get(path).text)
+    second = token_in(admin.post(path, {"_rotate": "", "overlap": "1h", name: seen}))
+    again = admin.post(path, {"_rotate": "", "overlap": "1h", name: seen}, follow=True).text
+    assert "was already replaced" in again and "thw_" not in again
+    for hub.tokens["hook"] in (first, second):
+        assert hub.webhook("hook").status_code == 202
+
+
+def test_a_schedule_is_shown_in_words_with_its_next_slots(hub, admin):
+    def shown(form):
+        return " ".join(strip_tags(form.response.text).split())
+
+    weekdays = adding(admin, Trigger, cron="30 6 * * 1-5", timezone="Europe/Berlin")
+    assert "Monday through Friday (Europe/Berlin) Tue 2027-03-02 06:30:00 CET" in shown(weekdays)
+    assert "Next slots cron: " in shown(adding(admin, Trigger, cron="61 * * * *"))
+    hub.advance("20m")
+    hourly = changing(admin, hub.trigger("hourly"))
+    assert "Every 1h Mon 2027-03-01 13:00:00 UTC" in shown(hourly)
+    assert "Every 2h Mon 2027-03-01 14:20:00 UTC" in shown(hourly.fill({"every": "2h"}).press("_redraw"))
+    inner = changing(admin, hub.trigger("both")).fill({"triggers.0.type": "cron"}).press("_redraw")
+    assert "Tue 2027-03-02 00:00:00 UTC" in shown(inner.fill({"triggers.0.cron": "@daily"}).press("_redraw"))
 
 
 def test_saving_shows_its_warnings(admin):

@@ -19,8 +19,10 @@ def test_create_read_update_and_delete(hub):
     assert (created.status_code, "skip 02:30" in created.json()["warnings"][0]) == (201, True)
     shown = api.call("PATCH", f"triggers/{created.json()['id']}", {"timezone": "UTC"}).json()
     assert api.get("triggers/t").json() == shown
-    assert api.call("PUT", "triggers/default:t", shown | {"jitter": 90}).json() == shown | {"jitter": "1m30s"}
-    assert api.call("PATCH", "triggers/t/", {"jitter": None, "enabled": False}).json() == shown | {"enabled": False}
+    replaced = api.call("PUT", "triggers/default:t", shown | {"jitter": 90}).json()
+    assert replaced == shown | {"jitter": "1m30s", "revision": replaced["revision"]}
+    patched = api.call("PATCH", "triggers/t/", {"jitter": None, "enabled": False}).json()
+    assert patched == shown | {"enabled": False, "revision": patched["revision"]}
     assert api.get("triggers/monitoring/t").json()["source_name"] == "orders"
     assert api.call("DELETE", "sources/orders").status_code == 409
     assert [api.call("DELETE", path).status_code for path in ("triggers/t", "jobs/job", "sources/orders")] == [204] * 3

@@ -81,6 +81,9 @@ class Finish(SingleSignOn):
         claims = provider.parse_id_token(token, handshake["nonce"])
         if claims is None:
             raise Forbidden("The provider sent no ID token.")
+        if not claims.keys() & {"preferred_username", "email"} and "userinfo_endpoint" in provider.server_metadata:
+            # The standard lets a provider keep the profile out of the ID token. Authlib checks that `sub` is the same.
+            claims = provider.userinfo(token=token | {"userinfo": claims}) | claims
         auth.login(request, user_for(claims))
         response = HttpResponseRedirect(handshake["next"])
         response.delete_cookie(HANDSHAKE)

@@ -4,10 +4,12 @@ from typing import Any, ClassVar
 
 import django_filters as filters
 from django.contrib import admin
+from django.contrib.admin.templatetags.admin_urls import add_preserved_filters
 from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -101,8 +103,13 @@ class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def action_checkbox(self, obj: Any) -> SafeString:
         """Django's goes through three templates for each row, which is a quarter of a list's time."""
-        box = '<input type="checkbox" name="_selected_action" value="{}" class="action-select" aria-label="Select {}">'
-        return format_html(box, obj.pk, obj)
+        return format_html(
+            # After Back, a browser would put ticks back by position, on whichever rows are there by then.
+            '<input type="checkbox" name="_selected_action" value="{}" class="action-select" autocomplete="off"'
+            ' aria-label="Select {}">',
+            obj.pk,
+            obj,
+        )
 
     def get_urls(self) -> list[URLPattern]:
         return [url for url in super().get_urls() if url.name]  # Not Django's catch-all for links from before 1.9.
@@ -110,9 +117,20 @@ class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def url(self, view: str, *args: object, **query: str) -> str:
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{view}", args=args, query=query)
 
+    def render(self, request: HttpRequest, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+        frame = {"opts": self.opts, "preserved_filters": self.get_preserved_filters(request)}
+        return TemplateResponse(
+            request, template, self.admin_site.each_context(request) | frame | context, status=status
+        )
+
+    def with_filters(self, request: HttpRequest, url: str) -> str:
+        """The list's filters travel along to a row's pages, and back."""
+        context: Any = {"preserved_filters": self.get_preserved_filters(request), "opts": self.opts}
+        return add_preserved_filters(context, url)
+
     def audited_as(self, row: Any) -> dict[str, str]:
         """The filters that find a row in the audit trail."""
-        return {"name": row.name, "namespace": row.namespace}
+        return {"kind": str(self.opts.verbose_name), "name": row.name, "namespace": row.namespace}
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         query = self.audited_as(self.get_object(request, unquote(object_id)))

@@ -17,14 +17,20 @@ MOST_ROWS = 1000
 MOST_MESSAGES = 10
 
 
-def action(label: str, perform: Callable[[Access, Any], object], permission: str = "operate") -> Any:
-    """`perform` checks the role for each row. A sentence or a decision that it gives is shown."""
+def action(label: str, perform: Callable[[Access, Any], object], permission: str = "operate", warning: str = "") -> Any:
+    """`perform` checks the role for each row. A sentence or a decision that it gives is shown.
+
+    An action with a `warning` shows that and the rows first, and waits to be confirmed.
+    """
 
     @admin.action(description=label, permissions=[permission])
-    def act(model_admin: HubAdmin, request: HttpRequest, selected: QuerySet[Any]) -> HttpResponse | None:
+    def act(model_admin: HubAdmin, request: HttpRequest, selected: QuerySet[Any]) -> HttpResponse:
         rows = list(selected[: MOST_ROWS + 1])
         if len(rows) > MOST_ROWS:
             raise Conflict(f"An action takes up to {MOST_ROWS:,} rows at a time; narrow the list first.")
+        if warning and rows and "_confirmed" not in request.POST:
+            context = {"title": label, "warning": warning, "rows": rows, "back": _next(model_admin, request, rows)}
+            return model_admin.render(request, "admin/confirm_action.html", context)
         notes, errors = [], []
         for row in rows:
             try:
@@ -37,10 +43,17 @@ def action(label: str, perform: Callable[[Access, Any], object], permission: str
         for level, texts in ((messages.ERROR, errors), (messages.INFO, notes)):
             for text in texts[:MOST_MESSAGES]:
                 messages.add_message(request, level, text)
-        return HttpResponseRedirect(model_admin.url("change", rows[0].pk)) if rows and "_stay" in request.POST else None
+        return HttpResponseRedirect(_next(model_admin, request, rows))
 
     act.__name__ = label.lower().replace(" ", "_")
     return act
+
+
+def _next(model_admin: HubAdmin, request: HttpRequest, rows: list[Any]) -> str:
+    """The page that the action was chosen on, unless its row is gone."""
+    if rows and "_stay" in request.POST and model_admin.model.objects.filter(pk=rows[0].pk).exists():
+        return model_admin.with_filters(request, model_admin.url("change", rows[0].pk))
+    return request.get_full_path()
 
 
 def _sentence(result: object) -> str:

@@ -5,24 +5,25 @@ from dataclasses import replace
 from typing import Any
 
 from django.contrib import messages
-from django.contrib.admin.templatetags.admin_urls import add_preserved_filters
 from django.contrib.admin.utils import unquote
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.template.response import TemplateResponse
 
+from triggerhub.admin import clashes
 from triggerhub.admin.base import HubAdmin
 from triggerhub.admin.forms.declarations import group_of
 from triggerhub.admin.forms.definition import ROW_BUTTONS, DefinitionForm
 from triggerhub.admin.forms.nested import Group
-from triggerhub.admin.forms.parts import Shape
+from triggerhub.admin.forms.parts import Inputs, Shape
 from triggerhub.admin.forms.single import Choice
 from triggerhub.admin.roles import access_for
 from triggerhub.config import editing
 from triggerhub.config.definitions import Report, editing_scope
+from triggerhub.config.revisions import revision_of, with_current
 from triggerhub.engine.store.locks import restartable
 from triggerhub.values.data import load_json
-from triggerhub.values.errors import Forbidden, HubError, Invalid
+from triggerhub.values.errors import Conflict, Forbidden, HubError, Invalid
+from triggerhub.values.names import DEFAULT_NAMESPACE
 from triggerhub.values.roles import ADMIN, EVERYWHERE
 
 
@@ -42,8 +43,11 @@ class DefinitionAdmin(HubAdmin):
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         return super().delete_view(request, object_id, extra_context)
 
+    def render_delete_form(self, request: HttpRequest, context: dict[str, Any]) -> Any:
+        return super().render_delete_form(request, context | {"revision": revision_of(context["object"])})
+
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
-        editing.delete(access_for(request), obj)
+        with_current(obj, lambda row: editing.delete(access_for(request), row), request.POST.get("_revision"))
 
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None
@@ -52,19 +56,24 @@ class DefinitionAdmin(HubAdmin):
         posted = request.method == "POST"
         if (posted or not row) and not self.has_change_permission(request, row):
             raise PermissionDenied
-        stored = editing.shape_of(row) if row else {}
-        inputs = dict(request.POST.lists()) if posted else None if row else dict(request.GET.lists())
-        form = DefinitionForm(self._naming(request, row), self.shape(), _opened(request, stored), inputs)
+        inputs = self.inputs(request) if posted else None if row else dict(request.GET.lists())
+        form = DefinitionForm(self._naming(request, row), self.shape(), _opened(request, row), inputs)
         if not posted or form.root.faulty or not request.POST.keys().isdisjoint({"_redraw", *ROW_BUTTONS}):
             return self.draw(request, row, form)
         try:
-            return self.submit(request, row, form, form.edited(stored))
+            if "_restore" not in request.POST:
+                return self.submit(request, row, form)
+            self.definition(request, row, form)
+            return self.draw(request, row, form)
         except Invalid as error:
             form.blame(error)
             return self.draw(request, row, form)
         except HubError as error:
             form.root.errors.append(str(error))
             return self.draw(request, row, form, status=403 if isinstance(error, Forbidden) else 409)
+
+    def inputs(self, request: HttpRequest) -> Inputs:
+        return dict(request.POST.lists())
 
     def _naming(self, request: HttpRequest, row: Any) -> Group:
         if row:
@@ -78,10 +87,8 @@ class DefinitionAdmin(HubAdmin):
     ) -> HttpResponse:
         editable = self.has_change_permission(request, row)
         context = {
-            **self.admin_site.each_context(request),
             "title": f"{'Add' if not row else 'Change' if editable else 'View'} {self.opts.verbose_name}",
             "subtitle": row and str(row),
-            "opts": self.opts,
             "original": row,
             "form": form,
             "editable": editable,
@@ -89,24 +96,47 @@ class DefinitionAdmin(HubAdmin):
             **self.page_actions(request, row),
             **more,
         }
-        return TemplateResponse(request, "admin/definition.html", context, status=status)
+        return self.render(request, "admin/definition.html", context, status)
 
-    def submit(self, request: HttpRequest, row: Any, form: DefinitionForm, data: dict[str, Any]) -> HttpResponse:
-        row, report = editing.put(access_for(request), self.model, data, row)
+    def definition(self, request: HttpRequest, row: Any, form: DefinitionForm) -> dict[str, Any]:
+        """What is to be saved: the row as it is now, with what was changed in the form."""
+        stored = editing.shape_of(row) if row else {}
+        if found := form.catch_up(stored):
+            form.blame(Invalid({".".join(clash.keys): clashes.explain(clash) for clash in found}))
+            raise Conflict(clashes.advice(self.audited_as(row)))
+        return form.edited(stored)
+
+    def submit(self, request: HttpRequest, row: Any, form: DefinitionForm) -> HttpResponse:
+        def put(current: Any) -> tuple[Any, Report]:
+            return editing.put(access_for(request), self.model, self.definition(request, current, form), current)
+
+        if not row and (twin := self._made_before(request, self.definition(request, None, form))):
+            messages.success(request, f"The {self.opts.verbose_name} \u201c{twin}\u201d had been saved already.")
+            return HttpResponseRedirect(self.url("change", twin.pk))
+        row, report = with_current(row, put) if row else put(None)
         done = "was saved" if report.changes else "is unchanged"
         messages.success(request, f"The {self.opts.verbose_name} \u201c{row}\u201d {done}.")
         for warning in report.warnings:
             messages.warning(request, f"Note on {warning}")
         return self.saved(request, row, report)
 
+    def _made_before(self, request: HttpRequest, data: dict[str, Any]) -> Any:
+        """The row that this very form has made, if it is sent a second time."""
+        rows = self.get_queryset(request).addressed(f"{data.get('namespace', DEFAULT_NAMESPACE)}:{data.get('name')}")  # type: ignore[attr-defined]
+        twin = rows.first()
+        return twin if twin and self.is_defined_as(request, twin, data) else None
+
+    def is_defined_as(self, request: HttpRequest, row: Any, data: dict[str, Any]) -> bool:
+        settings = {key: value for key, value in data.items() if key not in editing.Naming.known_keys()}
+        return bool(editing.PARSERS[self.model](settings).dump() == editing.shape_of(row))
+
     def saved(self, request: HttpRequest, row: Any, report: Report) -> HttpResponse:
         view = "change" if "_continue" in request.POST else "add" if "_addanother" in request.POST else "changelist"
-        context: Any = {"preserved_filters": self.get_preserved_filters(request), "opts": self.opts}
-        return HttpResponseRedirect(add_preserved_filters(context, self.url(view, *[row.pk] * (view == "change"))))
+        return HttpResponseRedirect(self.with_filters(request, self.url(view, *[row.pk] * (view == "change"))))
 
 
-def _opened(request: HttpRequest, stored: dict[str, Any]) -> dict[str, Any]:
+def _opened(request: HttpRequest, row: Any) -> dict[str, Any]:
     try:
-        return dict(load_json(request.POST.get("_opened", json.dumps(stored)).encode()))
+        return dict(load_json(request.POST.get("_opened", json.dumps(editing.shape_of(row) if row else {})).encode()))
     except TypeError, ValueError:
         raise BadRequest("The form's `_opened` is not a JSON object.") from None

@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
-from django.utils.text import Truncator
 
 from triggerhub.actions import backfilling, executions
 from triggerhub.admin import cells
@@ -18,7 +17,6 @@ from triggerhub.admin.lists import HistoryList
 from triggerhub.admin.roles import access_for
 from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter
 from triggerhub.models import Backfill, Execution, Trigger
-from triggerhub.values.data import canonical
 from triggerhub.values.durations import format_duration, parse_duration
 
 STATUS = cells.column("Status", "status", cells.status)
@@ -72,7 +70,7 @@ class ExecutionAdmin(HistoryAdmin):
         action("Redrive", executions.redrive),
         action("Resolve as success", partial(executions.resolve, resolution=executions.Resolution(status="success"))),
         action("Resolve as failed", partial(executions.resolve, resolution=executions.Resolution(status="failed"))),
-        action("Dismiss", executions.dismiss),
+        action("Dismiss", executions.dismiss, warning="These leave the dead letters, and are not run again."),
     ]
 
     def view_on_site(self, execution: Execution) -> str:
@@ -114,21 +112,3 @@ class BackfillAdmin(HistoryAdmin):
 
     def audited_as(self, row: Any) -> dict[str, str]:
         return {"name": row.trigger.name, "namespace": row.trigger.namespace}
-
-
-class AuditFilter(filters.FilterSet):  # type: ignore[misc]
-    name = filters.CharFilter(label="Name")
-    namespace = filters.CharFilter(label="Namespace")
-    actor = filters.CharFilter(label="Actor")
-
-
-class AuditAdmin(HistoryAdmin):
-    filterset = AuditFilter
-    list_display = (
-        *(cells.column("At", "at", cells.moment), "actor", "action", "kind", "namespace", "name"),
-        cells.column("In short", "details", lambda details: Truncator(canonical(details or "")[1:-1]).chars(80)),
-    )
-    page = (DETAILS,)
-
-    def audited_as(self, row: Any) -> dict[str, str]:
-        return {"name": row.name, "namespace": row.namespace}

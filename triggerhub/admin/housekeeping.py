@@ -1,6 +1,5 @@
 """When the hub's own periodic tasks run. No other task can be named, and none takes arguments."""
 
-from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -9,7 +8,7 @@ from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from triggerhub.admin import cells
 from triggerhub.admin.base import ByName
-from triggerhub.admin.recorded import RecordedAdmin
+from triggerhub.admin.recorded import MergingForm, RecordedAdmin
 from triggerhub.ledger.filters import choices
 from triggerhub.runtime.beat import HOUSEKEEPING, HOUSEKEEPING_SECONDS
 from triggerhub.values.durations import format_duration, parse_duration
@@ -19,28 +18,32 @@ def _every(task: Any) -> str:
     return format_duration(task.interval.schedule.run_every) if task.interval else ""
 
 
-class HousekeepingForm(forms.ModelForm):  # type: ignore[type-arg]
+class HousekeepingForm(MergingForm):
     task = forms.ChoiceField(choices=choices(*(str(entry["task"]) for entry in HOUSEKEEPING.values())))
     every = forms.CharField(help_text="The time between runs, such as 90s or 6h.")
 
     class Meta:
         model = PeriodicTask
-        fields = ("name", "task", "every", "enabled")
+        fields = ("name", "task", "every", "enabled", "opened")
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["every"] = _every(self.instance)
+    def other_initial(self) -> dict[str, Any]:
+        return {"every": _every(self.instance)}
 
-    def clean_every(self) -> timedelta:
+    def clean_every(self) -> str:
         try:
-            every = parse_duration(self.cleaned_data["every"])
+            seconds = round(parse_duration(self.cleaned_data["every"]).total_seconds())
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
-        if every.total_seconds() < HOUSEKEEPING_SECONDS:
+        if seconds < HOUSEKEEPING_SECONDS:
             raise forms.ValidationError(f"Must be at least {HOUSEKEEPING_SECONDS}s.")
-        seconds = {"every": round(every.total_seconds()), "period": IntervalSchedule.SECONDS}
-        self.instance.interval = IntervalSchedule.objects.filter(**seconds).first() or IntervalSchedule(**seconds)
-        return every
+        return format_duration(parse_duration(seconds))
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean()
+        if "every" in data:
+            seconds = {"every": int(parse_duration(data["every"]).total_seconds()), "period": IntervalSchedule.SECONDS}
+            self.instance.interval = IntervalSchedule.objects.filter(**seconds).first() or IntervalSchedule(**seconds)
+        return data
 
     def validate_unique(self) -> None:
         if "every" in self.cleaned_data:  # Or the model adds that it has no schedule.

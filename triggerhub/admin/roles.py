@@ -1,8 +1,12 @@
 """Whose roles apply to a request. Django's own permissions and `is_staff` play no part."""
 
+from collections.abc import Iterable
+
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest
 
+from triggerhub.config import namespaces
 from triggerhub.models import access_of
 from triggerhub.values.names import check_name
 from triggerhub.values.roles import Access
@@ -16,12 +20,14 @@ def access_for(request: HttpRequest) -> Access:
     return access
 
 
-class RoleForm(forms.ModelForm):  # type: ignore[type-arg]
-    """Of a user's role, or a token's."""
+def clean_namespace(namespace: str) -> str:
+    """Of a user's role, or a token's. Empty stands for all."""
+    try:
+        return namespace and check_name(namespace)
+    except ValueError as error:
+        raise forms.ValidationError(str(error)) from None
 
-    def clean_namespace(self) -> str:
-        namespace: str = self.cleaned_data["namespace"]
-        try:
-            return namespace and check_name(namespace)
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
+
+def warn_of_empty(request: HttpRequest, names: Iterable[str]) -> None:
+    for warning in namespaces.warnings_about(access_for(request), names):
+        messages.warning(request, warning)

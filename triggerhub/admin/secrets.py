@@ -1,16 +1,24 @@
+"""Secrets. A value is never shown, not even to whoever has just typed it."""
+
 from typing import Any
 
+from cryptography.fernet import InvalidToken
+from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from triggerhub.admin import cells
+from triggerhub.admin import cells, clashes
 from triggerhub.admin.definitions import DefinitionAdmin
 from triggerhub.admin.forms.declarations import group_of
 from triggerhub.admin.forms.definition import DefinitionForm
-from triggerhub.admin.forms.parts import Shape
+from triggerhub.admin.forms.parts import Inputs, Shape
 from triggerhub.admin.forms.single import Text
 from triggerhub.config.definitions import SecretSettings
-from triggerhub.values.errors import Invalid
+from triggerhub.config.revisions import revision_of
+from triggerhub.models.secret import cipher, encrypt
+from triggerhub.values.errors import Conflict, Invalid
+
+TYPED = "typed in a form: "  # Keeps a stored secret's ciphertext from passing for one that was typed.
 
 
 class SecretAdmin(DefinitionAdmin):
@@ -26,15 +34,42 @@ class SecretAdmin(DefinitionAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return super().get_queryset(request).filter(generated=False)
 
-    def submit(self, request: HttpRequest, row: Any, form: DefinitionForm, data: dict[str, Any]) -> HttpResponse:
-        if not row and "value" not in data:
+    def inputs(self, request: HttpRequest) -> Inputs:
+        """A form that was refused carries its value along, encrypted."""
+        inputs, carried = super().inputs(request), request.POST.get("_typed")
+        return {**inputs, "value": [_opened(carried)]} if carried and not request.POST.get("value") else inputs
+
+    def definition(self, request: HttpRequest, row: Any, form: DefinitionForm) -> dict[str, Any]:
+        data = super().definition(request, row, form)
+        if not row and "value" not in data and "_restore" not in request.POST:
             raise Invalid({"value": "is required"})
-        return super().submit(request, row, form, data)
+        if row and "value" in data and request.POST.get("_revision") not in (None, revision_of(row)):
+            form.hidden["_revision"] = revision_of(row)
+            by = clashes.last_editor(self.audited_as(row))
+            raise Conflict(f"It was changed after you opened the form. {by} Save again to replace it with yours.")
+        return data
+
+    def is_defined_as(self, request: HttpRequest, row: Any, data: dict[str, Any]) -> bool:
+        return False  # An answer would tell whether a guess at its value is right.
 
     def draw(
         self, request: HttpRequest, row: Any, form: DefinitionForm, status: int = 200, **more: Any
     ) -> HttpResponse:
-        value = form.part("value")
-        value.shown = ""  # Not even to whoever has just typed it.
-        value.shape = Text(default="Leave empty to keep the present value." if row else None, long=True)
+        value, hint = form.part("value"), "Leave empty to keep the present value." if row else None
+        if value.filled:
+            form.hidden["_typed"] = encrypt(TYPED + value.value)
+            hint = "The value that you typed is kept, and is saved with this form."
+        if row:
+            form.hidden.setdefault("_revision", request.POST.get("_revision", revision_of(row)))
+        value.shown, value.shape = "", Text(default=hint, long=True, secret=True)
         return super().draw(request, row, form, status, **more)
+
+
+def _opened(carried: str) -> str:
+    try:
+        text = cipher().decrypt(carried.encode()).decode()
+    except InvalidToken:
+        text = ""
+    if not text.startswith(TYPED):
+        raise BadRequest("The form's `_typed` was not made by this hub.")
+    return text.removeprefix(TYPED)

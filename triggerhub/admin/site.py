@@ -15,8 +15,9 @@ from django.urls import path
 from django_celery_beat.models import PeriodicTask
 
 from triggerhub.accounts.login import Login
+from triggerhub.admin.audit_trail import AuditAdmin
 from triggerhub.admin.base import HubAdmin
-from triggerhub.admin.history import AuditAdmin, BackfillAdmin, DecisionAdmin, ExecutionAdmin
+from triggerhub.admin.history import BackfillAdmin, DecisionAdmin, ExecutionAdmin
 from triggerhub.admin.housekeeping import HousekeepingAdmin
 from triggerhub.admin.jobs import JobAdmin
 from triggerhub.admin.roles import access_for
@@ -25,6 +26,7 @@ from triggerhub.admin.sources import SourceAdmin
 from triggerhub.admin.suggestions import suggest
 from triggerhub.admin.tokens import TokenAdmin
 from triggerhub.admin.triggers import TriggerAdmin
+from triggerhub.admin.user_forms import OwnPasswordForm
 from triggerhub.admin.users import UserAdmin
 from triggerhub.engine.store import audit
 from triggerhub.models import AuditEntry, Backfill, Decision, Execution, Job, Secret, Source, Token, Trigger
@@ -38,6 +40,7 @@ class HubSite(admin.AdminSite):
     site_header = site_title = "TriggerHub admin"
     index_title = "Administration"
     final_catch_all_view = False
+    password_change_form = OwnPasswordForm
     pages: dict[Any, type[HubAdmin]] = {
         Trigger: TriggerAdmin,
         Job: JobAdmin,

@@ -3,14 +3,14 @@
 from typing import Any, NamedTuple
 
 from django import forms
+from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
 
 from triggerhub.admin import cells
 from triggerhub.admin.base import HubAdmin
 from triggerhub.admin.bulk import action
-from triggerhub.admin.roles import RoleForm, access_for
+from triggerhub.admin.roles import access_for, clean_namespace, warn_of_empty
 from triggerhub.config import tokens
 from triggerhub.models import Token
 from triggerhub.models.base import Scoped
@@ -26,17 +26,30 @@ class Issued(NamedTuple):
 
 def show_once(model_admin: HubAdmin, request: HttpRequest, issued: list[Issued], next: str) -> HttpResponse:
     """In the answer to the POST itself. A redirect would have to keep the token somewhere."""
-    context = {"title": "Copy the token now", "opts": model_admin.opts, "issued": issued, "next": next}
-    return TemplateResponse(request, "admin/issued.html", model_admin.admin_site.each_context(request) | context)
+    return model_admin.render(
+        request, "admin/issued.html", {"title": "Copy the token now", "issued": issued, "next": next}
+    )
+
+
+class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
+    def clean_namespace(self) -> str:
+        return clean_namespace(self.cleaned_data["namespace"])
 
 
 class TokenAdmin(HubAdmin):
     section = "Accounts"
-    form = RoleForm
+    form = TokenForm
     fields = ("name", "role", "namespace")
     ordering = ("name",)
     list_display = ("name", "role", "scope", cells.column("Created", "created_at", cells.moment))
-    actions = [action("Revoke", lambda access, token: tokens.revoke(access, token.name), permission="delete")]
+    actions = [
+        action(
+            "Revoke",
+            lambda access, token: tokens.revoke(access, token.name),
+            "delete",
+            "Whatever uses these tokens is refused from now on.",
+        )
+    ]
 
     def scope(self, token: Token) -> str:
         return token.namespace or "all namespaces"
@@ -63,6 +76,8 @@ class TokenAdmin(HubAdmin):
         obj.text = tokens.create(access_for(request), obj)
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
+        messages.success(request, f"The token \u201c{obj}\u201d was made.")
+        warn_of_empty(request, [obj.namespace])
         return show_once(self, request, [Issued(obj.name, obj.text, link("api/v1/"))], self.url("changelist"))
 
     def delete_model(self, request: HttpRequest, obj: Token) -> None:

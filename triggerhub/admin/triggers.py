@@ -17,11 +17,12 @@ from triggerhub.admin.forms.declarations import typed
 from triggerhub.admin.forms.definition import DefinitionForm
 from triggerhub.admin.forms.parts import Shape
 from triggerhub.admin.roles import access_for
+from triggerhub.admin.schedules import add_previews
 from triggerhub.admin.tokens import Issued, show_once
 from triggerhub.config import editing
 from triggerhub.config.definitions import Report
 from triggerhub.config.references import stored
-from triggerhub.config.secrets import OVERLAP, rotate_token
+from triggerhub.config.secrets import OVERLAP, rotate_token, token_revision
 from triggerhub.ledger.backtest import backtest
 from triggerhub.models import Trigger
 from triggerhub.models.links import endpoint_of
@@ -38,9 +39,13 @@ class TriggerAdmin(DefinitionAdmin):
         action("Reset cooldown", triggers.reset_cooldown),
         action("Fire", lambda access, trigger: firing.fire(access, trigger, firing.Fire())),
         action("Evaluate now", triggers.evaluate),
-        action("Accept the present profile", triggers.accept_baseline),
-        action("Discard held events", triggers.discard_held),
-        action("Discard open joins", triggers.discard_join),
+        action(
+            "Accept the present profile",
+            triggers.accept_baseline,
+            warning="Their sources' latest profiles become normal.",
+        ),
+        action("Discard held events", triggers.discard_held, warning="The events that these hold will never run."),
+        action("Discard open joins", triggers.discard_join, warning="The events that wait in these will never run."),
     ]
 
     def shape(self) -> Shape:
@@ -58,7 +63,7 @@ class TriggerAdmin(DefinitionAdmin):
     ) -> HttpResponse:
         trigger = self.get_object(request, unquote(object_id)) if object_id else None
         if trigger and "_rotate" in request.POST:
-            token = rotate_token(access_for(request), trigger, _overlap(request))
+            token = rotate_token(access_for(request), trigger, _overlap(request), request.POST.get("_replaces"))
             return self._show_tokens(request, trigger, {trigger.address: token})
         if trigger and trigger.root_id:  # An input is edited inside its composite.
             return HttpResponseRedirect(self.url("change", trigger.root_id))
@@ -68,18 +73,22 @@ class TriggerAdmin(DefinitionAdmin):
         self, request: HttpRequest, row: Any, form: DefinitionForm, status: int = 200, **more: Any
     ) -> HttpResponse:
         tree = [row, *row.descendants.order_by("name")] if row else []
+        add_previews(form.root, row.name if row else "", {trigger.name: trigger for trigger in tree})
         endpoints = [
-            {**endpoint, "trigger": trigger, "generated": trigger.settings.generated_secret(trigger.name)}
+            {**endpoint, "trigger": trigger, "generated": token_revision(trigger)}
             for trigger in tree
             if (endpoint := endpoint_of(trigger))
         ]
         more |= {"endpoints": endpoints, "overlap": format_duration(OVERLAP), "can_backtest": bool(row)}
         return super().draw(request, row, form, status, **more)
 
-    def submit(self, request: HttpRequest, row: Any, form: DefinitionForm, data: dict[str, Any]) -> HttpResponse:
-        data = {"enabled": True} | data  # Left out, a paused trigger would stay paused.
+    def definition(self, request: HttpRequest, row: Any, form: DefinitionForm) -> dict[str, Any]:
+        return {"enabled": True} | super().definition(request, row, form)  # Left out, a paused one would stay paused.
+
+    def submit(self, request: HttpRequest, row: Any, form: DefinitionForm) -> HttpResponse:
         if not (row and "_backtest" in request.POST):
-            return super().submit(request, row, form, data)
+            return super().submit(request, row, form)
+        data = self.definition(request, row, form)
         _, report = editing.put(access_for(request), Trigger, data, row, dry_run=True)
         return self.draw(request, row, form, report=report, backtest=backtest(row, TYPES.parse(data)))
 

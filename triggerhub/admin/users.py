@@ -3,30 +3,19 @@
 from typing import Any
 
 import django_filters as filters
-from django.contrib import admin
 from django.contrib.auth import admin as auth
-from django.contrib.auth.models import User
+from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from triggerhub.accounts.sessions import sign_out_everywhere
 from triggerhub.admin import cells
 from triggerhub.admin.recorded import RecordedAdmin
-from triggerhub.admin.roles import RoleForm, access_for
+from triggerhub.admin.roles import warn_of_empty
+from triggerhub.admin.user_forms import NewUserForm, OthersPasswordForm, UserForm
 from triggerhub.models import Grant, access_of
-from triggerhub.values.errors import Conflict
+from triggerhub.values.errors import Forbidden
 from triggerhub.values.roles import ADMIN
-
-
-class GrantInline(admin.StackedInline):  # type: ignore[type-arg]
-    model = Grant
-    form = RoleForm
-    fields = ("role", "namespace")
-    extra = 1
-
-    def _manages_users(self, request: HttpRequest, obj: Any = None) -> bool:
-        return access_for(request).allows(ADMIN)
-
-    has_view_permission = has_add_permission = has_change_permission = has_delete_permission = _manages_users
 
 
 class UserFilter(filters.FilterSet):  # type: ignore[misc]
@@ -37,12 +26,13 @@ class UserAdmin(RecordedAdmin, auth.UserAdmin):  # type: ignore[type-arg]
     section = "Accounts"
     kind = "user"
     filterset = UserFilter
-    inlines = [GrantInline]
+    form, add_form, change_password_form = UserForm, NewUserForm, OthersPasswordForm
     list_display = ("username", "email", "roles", "is_active", cells.column("Last login", "last_login", cells.moment))
     fieldsets = (
-        (None, {"fields": ("username", "password", "is_active", "is_superuser")}),
+        (None, {"fields": ("username", "password", "is_active", "is_superuser", "grants", "opened")}),
         ("Person", {"fields": ("first_name", "last_name", "email")}),
     )
+    add_fieldsets = ((None, {"fields": ("username", "usable_password", "password1", "password2", "grants")}),)
 
     def roles(self, user: User) -> str:
         return "superuser" if user.is_superuser else ", ".join(map(str, user.grants.all())) or "none"
@@ -65,10 +55,16 @@ class UserAdmin(RecordedAdmin, auth.UserAdmin):  # type: ignore[type-arg]
             "roles": sorted(map(str, row.grants.all())),
         }
 
-    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
-        super().save_related(request, form, formsets, change)
-        if form.instance == request.user and not access_of(form.instance).allows(ADMIN):
-            raise Conflict("Nothing was saved: you would lock yourself out. Another admin can take your role away.")
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if not access_of(User.objects.filter(pk=request.user.pk).first() or AnonymousUser()).allows(ADMIN):
+            raise Forbidden("Your own role was taken away a moment ago.")  # Or two admins could lock each other out.
+        super().save_model(request, obj, form, change)
+        roles = form.cleaned_data["grants"]
+        obj.grants.all().delete()
+        Grant.objects.bulk_create(Grant(user=obj, namespace=name, role=role) for name, role in roles.items())
+        warn_of_empty(request, sorted(roles.keys() - form.initial.get("grants", {}).keys()))
+        if change and form.before["active"] != obj.is_active:
+            sign_out_everywhere(obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj != request.user and super().has_delete_permission(request, obj)

@@ -1,10 +1,12 @@
 """Create, read, update and delete for sources, jobs, triggers and secrets."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import django_filters as filters
 from django.urls import URLPattern, path
+from django.utils.http import quote_etag
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_view
 from pydantic import ConfigDict, create_model
 from rest_framework.request import Request
@@ -13,6 +15,7 @@ from rest_framework.response import Response
 from triggerhub.api.base import Endpoint, Listing, documented
 from triggerhub.config import editing
 from triggerhub.config.definitions import Report, SecretSettings
+from triggerhub.config.revisions import revision_of, with_current
 from triggerhub.jobs import KINDS
 from triggerhub.ledger.records import Record
 from triggerhub.models import Job, Secret, Source, Trigger
@@ -21,7 +24,7 @@ from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES
 from triggerhub.values.settings import Settings
 
-READ_ONLY = ("id", "token", "endpoint", "warnings")
+READ_ONLY = ("id", "revision", "token", "endpoint", "warnings")
 
 
 class Definition(Record):
@@ -32,6 +35,8 @@ class Definition(Record):
     id: int
     name: str
     namespace: str
+    revision: str
+    """Sent back in a change, or as `If-Match`, it has that refused if the definition has changed since."""
     token: str | None = None
     """A webhook trigger's generated token, this once."""
     warnings: list[str] = []
@@ -42,7 +47,13 @@ class ByNamespace(filters.FilterSet):  # type: ignore[misc]
 
 
 def present(row: Any, report: Report | None = None) -> dict[str, Any]:
-    shown = {"id": row.pk, "name": row.name, "namespace": row.namespace, **editing.shape_of(row)}
+    shown = {
+        "id": row.pk,
+        "name": row.name,
+        "namespace": row.namespace,
+        "revision": revision_of(row),
+        **editing.shape_of(row),
+    }
     if report and report.warnings:
         shown["warnings"] = report.warnings
     if report and report.tokens:
@@ -57,7 +68,15 @@ class Editing(Endpoint):
     model: ClassVar[Any]
 
     def definition(self) -> dict[str, Any]:
-        return {key: value for key, value in self.json_object().items() if key not in READ_ONLY}
+        return {key: value for key, value in self.sent.items() if key not in READ_ONLY}
+
+    @cached_property
+    def sent(self) -> dict[str, Any]:
+        return self.json_object()
+
+    def answer(self, row: Any, report: Report | None = None, status: int = 200) -> Response:
+        shown = present(row, report)
+        return Response(shown, status, headers={"ETag": quote_etag(shown["revision"])})
 
 
 class Collection(Editing, Listing):
@@ -68,29 +87,36 @@ class Collection(Editing, Listing):
         return [present(row) for row in rows]
 
     def post(self, request: Request) -> Response:
-        return Response(present(*editing.put(self.access, self.model, self.definition())), 201)
+        return self.answer(*editing.put(self.access, self.model, self.definition()), 201)
 
 
 class Item(Editing):
     def row(self) -> Any:
         return self.model.find_for(self.access, self.kwargs["id"])
 
+    def change[R](self, change: Callable[[Any], R], seen: object = None) -> R:
+        """Of the row as it is now, unless the caller has said which revision it must have and it has another."""
+        tag = self.request.headers.get("If-Match", "*")
+        return with_current(self.row(), change, seen if tag == "*" else tag.removeprefix("W/").strip('"'))
+
     @documented(gives=Definition)
     def get(self, request: Request, id: str) -> Response:
-        return Response(present(self.row()))
+        return self.answer(self.row())
 
     def put(self, request: Request, id: str) -> Response:
         """Replace the definition. History, cooldowns, held events and open joins stay."""
-        return Response(present(*editing.put(self.access, self.model, self.definition(), self.row())))
+        put = partial(editing.put, self.access, self.model, self.definition())
+        return self.answer(*self.change(put, self.sent.get("revision")))
 
     @documented(dict, Definition)
     def patch(self, request: Request, id: str) -> Response:
         """A JSON merge patch: mappings merge, and null removes a key."""
-        return Response(present(*editing.patch(self.access, self.row(), self.definition())))
+        patch = partial(editing.patch, self.access, changes=self.definition())
+        return self.answer(*self.change(patch, self.sent.get("revision")))
 
     @documented(gives=None, status=204)
     def delete(self, request: Request, id: str) -> Response:
-        editing.delete(self.access, self.row())
+        self.change(partial(editing.delete, self.access))
         return Response(status=204)
 
 

@@ -11,7 +11,14 @@ from triggerhub.ledger.records import Record
 from triggerhub.models.decision import HTTP_STATUSES
 from triggerhub.values.errors import HubError, Invalid
 
-STATUSES = HTTP_STATUSES | {"invalid": 400, "forbidden": 403, "not_found": 404, "conflict": 409, "wrong_key": 503}
+STATUSES = HTTP_STATUSES | {
+    "invalid": 400,
+    "forbidden": 403,
+    "not_found": 404,
+    "conflict": 409,
+    "stale": 412,
+    "wrong_key": 503,
+}
 REASONS = {400: "invalid", 401: "unauthorized", 403: "forbidden", 404: "not_found", 405: "method_not_allowed"}
 
 

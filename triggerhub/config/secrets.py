@@ -25,16 +25,25 @@ def save_secrets(wanted: dict[Address, SecretSettings], access: Access, report: 
         if settings.env and settings.env != secret.env and not access.allows(ADMIN):
             cause = "would hide that variable from the jobs of every namespace; give only `value`"
             raise Invalid({f"secrets.{address}.env": cause})
-        if not settings.value and not secret.pk:
+        value = _as_meant(settings.value or "")
+        if not value and not secret.pk:
             cause = f"the environment variable {settings.env} is not set" if settings.env else "give `env` or `value`"
             raise Invalid({f"secrets.{address}": cause})
-        if settings.value and not (secret.readable and secret.reveal() == settings.value):
+        if value and not (secret.readable and secret.reveal() == value):
             if not access.allows(ADMIN) and any(not isinstance(user, Trigger) for user in users_of(secret)):
                 access.require(ADMIN)  # It can decide where a job connects, or what it runs.
             report.changes.append(Change("update" if secret.pk else "create", "secret", address))
-            set_value(secret, settings.value, now, settings.overlap)
+            set_value(secret, value, now, settings.overlap)
+            if "\n" not in value and value != value.strip():
+                report.warnings.append(f"secrets.{address}: Its value starts or ends with a space, which is kept.")
         secret.env = settings.env or secret.env
         secret.save()
+
+
+def _as_meant(value: str) -> str:
+    """One line loses the breaks that pasting or `echo` adds. Several lines, as in a private key, keep them."""
+    line = value.strip("\r\n")
+    return value if "\n" in line else line
 
 
 def set_value(secret: Secret, value: str, now: datetime, overlap: timedelta | None = None) -> None:
@@ -47,15 +56,27 @@ def new_token() -> str:
     return f"thw_{secrets.token_urlsafe(32)}"
 
 
-def rotate_token(access: Access, trigger: Trigger, overlap: timedelta) -> str:
-    """A new generated token. The old one is still accepted during the overlap."""
+def rotate_token(access: Access, trigger: Trigger, overlap: timedelta, replaces: str | None = None) -> str:
+    """A new generated token. The old one, whose revision `replaces` may give, is accepted during the overlap."""
     access.require(ADMIN, trigger.namespace)
     with changing_definitions():
         secret = _generated_secret(trigger)
+        if replaces not in (None, _revision(secret)):
+            when = f"{secret.changed_at:%H:%M:%S} UTC on {secret.changed_at:%Y-%m-%d}"
+            raise Conflict(f"The token of '{trigger}' was already replaced, at {when}. It was not replaced again.")
         set_value(secret, token := new_token(), clock.now(), overlap)
         secret.save()
         audit.note_now(access.name, "rotate token", trigger, overlap=format_duration(overlap))
     return token
+
+
+def token_revision(trigger: Trigger) -> str | None:
+    """Tells its generated token, if it has one, from earlier and later ones."""
+    return _revision(_generated_secret(trigger)) if trigger.settings.generated_secret(trigger.name) else None
+
+
+def _revision(secret: Secret) -> str:
+    return str(secret.changed_at.timestamp())
 
 
 def _generated_secret(trigger: Trigger) -> Secret:

@@ -15,6 +15,7 @@ def rotate_token(visit: Visit, id: str) -> HttpResponse:
     form = RotateForm(visit.posted)
     if form.is_valid():
         with form.taking_blame():
-            token = secrets.rotate_token(visit.access, trigger, form.cleaned_data["overlap"])
+            overlap, replaces = form.cleaned_data["overlap"], visit.posted.get("replaces")
+            token = secrets.rotate_token(visit.access, trigger, overlap, replaces)
             return visit.render("dialogs/token", trigger=trigger, token=token, curl=curl_for(trigger, token))
-    return visit.render("dialogs/rotate", trigger=trigger, form=form)
+    return visit.render("dialogs/rotate", trigger=trigger, form=form, replaces=secrets.token_revision(trigger))

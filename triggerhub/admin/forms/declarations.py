@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -22,6 +21,7 @@ from triggerhub.triggers.base import PACING_KEYS
 from triggerhub.values.docstrings import help_texts
 from triggerhub.values.registry import Registry
 from triggerhub.values.settings import Settings
+from triggerhub.values.topics import Topics
 
 LONG_TEXTS = {"shell", "query", "sql", "message", "json"}
 MOST_SHOWN = 8  # Nested settings with more optional keys than this, such as a check, use only a few of them.
@@ -40,6 +40,7 @@ def group_of(settings: type[Settings], without: tuple[str, ...] = ()) -> Group:
             _label(key),
             mark_safe(re.sub(r"`(.+?)`", r"<code>\1</code>", escape(helps.get(key, "")))),
             field.is_required(),
+            next((mark for mark in field.metadata if isinstance(mark, Topics)), None),
         )
         for key, field in fields.items()
         if key not in without
@@ -60,14 +61,7 @@ def _typed_group(registry: Registry[Any], without: tuple[str, ...], name: str) -
     choice = Key(registry.key, Choice(tuple(registry), redraws=True), _label(registry.key), required=True)
     leading = [keys.pop(key) for key in LEADING if key in keys]
     own = [key for key in keys.values() if key.required or key.name not in common]
-    return Group(
-        (
-            choice,
-            *leading,
-            *(replace(key, heading=f"{_label(name)} settings") for key in own),
-            *(replace(key, heading=f"Settings of every {registry.key}") for key in keys.values() if key not in own),
-        )
-    )
+    return Group((choice, *leading, *own, *(key for key in keys.values() if key not in own)))
 
 
 def _default(field: FieldInfo) -> Any:

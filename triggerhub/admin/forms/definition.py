@@ -1,10 +1,12 @@
 """The whole form of one source, job, trigger or secret."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from triggerhub.admin.forms.nested import Group
 from triggerhub.admin.forms.parts import Inputs, Part, Shape, text_at
+from triggerhub.config.merging import Clash, merge, same
 from triggerhub.values.errors import Invalid
 from triggerhub.values.paths import MISSING
 
@@ -14,20 +16,34 @@ ROW_BUTTONS = ("_add", "_remove", "_raise", "_open")
 class DefinitionForm:
     def __init__(self, naming: Group, shape: Shape, opened: dict[str, Any], inputs: Inputs | None = None) -> None:
         """`opened` is the definition as it was when the form was first drawn."""
-        self.opened = json.dumps(opened)
-        first = shape.inputs(opened, "")
-        self._untouched = shape.bind(first, "").value if opened else MISSING
-        inputs = first if inputs is None else _after_row_button(inputs)
-        self.root, names = shape.bind(inputs, ""), naming.bind(inputs, "")
+        self._naming, self._shape = naming, shape
+        self.hidden: dict[str, str] = {}
+        """What the page sends back as it is."""
+        self._bind(opened, shape.inputs(opened, "") if inputs is None else _after_row_button(inputs))
+
+    def _bind(self, opened: dict[str, Any], inputs: Inputs) -> None:
+        self.hidden["_opened"] = json.dumps(opened)
+        self._untouched = self._as_shown(opened)
+        self.root, names = self._shape.bind(inputs, ""), self._naming.bind(inputs, "")
         self.root.children[:0] = names.children
         self._names = names.value if names.filled else {}
 
-    def edited(self, stored: dict[str, Any]) -> dict[str, Any]:
-        """The stored definition with what was changed in the form, and nothing else.
+    def _as_shown(self, definition: dict[str, Any]) -> Any:
+        """As the form reads it back: without defaults, and without keys that its type does not have."""
+        return self._shape.bind(self._shape.inputs(definition, ""), "").value if definition else MISSING
 
-        So a default that was spelled out stays, and so does what someone else has changed meanwhile.
-        """
-        settings = _merged(stored, self._untouched, self.root.value)
+    def catch_up(self, stored: dict[str, Any]) -> list[Clash]:
+        """Take in what others have saved since the form was opened. Where that clashes, what was typed stays."""
+        mine, theirs = self.root.value, self._as_shown(stored)
+        if same(theirs, self._untouched):
+            return []
+        merged, clashes = merge(self._untouched, mine, theirs)
+        self._bind(stored, self._shape.inputs(merged, ""))
+        return clashes + list(_dropped(merged, self.root.value, mine, theirs))
+
+    def edited(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """The stored definition with what was changed in the form, so that a default that was spelled out stays."""
+        settings = _applied(stored, self._untouched, self.root.value)
         return self._names | ({} if settings is MISSING else settings)
 
     def blame(self, error: Invalid) -> None:
@@ -38,8 +54,20 @@ class DefinitionForm:
         return next(part for part in self.root.children if part.place == key)
 
 
-def _merged(stored: Any, before: Any, after: Any) -> Any:
-    if repr(before) == repr(after):  # Unlike ==, this tells 1 from true.
+def _dropped(merged: Any, shown: Any, mine: Any, theirs: Any, keys: tuple[str, ...] = ()) -> Iterator[Clash]:
+    """The keys that one side has set, and that the type which the other side chose does not have."""
+    if isinstance(merged, dict):
+        for key, value in merged.items():
+            below, my, their = (
+                side.get(key, MISSING) if isinstance(side, dict) else MISSING for side in (shown, mine, theirs)
+            )
+            yield from _dropped(value, below, my, their, (*keys, key))
+    elif shown is MISSING:
+        yield Clash(keys, mine, theirs)
+
+
+def _applied(stored: Any, before: Any, after: Any) -> Any:
+    if same(before, after):
         return stored
     old: Any = {} if before is MISSING else before
     new: Any = {} if after is MISSING else after
@@ -47,7 +75,7 @@ def _merged(stored: Any, before: Any, after: Any) -> Any:
         return after
     if any(old.get(key) != new.get(key) for key in ("type", "kind")):  # The other keys may no longer apply.
         return after
-    merged = {key: _merged(*(value.get(key, MISSING) for value in (stored, old, new))) for key in new | stored}
+    merged = {key: _applied(*(value.get(key, MISSING) for value in (stored, old, new))) for key in new | stored}
     return {key: value for key, value in merged.items() if value is not MISSING} or MISSING
 
 

@@ -1,10 +1,11 @@
 """What every shape can do, and what it gives when it is bound."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from triggerhub.values.paths import MISSING
+from triggerhub.values.topics import Topics
 
 Inputs = Mapping[str, list[str]]
 
@@ -37,8 +38,31 @@ class Key:
     label: str
     help: str = ""
     required: bool = False
-    heading: str = ""
-    """Of the section that it is in."""
+    topic: Topics | None = None
+    """Under which it is folded."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What the fields above it mean, as they are filled in now."""
+
+    summary: str = ""
+    lines: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Fold:
+    topic: Topics
+    parts: list[Part]
+
+    @property
+    def in_use(self) -> bool:
+        return any(part.filled or part.faulty for part in self.parts)
+
+    @property
+    def labels(self) -> list[str]:
+        return [part.key.label for part in self.parts if part.key]
 
 
 @dataclass
@@ -60,6 +84,18 @@ class Part:
     """It was asked for, in a group that shows only the keys in use."""
     switch: Part | None = None
     """Chooses between the ways in which it can be written."""
+    preview: Preview | None = None
+
+    @property
+    def unfolded(self) -> list[Part]:
+        return self._under(None)
+
+    @property
+    def folds(self) -> list[Fold]:
+        return [Fold(topic, parts) for topic in Topics if (parts := self._under(topic))]
+
+    def _under(self, topic: Topics | None) -> list[Part]:
+        return [child for child in self.children if child.key and child.key.topic is topic]
 
     @property
     def filled(self) -> bool:
@@ -67,7 +103,7 @@ class Part:
 
     @property
     def template(self) -> str:
-        return f"admin/parts/{self.shape.template}.html"
+        return f"admin/parts/fields.html#{self.shape.template}"
 
     @property
     def has_lines(self) -> bool:

@@ -25,6 +25,7 @@ class Text(Shape):
     default: Any = None
     long: bool = False
     suggests: str = ""
+    secret: bool = False
 
     @property
     def free_form(self) -> bool:

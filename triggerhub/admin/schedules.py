@@ -1,0 +1,38 @@
+"""A schedule in words, with its next slots, from a form that has not been saved."""
+
+from itertools import islice
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from triggerhub.admin.forms.parts import Part, Preview
+from triggerhub.models import Trigger, clock
+from triggerhub.triggers import TYPES, TriggerSettings
+from triggerhub.triggers.schedule import Schedule
+from triggerhub.values.errors import Invalid
+
+SLOTS = 5
+
+
+def add_previews(part: Part, name: str, stored: dict[str, Trigger]) -> None:
+    """To a trigger's part and to those of its inputs. `stored` has their rows by name, if they exist."""
+    settings = TYPES.get(part.value["type"]) if part.filled else None
+    if settings and issubclass(settings, Schedule):
+        own = [child for child in part.children if child.place in settings.known_keys() - TriggerSettings.known_keys()]
+        last = next(child for child in reversed(own) if child.key and not child.key.topic)
+        last.preview = _preview(settings, {child.place: child.value for child in own if child.filled}, stored.get(name))
+    for inputs in (child for child in part.children if child.place == "triggers"):
+        for child in inputs.children:
+            add_previews(child, f"{name}.{child.place}", stored)
+
+
+def _preview(settings: type[Schedule], data: dict[str, Any], row: Trigger | None) -> Preview:
+    try:
+        schedule = settings.parse(data)
+    except Invalid as error:
+        causes = [f"{place}: {cause}" for place, cause in error.fields.items() if place in data]
+        return Preview(notes=causes or ["Its next slots are shown here as you type."])
+    now, zone = clock.now(), ZoneInfo(schedule.timezone)
+    kept = row.next_slot if row and row.settings.timing == schedule.timing else None  # An interval counts from it.
+    slots = islice(schedule.slots_from(schedule.slot_after(now, kept or now.replace(microsecond=0))), SLOTS)
+    lines = [f"{slot.astimezone(zone):%a %Y-%m-%d %H:%M:%S %Z}" for slot in slots]
+    return Preview(schedule.summary(), lines, schedule.warnings(now))

@@ -1,0 +1,24 @@
+"""A namespace is not declared: it exists while something is defined in it."""
+
+from collections.abc import Iterable
+
+from triggerhub.models import Job, Secret, Source, Trigger
+from triggerhub.values.errors import suggest
+from triggerhub.values.roles import EVERYWHERE, Access
+
+
+def in_use(access: Access) -> list[str]:
+    first, *others = (
+        model.objects.visible_to(access).values_list("namespace", flat=True) for model in (Job, Secret, Source, Trigger)
+    )
+    return sorted(first.union(*others))
+
+
+def warnings_about(access: Access, namespaces: Iterable[str]) -> list[str]:
+    """A role in an empty namespace is allowed, since a new team starts with one, but is more often a misspelling."""
+    known = in_use(access)
+    return [
+        f"Nothing is in namespace '{name}' yet, so a role there opens nothing{suggest(name, known) or '.'}"
+        for name in namespaces
+        if name not in (EVERYWHERE, *known)
+    ]
