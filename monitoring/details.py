@@ -10,7 +10,7 @@ from monitoring.state import TriggerState
 from monitoring.why import why
 from triggerhub.ledger.filters import counters_of
 from triggerhub.ledger.records import BackfillRecord, DecisionRecord
-from triggerhub.models import AuditEntry, Decision, Execution, Profile, Tally, Trigger
+from triggerhub.models import AuditEntry, Decision, Execution, Poll, Profile, Tally, Trigger
 from triggerhub.models.links import endpoint_of
 from triggerhub.sources.comparison import compare
 from triggerhub.sources.errors import SourceError
@@ -75,7 +75,7 @@ def _schedule(trigger: Trigger, now: datetime) -> Details:
 def _data_change(trigger: Trigger, now: datetime) -> Details:
     settings = trigger.settings
     assert isinstance(settings, DataChangeTrigger)
-    baseline = Profile.objects.filter(pk=trigger.baseline_id or 0).first()
+    baseline = Profile.objects.filter(pk=Poll.cursor_of(trigger).get("baseline", 0)).first()
     present = Profile.objects.filter(source=trigger.source_id).order_by("id").last()
     try:
         measures = (

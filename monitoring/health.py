@@ -42,6 +42,6 @@ class Health:
 
 
 def health(now: datetime) -> Health:
-    oldest = Execution.with_checks.filter(run_at__lte=now).order_by("run_at").values_list("run_at", "queue").first()
+    oldest = Execution.objects.filter(run_at__lte=now).order_by("run_at").values_list("run_at", "queue").first()
     since, queue = oldest or (now, "")
     return Health(list(Process.objects.alive(now).order_by("role", "id")), now - (since or now), queue, share_used())

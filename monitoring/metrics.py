@@ -12,7 +12,9 @@ from prometheus_client.registry import Collector
 from monitoring.health import health
 from monitoring.state import stats_of
 from triggerhub.models import Execution, Process, Tally, Trigger, clock
+from triggerhub.models.execution import stored_statuses
 from triggerhub.values.roles import Access
+from triggerhub.values.statuses import UNFINISHED
 
 RECENT = 1000
 QUANTILES = (0.5, 0.9, 0.99, 1)
@@ -45,10 +47,9 @@ class HubMetrics(Collector):
         yield from (final, pending)
 
     def _backlog(self, now: datetime) -> Iterator[Metric]:
-        unfinished = (
-            self._executions.filter(status__in=Execution.UNFINISHED).values_list("status").annotate(Count("pk"))
-        )
-        counts = dict.fromkeys(Execution.UNFINISHED, 0) | dict(unfinished)
+        unfinished = self._executions.filter(status__in=UNFINISHED).values_list("status").annotate(Count("pk"))
+        stored = Counter(dict(unfinished))
+        counts = {status: sum(stored[one] for one in stored_statuses(status)) for status in ("queued", "running")}
         yield _gauge("backlog_executions", "Unfinished executions.", "status", counts)
         dead_letters = self._executions.filter(dead_letter=True).count()
         yield GaugeMetricFamily("triggerhub_dead_letters", "Executions that need a person.", dead_letters)

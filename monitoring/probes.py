@@ -6,7 +6,7 @@ from rest_framework.request import Request
 lazy from prometheus_client import generate_latest
 
 from triggerhub.api.base import Endpoint
-from triggerhub.models import Meter
+from triggerhub.models import DefinitionsVersion
 lazy from monitoring.metrics import HubMetrics
 
 
@@ -16,7 +16,7 @@ def alive(request: HttpRequest) -> HttpResponse:
 
 def ready(request: HttpRequest) -> HttpResponse:
     """Accepting an event needs the database and nothing else. Without it, the middleware answers 503."""
-    Meter.read(Meter.DEFINITIONS)
+    DefinitionsVersion.read()
     return JsonResponse({"status": "ok"})
 
 

@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 from monitoring.health import Health, health
 from monitoring.joins import open_joins
 from triggerhub.engine.admission import pacing
-from triggerhub.models import Decision, Execution, Tally, Trigger
-from triggerhub.triggers.schedule import Schedule
+from triggerhub.models import Decision, Execution, Poll, Tally, Trigger
+from triggerhub.triggers.polling import Polling
 from triggerhub.values.durations import roughly
+from triggerhub.values.statuses import IN_PROGRESS
 
 Action = Literal["enable", "reset-cooldown", "evaluate", "fire", "edit", "see-execution", "see-workers", ""]
 
@@ -42,7 +43,9 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
     if not root.enabled:
         yield Why(f"Its composite {root.name} is disabled.")
     if trigger.error:
-        yield Why(f"It failed: {trigger.error.rstrip('.')}.", "evaluate" if trigger.type == "data_change" else "edit")
+        yield Why(
+            f"It failed: {trigger.error.rstrip('.')}.", "evaluate" if isinstance(trigger.settings, Polling) else "edit"
+        )
     if last and not last.finished:
         yield _unfinished(last, now, hub, held)
     obstacle = pacing.first_obstacle(root, root.job, now, ledger_full=hub.ledger_share >= 1)
@@ -58,7 +61,7 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
         yield Why(
             f"It holds {_count(root.held, 'event')}, and the next is released in {roughly(root.release_at - now)}."
         )
-    waiting = _waits_for(trigger, now)
+    waiting = _waits_for(trigger, now, hub)
     if last and root.failed:
         ended = "failed" if last.status == "failed" else "is uncertain"
         yield Why(f"Its last execution {ended}{cause} {waiting.sentence}", "see-execution", last)
@@ -68,8 +71,8 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
 
 
 def _unfinished(execution: Execution, now: datetime, hub: Health, held: str) -> Why:
-    if execution.status == "running":
-        state = "has waited for its result" if execution.resume is not None else "has been running"
+    if execution.status in IN_PROGRESS:
+        state = f"has waited for {execution.waiting_for}" if execution.waiting_for else "has been running"
         sentence = f"Its execution {state} for {roughly(now - (execution.started_at or now))}."
     elif not hub.serves(execution.queue):
         return Why(f"Its execution is queued, and no worker serves the queue '{execution.queue}'.{held}", "see-workers")
@@ -84,7 +87,7 @@ def _unfinished(execution: Execution, now: datetime, hub: Health, held: str) -> 
     return Why(sentence + held, "see-execution", execution)
 
 
-def _waits_for(trigger: Trigger, now: datetime) -> Why:
+def _waits_for(trigger: Trigger, now: datetime, hub: Health) -> Why:
     settings = trigger.settings
     joins = open_joins([trigger, *Trigger.objects.below(trigger)], most=1) if (trigger.root or trigger).waiting else []
     if joins:
@@ -92,19 +95,25 @@ def _waits_for(trigger: Trigger, now: datetime) -> Why:
         has = ", ".join(arrival.input for arrival in joins[0].arrived)
         return Why(f"It waits for {', '.join(joins[0].missing)}{f' for {key}' if key else ''}; it has {has}.")
     turned_away = _last_turned_away(trigger, now)
-    if trigger.checking:
-        return Why("A worker is checking its source.")
     if trigger.next_check_at:
         soon = roughly(trigger.next_check_at - now)
-        if isinstance(settings, Schedule):
-            return Why(
-                f"It waits for its next slot, at {trigger.next_check_at:%Y-%m-%d %H:%M:%S} UTC, in {soon}.{turned_away}"
-            )
-        state = "has fired for the present change already" if trigger.fired_id else "waits for its source to change"
-        return Why(f"It {state}, and checks again in {soon}.", "evaluate")
+        if isinstance(settings, Polling):
+            return _next_poll(trigger, settings, soon, hub)
+        return Why(
+            f"It waits for its next slot, at {trigger.next_check_at:%Y-%m-%d %H:%M:%S} UTC, in {soon}.{turned_away}"
+        )
     if trigger.type == "manual":
         return Why(f"It waits to be fired by hand.{turned_away}", "fire")
     return Why(f"It waits for {settings.awaited()}.{turned_away}")
+
+
+def _next_poll(trigger: Trigger, settings: Polling, soon: str, hub: Health) -> Why:
+    poll = Poll.objects.filter(trigger=trigger).first() or Poll()
+    if poll.requested_at is None:
+        return Why(f"It {settings.waits_at(poll.cursor)}, and checks again in {soon}.", "evaluate")
+    if hub.processes and not hub.serves(poll.queue):
+        return Why(f"Its check is due, and no worker serves the queue '{poll.queue}'.", "see-workers")
+    return Why("A worker is checking its source.")
 
 
 def _last_turned_away(trigger: Trigger, now: datetime) -> str:

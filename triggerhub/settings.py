@@ -49,6 +49,7 @@ _database = env.db_url_config(env.str("DATABASE_URL", default="") or "sqlite://"
 if _database.get("ENGINE") == "django.db.backends.sqlite3":
     HUB_LEDGER_MAX_BYTES = number("LEDGER_MAX_BYTES", 512 * 1024 * 1024, least=65_536)
     _database |= {
+        "ENGINE": "triggerhub.sqlite",
         "NAME": str(HUB_HOME / "triggerhub.sqlite3") if _database["NAME"] == ":memory:" else _database["NAME"],
         "CONN_MAX_AGE": None,
         "OPTIONS": {

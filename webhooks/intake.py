@@ -8,6 +8,7 @@ from triggerhub.api.bodies import BadBody
 from triggerhub.values.events import Event, any_match, check_event_id, fingerprint_of
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.paths import MISSING, find
+from triggerhub.values.statuses import Reason
 from webhooks.hooks import Hook
 from webhooks.senders.base import Delivery
 
@@ -21,7 +22,7 @@ def bare_event(hook: Hook, delivery: Delivery) -> Event:
 
 def refused_event(hook: Hook, delivery: Delivery, error: BadBody) -> Event:
     event = bare_event(hook, delivery)
-    event.verdict = error.reason, str(error)
+    event.verdict = Reason(error.reason), str(error)
     return event
 
 
@@ -34,7 +35,7 @@ def event_of(hook: Hook, delivery: Delivery, payload: Any, from_text: bool, give
         event.details["type"] = "".join(filter(str.isprintable, header[:100]))
     if settings.events and not any(any_match(settings.events, name) for name in types):
         # Also in place of a refusal: an event of another type need not have an id where this trigger looks.
-        event.verdict = "filtered", f"The event's type is not among {', '.join(settings.events)}."
+        event.verdict = Reason.FILTERED, f"The event's type is not among {', '.join(settings.events)}."
     return event
 
 
@@ -50,11 +51,11 @@ def _identify(event: Event, hook: Hook, delivery: Delivery, given_id: str | None
             event.id, event.fingerprint = check_event_id(chosen), fingerprint_of(event.payload)
         elif settings.require_event_id:
             place = f"at {settings.event_id} or " if settings.event_id else ""
-            event.verdict = "missing_event_id", f"This trigger needs an event id, {place}in the X-Event-Id header."
+            event.verdict = Reason.MISSING_EVENT_ID, f"This trigger needs an event id, {place}in the X-Event-Id header."
     except ArgumentError as error:
-        event.verdict = error.reason, str(error)
+        event.verdict = Reason(error.reason), str(error)
     except ValueError as error:
-        event.verdict = "invalid_payload", f"The event id {error}."
+        event.verdict = Reason.INVALID_PAYLOAD, f"The event id {error}."
 
 
 def _id_in_headers(delivery: Delivery) -> str | None:

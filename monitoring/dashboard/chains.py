@@ -8,8 +8,8 @@ from django.urls import reverse
 
 from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
 from monitoring.templatetags.dashboard import milliseconds
-from triggerhub.engine.admission.listeners import FINAL
 from triggerhub.models import Decision, Execution
+from triggerhub.values.events import FINAL_EVENTS
 from triggerhub.values.roles import Access
 
 MOST_STEPS, MOST_PER_STEP = 4, 10
@@ -42,7 +42,7 @@ def chain_of(access: Access, execution: Execution) -> Graph | None:
 
 def decisions_after(access: Access, executions: list[Execution]) -> list[Decision]:
     """What triggers made of their ends. The event's id finds them by an index, also those that wait in a join."""
-    ids = [f"{type}:{run.id}" for run in executions for type in (*FINAL, "execution.uncertain")]
+    ids = [f"{type}:{run.id}" for run in executions for type in (*FINAL_EVENTS, "execution.uncertain")]
     return list(Decision.objects.visible_to(access).filter(event_id__in=ids)[: 2 * MOST_PER_STEP])
 
 
@@ -61,5 +61,5 @@ def _causes(run: Execution) -> list[UUID]:
 
 
 def _execution_node(run: Execution, current: bool) -> Node:
-    caption = run.status if run.duration_ms is None else f"{run.status} · {milliseconds(run.duration_ms)}"
-    return Node("job", run.job_name, caption, run.status, reverse("dashboard:execution", args=[run.id]), current)
+    caption = run.shown_status if run.duration_ms is None else f"{run.shown_status} · {milliseconds(run.duration_ms)}"
+    return Node("job", run.job_name, caption, run.shown_status, reverse("dashboard:execution", args=[run.id]), current)

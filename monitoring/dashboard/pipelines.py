@@ -15,7 +15,7 @@ from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
 from monitoring.dashboard.remembering import definitions
 from monitoring.templatetags.dashboard import label
 from triggerhub.models import Job, Subscription, Trigger
-from triggerhub.triggers.upstream import job_topic
+from triggerhub.triggers.topics import job_topic
 from triggerhub.values.names import Address
 from triggerhub.values.roles import VIEWER, Access
 

@@ -12,13 +12,13 @@ from django.http import QueryDict
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 
-from triggerhub.engine.admission.result_effects import LETTERS
 from triggerhub.triggers import TYPES
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.durations import format_duration, roughly
 from triggerhub.values.names import Address
 from triggerhub.values.placeholders import as_text
 from triggerhub.values.roles import ADMIN, OPERATOR, Access
+from triggerhub.values.statuses import LETTERS
 
 register = template.Library()
 register.filter("text", as_text)

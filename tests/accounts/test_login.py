@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from triggerhub.accounts import throttle
-from triggerhub.models import Meter
+from triggerhub.models import LoginAllowance
 
 PASSWORD = "correct horse battery"
 
@@ -85,7 +85,7 @@ def test_made_up_names_cannot_grow_the_database(monkeypatch):
     monkeypatch.setattr(throttle, "ROWS", 2)
     for index in range(20):
         guess(1, name=f"n{index}", address=f"10.0.1.{index}")
-    assert 3 <= Meter.objects.filter(name__startswith="login").count() <= 6
+    assert 3 <= LoginAllowance.objects.count() <= 6
 
 
 def test_the_documentation_sends_a_browser_to_the_login(client):

@@ -3,6 +3,8 @@ import pytest
 from triggerhub.models import Trigger
 from triggerhub.values.errors import Conflict
 
+pytestmark = pytest.mark.django_db(transaction=True)
+
 PIPELINE = """
     jobs:
       a: &job

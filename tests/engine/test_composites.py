@@ -2,6 +2,8 @@ import pytest
 
 from triggerhub.values.errors import Conflict
 
+pytestmark = pytest.mark.django_db(transaction=True)
+
 RELEASE = """
     jobs:
       publish: {kind: command, command: ["true"], parameters: {release: {}, by: {default: nobody}}}

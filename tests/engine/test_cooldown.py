@@ -1,7 +1,8 @@
 import pytest
 
 from triggerhub.engine.admission import holding
-from triggerhub.engine.store import unit_of_work
+
+pytestmark = pytest.mark.django_db(transaction=True)
 
 JOB = {"kind": "command", "command": ["true"], "parameters": {"n": {"type": "integer", "default": 0}}}
 
@@ -190,8 +191,7 @@ def test_a_shortened_delay_applies_to_new_events_at_once(hub):
 
 
 def test_many_held_events_are_all_released(hub, monkeypatch):
-    for module in (unit_of_work, holding):
-        monkeypatch.setattr(module, "MOST_RELEASED", 3)
+    monkeypatch.setattr(holding, "MOST_RELEASED", 3)
     manual(hub, window={"from": "13:00", "to": "14:00"})
     fire(hub, *range(10))
     hub.advance("61m")

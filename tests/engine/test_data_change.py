@@ -2,12 +2,12 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from django.db.models import Q
 
-from triggerhub.models import Execution, Profile
-from triggerhub.runtime import profiling
-from triggerhub.runtime.attempt import Attempt
+from triggerhub.models import Execution, Poll, Profile
+from triggerhub.runtime import profiles
 from triggerhub.sources import access
+
+pytestmark = pytest.mark.django_db(transaction=True)
 
 WATCH = """
     sources:
@@ -29,7 +29,11 @@ def write(hub, rows, total=5, header="id,total"):
 def check(hub, after="1m"):
     """Let time pass, and run the checks that come due but no job."""
     hub.advance(after)
-    hub._store([Attempt(claimed, hub.clock.now()).run() for claimed in hub.claim(wanted=Q(is_check=True))])
+    hub.poll()
+
+
+def baseline(hub, name="t"):
+    return Profile.objects.get(pk=Poll.cursor_of(hub.trigger(name))["baseline"])
 
 
 def heard(hub):
@@ -49,7 +53,7 @@ def test_the_first_check_only_stores_the_baseline_and_quiet_checks_are_only_coun
     check(watching)
     shown = watching.api.get("triggers/monitoring/t").json()
     assert (watching.verdicts("t"), shown["details"]["counters"]["unchanged"]) == ([], 2)
-    assert not Execution.with_checks.exists()
+    assert not Execution.objects.exists()
     rows = next(metric for metric in shown["details"]["metrics"] if metric["metric"] == "row_count")
     assert (rows["baseline"], rows["present"], rows["threshold"], rows["exceeded"]) == (100, 104, 0.05, False)
 
@@ -68,7 +72,7 @@ def test_one_change_fires_once_also_when_its_job_outlasts_several_checks(watchin
     watching.end("job")
     for _ in range(2):
         check(watching)
-    assert (watching.verdicts("t"), watching.trigger("t").baseline.row_count) == (["queued"], 200)
+    assert (watching.verdicts("t"), baseline(watching).row_count) == (["queued"], 200)
 
 
 def test_the_baseline_is_the_profile_that_fired_so_a_change_during_the_run_is_seen(watching):
@@ -97,7 +101,7 @@ def test_a_run_that_was_stopped_or_is_uncertain_does_not_fire_twice(watching, st
     check(watching)
     watching.end("job", status)
     check(watching)
-    assert (watching.verdicts("t"), watching.trigger("t").baseline.row_count) == (["queued"], 100)
+    assert (watching.verdicts("t"), baseline(watching).row_count) == (["queued"], 100)
 
 
 def test_a_failed_validation_does_not_fire_twice_but_its_correction_does(hub):
@@ -135,7 +139,7 @@ def test_an_operator_can_evaluate_now_and_accept_the_present_profile(watching):
     assert watching.api.post("triggers/t/accept-baseline").status_code == 200
     write(watching, 201)
     check(watching)
-    assert (watching.verdicts("t"), watching.trigger("t").baseline.row_count) == (["queued"], 200)
+    assert (watching.verdicts("t"), baseline(watching).row_count) == (["queued"], 200)
 
 
 def test_triggers_share_a_profile_and_an_unchanged_file_is_not_read_again(watching, monkeypatch):
@@ -157,7 +161,7 @@ def test_drift_is_announced(watching):
 
 
 def test_old_profiles_go_but_a_baseline_stays(watching, monkeypatch):
-    monkeypatch.setattr(profiling, "KEPT_PROFILES", 2)
+    monkeypatch.setattr(profiles, "KEPT_PROFILES", 2)
     for rows in (101, 102, 103, 104):
         write(watching, rows)
         check(watching)
@@ -190,7 +194,7 @@ def test_it_works_inside_a_composite_on_a_database_behind_a_secret(hub):
     assert hub.verdicts("t") == ["waiting.join"]
     hub.fire("t.approval")
     hub.end("job")
-    assert hub.trigger("t.data").baseline.row_count == 20
+    assert baseline(hub, "t.data").row_count == 20
 
 
 def test_a_webhooks_arguments_reach_a_validation_as_bound_values(hub):

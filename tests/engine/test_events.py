@@ -6,6 +6,8 @@ from cloudevents.core.v1.event import CloudEvent
 
 from triggerhub.engine.admission import loops
 
+pytestmark = pytest.mark.django_db(transaction=True)
+
 LISTENERS = """
     jobs:
       job: {kind: command, command: ["true"], parameters: {order: {type: integer, default: 0}}}

@@ -1,9 +1,11 @@
 import pytest
 from django.db.models import Q
 
-from triggerhub.engine.runs import dispatch
-from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.runs import claims
+from triggerhub.engine.store.transactions import writing
 from triggerhub.models import Execution, Rank
+
+pytestmark = pytest.mark.django_db(transaction=True)
 
 JOB = {"kind": "command", "command": ["true"], "parameters": {"n": {"type": "integer", "default": 0}}}
 
@@ -84,9 +86,9 @@ def test_a_flood_of_one_job_does_not_starve_another(hub):
         hub.run("flood")
     hub.run("other")
     hub.run("other")
-    rooms = [dispatch.Room(Rank.ORDINARY, 4), dispatch.Room(Rank.ALONE, 8)]
-    with unit_of_work():
-        assert [run.job_name for run in dispatch.claim("w", Q(), rooms, hub.clock.now())] == ["flood"] * 4 + ["other"]
+    rooms = [claims.Room(Rank.ORDINARY, 4), claims.Room(Rank.ALONE, 8)]
+    with writing():
+        assert [run.job_name for run in claims.claim("w", Q(), rooms, hub.clock.now())] == ["flood"] * 4 + ["other"]
     assert [execution.job_name for execution in hub.claim(200)] == ["flood"] * 96 + ["other"]
 
 
@@ -114,8 +116,8 @@ def test_an_outage_alone_makes_nothing_uncertain(hub, chain):
     hub.tick()
     hub.jump("40s")
     hub.advance("2s")
-    with unit_of_work():
-        dispatch.renew("tester", [claimed.id])
+    with writing():
+        claims.renew("tester", [claimed.id])
     hub.advance("12s")
     assert shown(hub, claimed)["status"] == "running"
 

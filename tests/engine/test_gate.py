@@ -2,6 +2,8 @@ import pytest
 
 from triggerhub.models import ConsumedId, Decision, Execution
 
+pytestmark = pytest.mark.django_db(transaction=True)
+
 JOB = {"kind": "command", "command": ["true"], "parameters": {"n": {"type": "integer", "default": 0}}}
 
 

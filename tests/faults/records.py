@@ -46,7 +46,7 @@ def _losses(steps):
 def unfinished(hub):
     ((count,),) = query(
         hub,
-        "SELECT (SELECT count(*) FROM triggerhub_execution WHERE status IN ('queued', 'running'))"
+        "SELECT (SELECT count(*) FROM triggerhub_execution WHERE status IN ('queued', 'running', 'waiting'))"
         " + (SELECT count(*) FROM triggerhub_decision WHERE status = 'held')",
     )
     return count

@@ -149,7 +149,7 @@ def test_polling_holds_no_worker_and_outlasts_errors(hub, server, state, status)
     )
     execution = hub.perform("job")
     for _ in range(3):
-        assert (current(execution).status, execution.lease_until) == ("running", None)
+        assert (current(execution).status, execution.lease_until) == ("waiting", None)
         hub.advance("10s")
         hub.work()
     assert (current(execution).status, execution.attempts, execution.outputs) == (status, 1, {"id": "r 1", "rows": 3})
@@ -187,7 +187,7 @@ def test_a_callbacks_token_is_good_for_that_attempt_of_that_execution_only(hub, 
     hub.work()
     assert call_back(first, {}).status_code == 401
     assert call_back(server.requests[-1], {"status": "success", "outputs": {"rows": 3}}).status_code == 200
-    assert (current(waiting).status, waiting.outputs, current(other).status) == ("success", {"rows": 3}, "running")
+    assert (current(waiting).status, waiting.outputs, current(other).status) == ("success", {"rows": 3}, "waiting")
     assert call_back(server.requests[-1], {"status": "failed"}).status_code == 409
 
 

@@ -11,7 +11,7 @@ from triggerhub.ledger.archive_file import Archive, open_archive, record_of
 from triggerhub.ledger.size import count_bytes, share_used
 from triggerhub.ledger.state_import import import_state
 from triggerhub.ledger.verification import verify
-from triggerhub.models import Decision, Execution, LogPart, Meter, Trigger
+from triggerhub.models import Decision, Execution, LedgerSize, LogPart, Trigger
 from triggerhub.values.errors import Conflict, HubError, NotFound
 
 MANIFEST = """
@@ -59,7 +59,7 @@ def test_only_finished_history_moves_and_it_reads_back_whole(history, tmp_path):
     for record, execution in zip(read(tmp_path / "a.db"), shown, strict=True):
         assert record["execution"].items() >= (execution | {"log": "hello\n"}).items()
     assert history.api.get("ledger", trigger="t").json()["counters"] == counters | {"archived": 2}
-    assert (LogPart.objects.count(), Meter.read(Meter.LEDGER_BYTES) in (0, count_bytes())) == (0, True)
+    assert (LogPart.objects.count(), LedgerSize.read() in (0, count_bytes())) == (0, True)
 
 
 def test_an_archived_id_is_still_a_replay_of_its_execution(history, tmp_path):
@@ -140,10 +140,9 @@ def test_a_full_ledger_admits_only_alerts_until_it_is_archived(hub, settings, tm
         (Execution.objects.filter(event_id="first"), None, "has no execution"),
         (Decision.objects.filter(event_id="first"), None, "has no decision"),
         (Decision.objects.filter(event_id="held"), None, "counts 1 held, but the ledger holds 0"),
-        (Execution.objects.filter(event_id="unfinished"), {"run_at": None}, "no worker has it"),
         (Trigger.objects.filter(name="t"), {"unfinished": 0}, "nothing is due that would release them"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_verify_finds_damage(history, rows, damage, problem):
     with transaction.atomic():
@@ -180,7 +179,7 @@ def test_a_state_file_with_an_unknown_trigger_imports_nothing(history, tmp_path)
 
 def test_on_a_full_ledger_slots_stay_due_and_dead_letters_can_be_redriven(history, settings):
     history.apply("triggers: {often: {type: interval, job: job, every: 1m, catch_up: all}}")
-    Meter.set(Meter.LEDGER_BYTES, 70_000)
+    LedgerSize.put(value=70_000)
     settings.HUB_LEDGER_MAX_BYTES = 65_536
     history.advance("2m1s")
     assert history.api.post(f"executions/{history.executions()[2].id}/redrive").json()["status"] == "queued"

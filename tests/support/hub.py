@@ -1,6 +1,7 @@
 """The hub inside the test's own process, on a clock that the test moves."""
 
 import json
+import threading
 from datetime import UTC, datetime, timedelta
 from textwrap import dedent
 
@@ -12,15 +13,20 @@ from triggerhub.config import tokens
 from triggerhub.config.documents import load_documents
 from triggerhub.config.manifest import parse_manifests
 from triggerhub.config.saving import save
-from triggerhub.engine.runs import completion, dispatch
+from triggerhub.engine.runs import claims, completion
 from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import writing
+from triggerhub.engine.timers import polls
 from triggerhub.engine.timers.scheduler import Scheduler
 from triggerhub.jobs.run import Outcome
 from triggerhub.ledger.verification import verify
 from triggerhub.models import Decision, Execution, Job, Rank, Token, Trigger
+from triggerhub.runtime import poller
 from triggerhub.runtime.attempt import Attempt
 from triggerhub.values.durations import parse_duration
 from triggerhub.values.roles import COMMAND_LINE
+from triggerhub.values.statuses import Status
 
 START = datetime(2027, 3, 1, 12, tzinfo=UTC)  # A Monday.
 
@@ -108,14 +114,14 @@ class Hub:
             self.tick()
 
     def claim(self, most=100, worker="tester", wanted=None):
-        with unit_of_work():
-            return dispatch.claim(worker, wanted or Q(), [dispatch.Room(Rank.ORDINARY, most)], self.clock.now())
+        with writing():
+            return claims.claim(worker, wanted or Q(), [claims.Room(Rank.ORDINARY, most)], self.clock.now())
 
     def finish(self, claimed, status="success", **outcome):
         """Hand in a result for claimed executions without running them."""
         executions = claimed if isinstance(claimed, list) else [claimed]
         assert executions, "nothing was claimed"
-        self._store([completion.Result(execution, Outcome(status, **outcome)) for execution in executions])
+        self._store([completion.Result(execution, Outcome(Status(status), **outcome)) for execution in executions])
 
     def end(self, job=None, status="success", **outcome):
         """Claim the oldest execution, of one job or of any, and end it."""
@@ -125,8 +131,18 @@ class Hub:
 
     def work(self):
         """Really run whatever is due, and whatever that starts."""
-        while claimed := self.claim():
+        while self.poll() + len(claimed := self.claim()):
             self._store([Attempt(execution, self.clock.now()).run() for execution in claimed])
+
+    def claim_polls(self):
+        with writing():
+            return polls.claim(Q(), 100, self.clock.now())
+
+    def poll(self):
+        """Really run the polls that are due, and give their number."""
+        for claim in (claimed := self.claim_polls()):
+            poller.commit(poller.run_poll(claim, threading.Event()))
+        return len(claimed)
 
     def perform(self, job, **arguments):
         execution = self.run(job, **arguments)
@@ -135,6 +151,9 @@ class Hub:
         return execution
 
     def _store(self, results):
+        restartable(self._finish)(results)
+
+    def _finish(self, results):
         with unit_of_work() as unit:
             completion.finish(unit, results)
 

@@ -18,6 +18,15 @@ def as_far_as(old, new):
     return new
 
 
+def without_internals(value):
+    """The release kept these two among the details, for the engine's own use."""
+    if isinstance(value, dict):
+        return {
+            key: without_internals(item) for key, item in value.items() if key not in ("profiles", "early_callback")
+        }
+    return list(map(without_internals, value)) if isinstance(value, list) else value
+
+
 def values(executions, name):
     assert {execution["status"] for execution in executions} == {"success"}
     return [execution["arguments"][name] for execution in executions]
@@ -26,7 +35,7 @@ def values(executions, name):
 def test_the_api_shows_everything_as_it_did(upgraded):
     before, after = upgraded.before, upgraded.after
     after["ledger"] = [decision for decision in after["ledger"] if decision["trigger"] != "stock-moved"]
-    for name, shown in before.items():
+    for name, shown in without_internals(before).items():
         assert as_far_as(shown, after[name]) == shown, name
 
 

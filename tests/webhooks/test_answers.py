@@ -7,7 +7,7 @@ from django.db import OperationalError
 
 from tests.support.hub import Api
 from tests.webhooks.conftest import JOB, outcome
-from triggerhub.models import Meter
+from triggerhub.models import LedgerSize
 
 
 def test_an_accepted_request_names_its_event_decision_and_execution(hook, hub):
@@ -125,7 +125,7 @@ def test_a_full_ledger_asks_for_a_retry_and_still_knows_a_replay(hook, settings)
     hook.define()
     settings.HUB_LEDGER_MAX_BYTES = 65_536
     hook.send(id="a")
-    settings.HUB_LEDGER_MAX_BYTES = Meter.read(Meter.LEDGER_BYTES)
+    settings.HUB_LEDGER_MAX_BYTES = LedgerSize.read()
     response = hook.send(id="b")
     assert (outcome(response), response["Retry-After"]) == ("503 refused.ledger_full", "10")
     assert outcome(hook.send(id="a")) == "200 refused.replay"

@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 
 from triggerhub.engine.store import audit
 from triggerhub.engine.store.transactions import writing
-from triggerhub.models import Grant, Identity, Meter
+from triggerhub.models import DefinitionsVersion, Grant, Identity
 from triggerhub.values.errors import Forbidden
 
 
@@ -18,7 +18,7 @@ def user_for(claims: Mapping[str, Any]) -> User:
     """By issuer and subject alone. People can often choose their name or address, and could choose someone else's."""
     key = {"issuer": claims["iss"], "subject": claims["sub"]}
     with writing():
-        Meter.lock(Meter.DEFINITIONS)  # Two first sign-ins take turns.
+        DefinitionsVersion.lock()  # Two first sign-ins take turns.
         known = Identity.objects.filter(**key).first()
         user = (known or Identity.objects.create(**key, user=_new_user(claims))).user
     if not user.is_active:

@@ -12,7 +12,7 @@ from django.db.models.functions import Greatest
 from django.utils.crypto import salted_hmac
 
 from triggerhub.engine.store.transactions import writing
-from triggerhub.models import Meter, clock
+from triggerhub.models import LoginAllowance, clock
 
 ROWS = 4096  # For each rule. Keys share them by a secret hash, so made-up names cannot grow the database.
 
@@ -44,17 +44,17 @@ class Throttle:
     def take(self) -> int:
         """Counts a try before its password is checked. If none is left, gives the seconds to wait instead."""
         with writing():
-            for row in self._rules:
-                Meter.lock(row)  # Those who try at once take turns.
+            locked = LoginAllowance.objects.select_for_update()  # Those who try at once take turns.
+            forgiven = {rule: locked.get_or_create(pk=row)[0].forgiven_at for row, rule in self._rules.items()}
             now = math.floor(clock.now().timestamp())
-            wait = max(Meter.read(row) - (rule.tries - 1) * rule.pause - now for row, rule in self._rules.items())
+            wait = max(at - (rule.tries - 1) * rule.pause - now for rule, at in forgiven.items())
             if wait > 0:
                 return wait
             for row, rule in self._rules.items():
-                Meter.objects.filter(pk=row).update(value=Greatest(F("value"), now) + rule.pause)
+                LoginAllowance.objects.filter(pk=row).update(forgiven_at=Greatest(F("forgiven_at"), now) + rule.pause)
         return 0
 
     def give_back(self) -> None:
         """The right password is no guess."""
         for row, rule in self._rules.items():
-            Meter.add(row, -rule.pause)
+            LoginAllowance.objects.filter(pk=row).update(forgiven_at=F("forgiven_at") - rule.pause)

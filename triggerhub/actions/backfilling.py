@@ -12,17 +12,17 @@ from triggerhub.engine.admission import gate, holding
 from triggerhub.engine.runs.backfills import count_result
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses
-from triggerhub.engine.timers.slots import TICK, slot_event, slot_id
 from triggerhub.models import Backfill, Decision, Trigger, clock
-from triggerhub.triggers.schedule import Schedule
+from triggerhub.triggers.schedule import TICK, Schedule, slot_id
 from triggerhub.values.clock import first_instant, rfc3339
 from triggerhub.values.errors import Conflict, Invalid, NotFound
 from triggerhub.values.events import Sender
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Settings
+from triggerhub.values.statuses import DecisionStatus
 
 MOST_SLOTS = 10_000
-RUN = ("queued", "held")
+RUN = (DecisionStatus.QUEUED, DecisionStatus.HELD)
 
 
 def _read_moment(value: Any) -> date | datetime:
@@ -78,8 +78,8 @@ def plan(access: Access, trigger: Trigger, request: BackfillRequest) -> Plan:
 
 def _without_repeats(trigger: Trigger, slots: list[datetime], rerun: bool) -> Plan:
     known = Decision.objects.filter(event_id__among=[slot_id(slot) for slot in slots])
-    rows = known.values_list("event_id", "trigger_id", "status", "details")
-    taken = {id for id, owner, status, details in rows if owner == trigger.pk and status in RUN and "slot" in details}
+    rows = known.values_list("event_id", "trigger_id", "status", "slot")
+    taken = {id for id, owner, status, slot in rows if owner == trigger.pk and status in RUN and slot}
     already_run = [slot for slot in slots if slot_id(slot) in taken]
     return Plan(slots if rerun else [slot for slot in slots if slot_id(slot) not in taken], already_run)
 
@@ -90,7 +90,7 @@ def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfil
     assert isinstance(schedule, Schedule)
     # Working out payloads takes longer than deciding, so it is done before anything is locked.
     events = {
-        slot: slot_event(trigger, schedule, slot, last_success=schedule.slot_before(slot, slot)) for slot in slots
+        slot: schedule.slot_event(trigger.pk, slot, last_success=schedule.slot_before(slot, slot)) for slot in slots
     }
     with operating(access, "backfill", trigger, start=str(request.start), end=str(request.end)) as (session, trigger):
         allow_pauses(60)
@@ -111,9 +111,9 @@ def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfil
             event = events[slot]
             event.sender, event.max_parallel, event.backfill_id = Sender.HUB, request.concurrency, backfill.pk
             decision = gate.decide(session, event)
-            if decision.status == "refused":
+            if decision.status == DecisionStatus.REFUSED:
                 raise Conflict(f"The slot at {slot} would be refused: {decision.message}")
-            skipped += decision.status == "skipped"
+            skipped += decision.status == DecisionStatus.SKIPPED
         count_result(backfill.pk, "skipped", skipped)
         holding.release(session, trigger)
     backfill.refresh_from_db()

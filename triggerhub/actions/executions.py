@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from triggerhub.engine.admission import gate
-from triggerhub.engine.runs import completion, dispatch
+from triggerhub.engine.runs import completion, queueing
 from triggerhub.engine.runs.completion import Result
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store import audit
@@ -20,6 +20,7 @@ from triggerhub.values.events import ANY_NUMBER, Event
 from triggerhub.values.masking import Masker
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Settings
+from triggerhub.values.statuses import IN_PROGRESS, DecisionStatus, Status
 
 
 class Resolution(Settings):
@@ -55,22 +56,22 @@ def _operating(
     access: Access, action: str, execution: Execution, outcome: Outcome | None = None, **details: Any
 ) -> Iterator[tuple[UnitOfWork, Execution]]:
     access.require(OPERATOR, execution.namespace)
-    with _locked(execution, outcome or Outcome("waiting")) as (unit, current):
+    with _locked(execution, outcome or Outcome(Status.WAITING)) as (unit, current):
         yield unit, current
         audit.note(unit, access.name, action, current, job=current.job_name, **details)
 
 
 @restartable
 def stop(access: Access, execution: Execution) -> None:
-    stopped = Outcome("stopped")
+    stopped = Outcome(Status.STOPPED)
     with _operating(access, "stop", execution, stopped) as (unit, execution):
         if execution.finished:
             raise Conflict(f"The execution has already ended as {execution.status}.")
         execution.stop_requested, execution.details["stopped_by"] = True, access.name
-        if execution.status == "queued":
+        if execution.status == Status.QUEUED:
             completion.end_attempt(unit, execution, stopped)
-        elif execution.run_at:  # It waits for something else, which a worker may have to cancel.
-            dispatch.offer(unit, execution, unit.now)
+        elif execution.status == Status.WAITING:  # A worker may have to cancel what it waits for.
+            queueing.offer(unit, execution, unit.now)
 
 
 @restartable
@@ -80,10 +81,9 @@ def redrive(access: Access, execution: Execution) -> Decision:
         job = unit.jobs.get(execution.job_id)
         if not execution.finished:
             raise Conflict("Only a finished execution can be redriven.")
-        if job is None or job.kind == "external":
+        if job is None or not job.settings.startable:
             raise Conflict(f"Job '{execution.job_name}' {'is external' if job else 'has been removed'}.")
         trigger = unit.triggers.get(execution.trigger_id or 0)
-        carried = {key: execution.details[key] for key in ("slot", "profiles") if key in execution.details}
         event = Event(
             "redrive",
             trigger_id=trigger.pk if trigger and trigger.job_id == job.pk else None,
@@ -93,11 +93,13 @@ def redrive(access: Access, execution: Execution) -> Decision:
             force=True,
             max_parallel=ANY_NUMBER,
             caused_by=execution.id,
-            details={"redrive_of": str(execution.id), "actor": access.name, **carried},
+            slot=execution.slot,
+            marks=execution.marks,
+            details={"redrive_of": str(execution.id), "actor": access.name},
         )
         decision = gate.decide(unit, event)
-        if decision.status != "refused":
-            execution.dead_letter, execution.details["redriven_as"] = False, str(decision.execution_id or "")
+        if decision.status != DecisionStatus.REFUSED:
+            execution.dead_letter, execution.handled, execution.redriven_as_id = False, True, decision.execution_id
             unit.touch(execution)
         return decision
 
@@ -118,13 +120,15 @@ def redrive_all(access: Access, executions: Sequence[Execution]) -> list[Decisio
 @restartable
 def resolve(access: Access, execution: Execution, resolution: Resolution) -> None:
     """Say what became of a dead letter."""
-    outcome = Outcome(resolution.status or "waiting", resolution.outputs or execution.outputs, conclusive=True)
+    outcome = Outcome(
+        Status(resolution.status or Status.WAITING), resolution.outputs or execution.outputs, conclusive=True
+    )
     with _operating(access, "resolve", execution, outcome, status=resolution.status) as (unit, execution):
-        if not execution.dead_letter and not completion.awaits_late_result(execution):
+        if not execution.dead_letter and not execution.awaits_late_result:
             raise Conflict("The execution is not a dead letter.")
         if resolution.status not in (None, execution.status):
             completion.settle_late(unit, execution, outcome)
-        execution.dead_letter = False
+        execution.dead_letter, execution.handled = False, True
         execution.details |= {"resolved_by": access.name, "note": resolution.note}
         unit.touch(execution)
 
@@ -145,20 +149,20 @@ def complete(execution: Execution, request: Completion, token: str = "", access:
         access.require(OPERATOR, execution.namespace)
     mask = Masker([token, *secret_values(execution.namespace, execution.settings.secret_names).values()]).mask
     error = mask(request.message) or ("The callback reported a failure." if request.status == "failed" else "")
-    outcome = Outcome(request.status, mask(request.outputs), error)
+    outcome = Outcome(Status(request.status), mask(request.outputs), error)
     with _locked(execution, outcome) as (unit, execution):
         if not access and not execution.takes_callback(token):
             raise Conflict("This token is for an earlier attempt.")
-        if completion.awaits_late_result(execution):
+        if execution.awaits_late_result:
             completion.settle_late(unit, execution, outcome)
-        elif execution.status != "running" or not execution.settings.waits:
-            raise Conflict(f"The execution is {execution.status}, and waits for no callback.")
-        elif execution.stop_requested or "early_callback" in execution.details:
+        elif execution.status not in IN_PROGRESS or not execution.settings.waits:
+            raise Conflict(f"The execution is {execution.shown_status}, and waits for no callback.")
+        elif execution.stop_requested or execution.early_callback:
             raise Conflict(
                 f"The execution {'is being stopped' if execution.stop_requested else 'has had its callback'}."
             )
         elif execution.resume is None:
-            execution.details["early_callback"] = [outcome.status, outcome.outputs, outcome.error]
+            execution.early_callback = [outcome.status, outcome.outputs, outcome.error]
         else:
             outcome.outputs = execution.resume | outcome.outputs
             completion.end_attempt(unit, execution, outcome)

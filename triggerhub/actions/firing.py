@@ -5,21 +5,21 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from triggerhub.engine import intake
-from triggerhub.engine.admission import gate, listeners
+from triggerhub.engine.admission import gate
 from triggerhub.engine.runs import completion
 from triggerhub.engine.scope import unit_of_work
-from triggerhub.engine.store import notices
 from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.subscriptions import subscribers, topics_of
 from triggerhub.jobs.run import Cause, Outcome, Outputs
 from triggerhub.models import Decision, Execution, Job, Trigger, clock
 from triggerhub.triggers import TYPES
-from triggerhub.triggers.schedule import Schedule
-from triggerhub.triggers.upstream import FinalStatus, UpstreamTrigger
+from triggerhub.triggers.upstream import FinalStatus
 from triggerhub.values.errors import Conflict, suggest
-from triggerhub.values.events import Event, EventId, fingerprint_of
+from triggerhub.values.events import EVENT_OF_STATUS, Event, EventId, fingerprint_of
 from triggerhub.values.names import Address
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Misplaced, Settings
+from triggerhub.values.statuses import DecisionStatus, Reason, Status
 
 OTHER_NAMES = {"schedule": ("cron", "interval"), "request": ("webhook",)}
 
@@ -80,22 +80,15 @@ def _fire_event(access: Access, trigger: Trigger, request: Fire, from_text: bool
     )
     event.trigger_id, event.from_text, event.force = trigger.pk, from_text, request.force
     if request.source_kind == "manual" != trigger.type:
-        event.verdict = "source_mismatch", f"A trigger of type {trigger.type} takes no event of kind manual."
+        event.verdict = Reason.SOURCE_MISMATCH, f"A trigger of type {trigger.type} takes no event of kind manual."
     elif request.source_kind and not request.event_id and event.kind == trigger.type:
-        event.verdict = "missing_event_id", "An event that is replayed with source_kind needs an event_id."
-    if isinstance(settings, Schedule) and isinstance(request.payload, dict | None):
-        now = clock.now().replace(microsecond=0)
-        event.payload = settings.payload(now, trigger.last_success_slot) | (request.payload or {})
-    elif isinstance(settings, UpstreamTrigger) and isinstance(payload := request.payload, dict):
-        upstream = Address.of(str(payload.get("job")), trigger.namespace)
-        event.input = settings.input_for(upstream, payload.get("status", "success"), trigger.namespace)
-        event.direct = not (event.input and request.source_kind)
-    return event
+        event.verdict = Reason.MISSING_EVENT_ID, "An event that is replayed with source_kind needs an event_id."
+    return settings.fired_by_hand(event, trigger.namespace, clock.now, trigger.last_success_slot)
 
 
 def run(access: Access, job: Job, request: Run, from_text: bool = False) -> Decision:
     access.require(OPERATOR, job.namespace)
-    if job.kind == "external":
+    if not job.settings.startable:
         raise Conflict(f"Job '{job}' is external: its own system runs it, and reports each run.")
     event = _event(access, "manual", request)
     event.job_id, event.from_text = job.pk, from_text
@@ -105,19 +98,19 @@ def run(access: Access, job: Job, request: Run, from_text: bool = False) -> Deci
 @restartable
 def report(access: Access, job: Job, request: Report) -> Decision:
     access.require(OPERATOR, job.namespace)
-    if job.kind != "external":
+    if job.settings.startable:
         raise Conflict(f"Only an external job takes reports; '{job}' is of kind {job.kind}.")
     event = _event(access, "report", request)
     event.job_id, event.fingerprint = job.pk, fingerprint_of(request.arguments, request.status, request.outputs)
-    outcome = Outcome(request.status, request.outputs, request.message, conclusive=True)
+    outcome = Outcome(Status(request.status), request.outputs, request.message, conclusive=True)
     with unit_of_work() as unit:
-        topics = listeners.topics_of(notices.OF_STATUS[request.status], job.address)
-        unit.lock(listeners.subscribers(unit, topics), [job.pk])  # Together, which spares a restart.
+        topics = topics_of(EVENT_OF_STATUS[request.status], job.address)
+        unit.lock(subscribers(unit, topics), [job.pk])  # Together, which avoids a restart.
         gate.prepare(unit, [event])
         decision = gate.decide(unit, event)
-        if decision.status == "queued":
+        if decision.status == DecisionStatus.QUEUED:
             unit.flush()
-            execution = Execution.objects.get(pk=decision.execution_id)
+            execution = Execution.objects.find(str(decision.execution_id))
             execution.attempts, execution.started_at = 1, unit.now
             completion.end_attempt(unit, execution, outcome)
     return decision

@@ -8,10 +8,12 @@ from django.db.models import QuerySet
 from triggerhub.engine import intake
 from triggerhub.models import Decision, Subscription, Trigger
 from triggerhub.models.prepared import Param, prepared
-from triggerhub.triggers.event import EventTrigger, event_topics
+from triggerhub.triggers import TriggerSettings
+from triggerhub.triggers.topics import event_topics
 from triggerhub.values.errors import Forbidden
 from triggerhub.values.events import HUB_EVENTS, Event, fingerprint_of
 from triggerhub.values.roles import OPERATOR, Access
+from triggerhub.values.statuses import Reason
 
 
 class Published(NamedTuple):
@@ -32,7 +34,7 @@ def publish(access: Access, published: Sequence[Published]) -> list[Decision]:
     listeners = {row.pk: row.settings for row in candidates if access.allows(OPERATOR, row.namespace)}
     events = [event for item in published for event in _events(access, item, listeners)]
     decisions = intake.submit(events) if events else []
-    return [decision for decision in decisions if decision.reason != "unknown_trigger"]  # Removed meanwhile.
+    return [decision for decision in decisions if decision.reason != Reason.UNKNOWN_TRIGGER]  # Removed meanwhile.
 
 
 @prepared
@@ -41,7 +43,7 @@ def _subscribers() -> QuerySet[Trigger]:
     return Trigger.objects.filter(pk__among=ids).only("namespace", "spec").order_by("pk")
 
 
-def _events(access: Access, item: Published, listeners: dict[int, Any]) -> list[Event]:
+def _events(access: Access, item: Published, listeners: dict[int, TriggerSettings]) -> list[Event]:
     fingerprint = fingerprint_of(item.payload, item.type) if item.id else ""
     return [
         Event(
@@ -54,5 +56,5 @@ def _events(access: Access, item: Published, listeners: dict[int, Any]) -> list[
             details={"type": item.type},
         )
         for id, settings in listeners.items()
-        if isinstance(settings, EventTrigger) and settings.hears(item.type)
+        if settings.hears(item.type)
     ]

@@ -8,15 +8,17 @@ from typing import Any
 from triggerhub.engine.admission import arming, holding, joins
 from triggerhub.engine.runs.backfills import count_result
 from triggerhub.engine.scope import unit_of_work
-from triggerhub.engine.store import audit
+from triggerhub.engine.store import audit, cursors
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.engine.store.verdict import Verdict
-from triggerhub.engine.timers import data_checks
+from triggerhub.engine.store.verdict import skipped
+from triggerhub.engine.timers import polls
 from triggerhub.models import Profile, Trigger
 from triggerhub.triggers.data_change import DataChangeTrigger
+from triggerhub.triggers.polling import Polling
 from triggerhub.values.errors import Conflict, NotFound
 from triggerhub.values.roles import OPERATOR, Access
+from triggerhub.values.statuses import Reason
 
 
 @contextmanager
@@ -39,10 +41,9 @@ def reset_cooldown(access: Access, trigger: Trigger) -> None:
     """End it, forget the failures, and release what is held."""
     with operating(access, "reset cooldown", trigger) as (unit, trigger):
         root = unit.root(trigger)
-        watchers = Trigger.objects.below(root).filter(type="data_change").values_list("pk", flat=True)
-        unit.lock(watchers)
+        unit.lock(Trigger.objects.below(root).values_list("pk", flat=True))
         for node in unit.triggers.values():
-            if node.type == "data_change" and node.next_check_at == root.cooldown_until is not None:
+            if isinstance(node.settings, Polling) and node.next_check_at == root.cooldown_until is not None:
                 node.next_check_at = unit.now
         root.cooldown_until, root.failures = unit.now, 0
         holding.release(unit, root)
@@ -58,36 +59,34 @@ def evaluate(access: Access, trigger: Trigger) -> str:
         unit.lock(Trigger.objects.below(trigger).values_list("pk", flat=True))
         message = "It has no source to check; nothing that was due is waiting."
         for node in list(unit.triggers.values()):
-            if isinstance(node.settings, DataChangeTrigger) and trigger in unit.lineage(node):
+            if isinstance(node.settings, Polling) and trigger in unit.lineage(node):
                 if node.next_check_at is None:
                     raise Conflict(f"Trigger '{node}' is disabled.")
-                data_checks.begin(unit, node, node.settings, afresh=True)
-                message = (
-                    "A worker is checking its source." if node.checking else "It is busy, and checks when it is free."
-                )
+                under_way = polls.request(unit, node, afresh=True)
+                message = "A worker is checking its source." if under_way else "It is busy, and checks when it is free."
         return message
 
 
 @restartable
 def accept_baseline(access: Access, trigger: Trigger) -> None:
     """Take the source's latest profile as normal."""
-    with operating(access, "accept baseline", trigger) as (_, trigger):
+    with operating(access, "accept baseline", trigger) as (unit, trigger):
         present = Profile.objects.filter(source=trigger.source_id).order_by("id").last()
-        if trigger.type != "data_change" or present is None:
+        if not isinstance(trigger.settings, DataChangeTrigger) or present is None:
             raise Conflict("Only a data_change trigger that has checked its source has a profile to accept.")
-        trigger.baseline_id, trigger.fired_id = present.pk, None
+        cursors.replace(unit, trigger, {"baseline": present.pk})
 
 
 @restartable
 def discard_join(access: Access, trigger: Trigger, key: str | None = None) -> int:
     """One open join by its id, or all of this trigger's. Gives the number of events dropped."""
     with operating(access, "discard join", trigger, join=key) as (unit, trigger):
-        at = {"join": trigger} if key or trigger.parent_id else {"trigger": trigger}
-        waiting = list(unit.decisions(status="waiting", **at, **({"join_key": key} if key else {})))
+        at: dict[str, Any] = {"join": trigger} if key or trigger.parent_id else {"trigger": trigger}
+        waiting = joins.waiting(unit, join_key=key, **at) if key else joins.waiting(unit, **at)
         if key and not waiting:
             raise NotFound(f"Trigger '{trigger}' has no such open join.")
         for decision in waiting:
-            unit.rule(decision, Verdict("skipped", "discarded", f"Its join was discarded by {access.name}."))
+            unit.rule(decision, skipped(Reason.DISCARDED, f"Its join was discarded by {access.name}."))
         return len(waiting)
 
 
@@ -96,9 +95,9 @@ def discard_held(access: Access, trigger: Trigger, backfill: int | None = None) 
     """All that it holds, or what is left of one backfill. Gives the number of events dropped."""
     action = "cancel backfill" if backfill else "discard held"
     with operating(access, action, trigger) as (unit, trigger):
-        held = list(unit.decisions(trigger=trigger, status="held", **({"backfill": backfill} if backfill else {})))
+        held = holding.held_by(unit, trigger, backfill=backfill) if backfill else holding.held_by(unit, trigger)
         for decision in held:
-            unit.rule(decision, Verdict("skipped", "discarded", f"Discarded by {access.name}."))
+            unit.rule(decision, skipped(Reason.DISCARDED, f"Discarded by {access.name}."))
         for id, count in Counter(decision.backfill for decision in held).items():
             count_result(id, "cancelled", count)
         holding.release(unit, trigger)

@@ -24,7 +24,7 @@ CREATED = cells.column("Created", "created_at", cells.moment)
 TRIGGER = cells.column("Trigger", "trigger_name")
 EVENT = cells.column("Event ID", "event_id")
 ARGUMENTS = cells.column("Arguments", "arguments", cells.data)
-DETAILS = cells.column("Details", "details", cells.data)
+DETAILS = cells.column("Details", "shown_details", cells.data)
 
 
 def _execution_link(id: object) -> str:

@@ -136,7 +136,7 @@ class Complete(Endpoint):
             execution, self.body(executions.Completion), self.token, None if self.token else self.access
         )
         execution.refresh_from_db()
-        return Response({"id": execution.id, "status": execution.status})
+        return Response({"id": execution.id, "status": execution.shown_status})
 
     def _called_back(self, id: str) -> Execution:
         with suppress(NotFound):

@@ -1,22 +1,20 @@
 """Whether a trigger fits its job, and whether the chains of upstreams have no cycle."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from triggerhub.config.definitions import at
 from triggerhub.jobs import JobSettings
 from triggerhub.models import Subscription
 from triggerhub.triggers import TriggerSettings
-from triggerhub.triggers.joining import Joining
-from triggerhub.triggers.upstream import UpstreamTrigger, job_topic
+from triggerhub.triggers.topics import JOB_TOPIC, job_topic
 from triggerhub.values.errors import Invalid, suggest
 from triggerhub.values.names import Address
 from triggerhub.values.parameters import ArgumentError, accept_values
 
 
 def check_fit(trigger: TriggerSettings, job: JobSettings) -> None:
-    if job.kind == "external":
+    if not job.startable:
         raise Invalid({"job": f"'{trigger.job}' is external, so nothing here can start it"})
     trigger.limits.check_within(job.limits)
     _check_names(trigger, job, keys=set(), read_above=False)
@@ -30,8 +28,8 @@ def check_fit(trigger: TriggerSettings, job: JobSettings) -> None:
 
 def _check_names(trigger: TriggerSettings, job: JobSettings, keys: set[str], read_above: bool) -> None:
     """An input may also give what only a join's key, or a composite's own map or filter, reads."""
-    keys = keys | set(trigger.key if isinstance(trigger, Joining) else ())
-    for place, name in _names_given(trigger):
+    keys = keys | set(trigger.key_names)
+    for place, name in (*(("arguments", name) for name in trigger.arguments), *trigger.mapped_names()):
         if name not in job.parameters and name not in keys and not read_above:
             raise Invalid({f"{place}.{name}": f"the job has no such parameter{suggest(name, job.parameters)}"})
     if trigger.arguments:
@@ -44,18 +42,10 @@ def _check_names(trigger: TriggerSettings, job: JobSettings, keys: set[str], rea
             _check_names(child, job, keys, read_above or bool(trigger.map or trigger.when))
 
 
-def _names_given(trigger: TriggerSettings) -> Iterator[tuple[str, str]]:
-    yield from (("arguments", name) for name in trigger.arguments)
-    yield from (("map", name) for name in trigger.mapping())
-    if isinstance(trigger, UpstreamTrigger):
-        for index, upstream in enumerate(trigger.upstreams):
-            yield from ((f"upstreams.{index}.map", name) for name in upstream.map)
-
-
 def check_no_cycle() -> None:
     """On what is stored, so within the transaction that saves it."""
     upstreams: dict[str, dict[str, Address]] = defaultdict(dict)
-    links = Subscription.objects.filter(trigger__type="upstream").values_list(
+    links = Subscription.objects.filter(topic__startswith=JOB_TOPIC).values_list(
         "topic", "trigger__job__namespace", "trigger__job__name", "trigger__namespace", "trigger__name"
     )
     for topic, job_namespace, job, namespace, name in links:

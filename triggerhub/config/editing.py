@@ -12,7 +12,7 @@ from triggerhub.config.saving import save
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import writing
 from triggerhub.jobs import KINDS
-from triggerhub.models import Job, Meter, Secret, Source, Trigger
+from triggerhub.models import DefinitionsVersion, Job, Secret, Source, Trigger
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES
 from triggerhub.values.errors import Conflict, Invalid
@@ -104,7 +104,7 @@ def delete[N: (Job, Secret, Source, Trigger)](access: Access, row: N) -> None:
 def _locked(row: Any) -> Iterator[Any]:
     """As it is now, if there is one. Nobody makes, changes or removes it between our reading and our writing."""
     with writing():
-        Meter.lock(Meter.DEFINITIONS)
+        DefinitionsVersion.lock()
         yield row and type(row).objects.find(row.pk)
 
 

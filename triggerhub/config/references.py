@@ -6,6 +6,7 @@ from triggerhub.models import Execution, Job, Secret, Source, Trigger
 from triggerhub.values.errors import Invalid, suggest
 from triggerhub.values.names import Address
 from triggerhub.values.roles import VIEWER, Access
+from triggerhub.values.statuses import UNFINISHED
 
 
 def stored[N: (Job, Secret, Source, Trigger)](model: type[N], addresses: Iterable[Address]) -> dict[Address, N]:
@@ -39,7 +40,7 @@ def users_of(secret: Secret) -> list[Job | Source | Trigger | Execution]:
     here = {"namespace": secret.namespace}
     candidates: list[Job | Source | Trigger | Execution] = [
         *Job.objects.filter(**here, version__spec__contains=secret.name),
-        *Execution.objects.filter(**here, status__in=Execution.UNFINISHED, version__spec__contains=secret.name)[:1000],
+        *Execution.objects.filter(**here, status__in=UNFINISHED, version__spec__contains=secret.name)[:1000],
         *Source.objects.filter(**here, spec__contains=secret.name),
         *Trigger.objects.filter(**here, spec__contains=secret.name),
     ]

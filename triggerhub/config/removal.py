@@ -9,7 +9,7 @@ from triggerhub.config.references import stored, users_of
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Secret, Source, Trigger
 from triggerhub.models.base import Named
-from triggerhub.triggers.upstream import job_topic
+from triggerhub.triggers.topics import job_topic
 from triggerhub.values.errors import Conflict
 from triggerhub.values.names import Address
 

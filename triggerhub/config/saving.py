@@ -140,4 +140,4 @@ class Saving:
             details = entry.pop("fields")
             if change.action == "delete":  # By this its history is still found.
                 details = {"id": removed[change.kind, change.address]}
-            self.unit.add(bulk.new(AuditEntry, **entry, at=self.now, actor=self.access.name, details=details))
+            self.unit.add(AuditEntry(**entry, at=self.now, actor=self.access.name, details=details))

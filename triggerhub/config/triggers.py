@@ -12,7 +12,6 @@ from triggerhub.engine.admission import arming
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Process, Secret, Source, Subscription, Trigger, bulk
 from triggerhub.triggers import TriggerSettings
-from triggerhub.triggers.upstream import UpstreamTrigger
 from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, OPERATOR, VIEWER, Access
@@ -56,7 +55,7 @@ class TriggerWriter:
         bulk.update([existing[node.address] for node in nodes if node.address in existing], DEFINITION)
         self._subscribe(written)
         generate_secrets(written, self._report, self._unit.now)
-        if any(isinstance(node.settings, UpstreamTrigger) for node in nodes):
+        if any(node.settings.upstream_jobs() for node in nodes):
             check_no_cycle()
 
     def _resolve_tree(self, address: Address, settings: TriggerSettings) -> list[Node]:
@@ -71,7 +70,7 @@ class TriggerWriter:
         namespace = address.namespace
         if settings.source:
             source_id = self._sources.find("source", settings.source, namespace).pk
-        elif settings.type == "data_change" and source_id is None:
+        elif settings.needs_source and source_id is None:
             raise Invalid({"source": "is required, since the job has none"})
         for index, upstream in enumerate(settings.upstream_jobs()):
             self._jobs.find(f"upstreams.{index}.job", upstream, namespace)
@@ -108,8 +107,7 @@ class TriggerWriter:
     def _new_row(self, node: Node, rows: dict[Address, Trigger]) -> Trigger:
         namespace, name = node.address
         parent = rows.get(Address(namespace, name.rpartition(".")[0]))
-        return bulk.new(
-            Trigger,
+        return Trigger(
             namespace=namespace,
             name=name,
             type=node.settings.type,

@@ -16,13 +16,14 @@ from django.db import connection, transaction
 from triggerhub.engine.admission import gate, rules
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store.batch_delay import BatchDelay
+from triggerhub.engine.store.database import DatabaseUnit
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import OUTAGE, release_connection, together_or_singly, writing
-from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Decision, database_file
 from triggerhub.models.cache import check_definitions_early
 from triggerhub.values.errors import NotFound
 from triggerhub.values.events import Event
+from triggerhub.values.statuses import DecisionStatus, Reason
 
 logger = logging.getLogger(__name__)
 PATIENCE_SECONDS = 8
@@ -52,7 +53,7 @@ def submit(events: Sequence[Event]) -> list[Decision]:
 
 
 async def submit_from_loop(events: Sequence[Event]) -> list[Decision]:
-    """`submit`, with no thread to wait for it."""
+    """`submit`, for a coroutine."""
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             return await asyncio.wrap_future(_batcher.add(events))
@@ -61,26 +62,27 @@ async def submit_from_loop(events: Sequence[Event]) -> list[Decision]:
 
 
 def unavailable() -> Decision:
-    return gate.refusal("unavailable", "The database cannot be reached. Send the event again, with the same id.")
+    return gate.refusal(Reason.UNAVAILABLE, "The database cannot be reached. Send the event again, with the same id.")
 
 
 @restartable
 def dry_run(event: Event) -> dict[str, Any]:
     """The answer that an event would get, and each check."""
     with writing():
-        unit = UnitOfWork()
+        unit = DatabaseUnit()
         gate.prepare(unit, [event])
-        case, listed = gate.open_case(unit, event), gate.open_case(unit, event)
-        if case is None or listed is None:
+        if (case := gate.open_case(unit, event)) is None:
             raise NotFound("The trigger has been removed.")
-        verdict = rules.judge(case)
+        verdict, derived = gate.judge(unit, case)
         checks = [
             {"check": name, "passed": not found, "message": found.message if found else ""}
-            for name, found in rules.checks(listed)
+            for name, found in (*rules.event_checks(case), *rules.run_checks(case, gate.derived_for(unit, case)))
         ]
         transaction.set_rollback(True)
     answer = Decision(event_id=event.id or "", **verdict._asdict()).answer()
-    arguments = case.job.settings.complete_arguments(case.values) if verdict.status == "queued" else case.values
+    arguments = dict(derived.values)
+    if verdict.status == DecisionStatus.QUEUED:
+        arguments = case.job.settings.complete_arguments(arguments)
     return answer | {"dry_run": True, "checks": checks, "arguments": arguments}
 
 

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from django.db import connection, transaction
 
-from triggerhub.engine.admission import listeners
-from triggerhub.engine.runs import dispatch
+from triggerhub.engine.admission import listeners, result_effects
+from triggerhub.engine.runs import queueing
+from triggerhub.engine.store.database import DatabaseUnit
 from triggerhub.engine.store.locks import can_restart
 from triggerhub.engine.store.transactions import writing
 from triggerhub.engine.store.unit_of_work import UnitOfWork
@@ -15,9 +16,9 @@ from triggerhub.engine.store.wake import wake
 
 @contextmanager
 def unit_of_work() -> Iterator[UnitOfWork]:
-    assert connection.in_atomic_block or can_restart(), "The function around a unit has to be `restartable`."
+    assert connection.in_atomic_block or can_restart(), "The function around a unit of work has to be `restartable`."
     with writing():
-        unit = UnitOfWork()
+        unit = DatabaseUnit()
         yield unit
         settle(unit)
         unit.write()
@@ -26,7 +27,8 @@ def unit_of_work() -> Iterator[UnitOfWork]:
 
 
 def settle(unit: UnitOfWork) -> None:
-    """Carry out what follows from the work so far."""
+    """Take what the runs gave back to admission, and fill the places that they left."""
+    result_effects.apply(unit)
     listeners.deliver(unit)
-    dispatch.unblock(unit)
+    queueing.unblock(unit)
     unit.flush()

@@ -12,15 +12,16 @@ from django.conf import settings
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
 from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store import notices
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses
-from triggerhub.engine.store.unit_of_work import Notice, UnitOfWork
+from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.ledger.archive_file import Entry, create_archive, open_archive
 from triggerhub.ledger.records import DecisionRecord, ExecutionRecord
 from triggerhub.ledger.size import share_used
 from triggerhub.ledger.trace import steps_of
-from triggerhub.models import ConsumedId, Decision, Execution, JobVersion, LogPart, Meter, Tally, clock
-from triggerhub.values.roles import EVERYWHERE
+from triggerhub.models import ConsumedId, Decision, Execution, JobVersion, LedgerWarning, LogPart, Tally, clock
+from triggerhub.values.statuses import OPEN
 
 BATCH = 250
 NEARLY_FULL, AFTER_ARCHIVING = 0.8, 0.5
@@ -40,7 +41,7 @@ def archivable(before: datetime) -> QuerySet[Decision]:
     """Decisions that will not change again. An execution goes with the decision that queued it."""
     staying = Q(finished_at=None) | Q(finished_at__gte=before) | Q(dead_letter=True)
     execution_stays = Exists(Execution.objects.filter(staying, pk=OuterRef("execution")))
-    return Decision.objects.filter(~execution_stays, decided_at__lt=before).exclude(status__in=("held", "waiting"))
+    return Decision.objects.filter(~execution_stays, decided_at__lt=before).exclude(status__in=OPEN)
 
 
 def preview(before: datetime) -> dict[str, int]:
@@ -151,9 +152,9 @@ def archive_if_nearly_full() -> dict[str, Any] | None:
         folder.mkdir(mode=0o700, exist_ok=True)
         excess = (share - AFTER_ARCHIVING) * settings.HUB_LEDGER_MAX_BYTES
         removed = archive(now, folder / f"ledger-{now:%Y%m%d-%H%M%S-%f}.sqlite3", excess)
-    warned = Meter.read(Meter.LEDGER_WARNED)
+    warned = LedgerWarning.objects.exists()
     if share >= NEARLY_FULL or warned:
-        _warn_once(share, bool(warned))
+        _warn_once(share, warned)
     return removed
 
 
@@ -163,5 +164,8 @@ def _warn_once(share: float, warned: bool) -> None:
         left = share_used()
         if not warned:
             message = f"The ledger was {share:.0%} full; after archiving what has finished it is {left:.0%} full."
-            unit.notices.append(Notice("ledger.nearly_full", EVERYWHERE, {"message": message, "url": "executions/"}))
-        Meter.set(Meter.LEDGER_WARNED, int(left >= NEARLY_FULL))
+            notices.about_hub(unit, "ledger.nearly_full", message)
+        if left >= NEARLY_FULL:
+            LedgerWarning.put()
+        else:
+            LedgerWarning.objects.all().delete()

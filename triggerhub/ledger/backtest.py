@@ -9,21 +9,22 @@ from typing import Any
 from triggerhub.config.compatibility import check_fit
 from triggerhub.engine.admission.gate import MISFITS
 from triggerhub.engine.simulation import Fate, Simulation
-from triggerhub.engine.timers.slots import TICK, slot_event
 from triggerhub.jobs.run import Outcome
 from triggerhub.ledger.records import Record
 from triggerhub.models import Decision, Execution, Trigger, clock
 from triggerhub.triggers import TriggerSettings
-from triggerhub.triggers.schedule import Schedule
+from triggerhub.triggers.schedule import TICK, Schedule
 from triggerhub.values.errors import Conflict
 from triggerhub.values.events import Event, Sender
+from triggerhub.values.statuses import DecisionStatus, Reason, Status
 
 MOST_EVENTS = 10_000
 MOST_SHOWN = 50
 PERIOD = timedelta(days=7)
 UNREPLAYABLE = (
-    *("replay", "replay_conflict", "disabled", "filtered", "missed", "loop", "backlog_full", "source_mismatch"),
-    *(*MISFITS, "missing_event_id", "payload_too_large", "content_type"),
+    *(Reason.REPLAY, Reason.REPLAY_CONFLICT, Reason.DISABLED, Reason.FILTERED, Reason.MISSED, Reason.LOOP),
+    *(Reason.BACKLOG_FULL, Reason.SOURCE_MISMATCH, Reason.MISSING_EVENT_ID, Reason.PAYLOAD_TOO_LARGE),
+    *(Reason.CONTENT_TYPE, *MISFITS),
 )
 READS_PAYLOAD = {"when", "map", "payload", "events", "event_id", "upstreams", "thresholds", "columns", "source", "auth"}
 
@@ -81,8 +82,8 @@ def backtest(trigger: Trigger, edited: TriggerSettings, period: timedelta = PERI
         trigger=str(trigger),
         since=since,
         events=len(before),
-        firings_before=sum(decision.status == "queued" for decision in before.values()),
-        firings_after=sum(decision.status == "queued" for decision in after.values()),
+        firings_before=sum(decision.status == DecisionStatus.QUEUED for decision in before.values()),
+        firings_after=sum(decision.status == DecisionStatus.QUEUED for decision in after.values()),
         **{name: len(firings) for name, firings in changes.items()},
         examples={name: firings[:MOST_SHOWN] for name, firings in changes.items()},
         unknown=list(_unknown(trigger, edited, stored)),
@@ -102,7 +103,7 @@ def _bounded(settings: TriggerSettings, since: datetime, now: datetime) -> datet
 
 def _fate(stored: list[Decision]) -> Fate:
     ran = Execution.objects.filter(
-        pk__among=[decision.execution_id for decision in stored if decision.status == "queued"]
+        pk__among=[decision.execution_id for decision in stored if decision.status == DecisionStatus.QUEUED]
     )
     rows = ran.exclude(finished_at=None).values_list("event_id", "status", "created_at", "finished_at")
     known: dict[str, tuple[Any, timedelta]] = {
@@ -111,8 +112,8 @@ def _fate(stored: list[Decision]) -> Fate:
     usual = timedelta(seconds=median([duration.total_seconds() for _, duration in known.values()] or [0]))
 
     def fate(event_id: str) -> tuple[Outcome, timedelta]:
-        status, duration = known.get(event_id, ("success", usual))
-        return Outcome(status, conclusive=True), max(duration, TICK)
+        status, duration = known.get(event_id, (Status.SUCCESS, usual))
+        return Outcome(Status(status), conclusive=True), max(duration, TICK)
 
     return fate
 
@@ -122,15 +123,17 @@ def _play(
 ) -> dict[tuple[datetime, str], Decision]:
     simulation = Simulation(trigger.name, settings, trigger.job, fate)
     events = [
-        (decision.created_at, _event_of(decision, simulation.ids[decision.trigger_name]))
+        (decision.created_at, _event_of(decision, simulation.triggers[decision.trigger_name]))
         for decision in stored
-        if decision.reason not in UNREPLAYABLE and decision.trigger_name in simulation.ids and not _is_slot(decision)
+        if decision.reason not in UNREPLAYABLE
+        and decision.trigger_name in simulation.triggers
+        and not _is_slot(decision)
     ]
     anchor = trigger.next_slot or trigger.created_at.replace(microsecond=0)
     for node in simulation.triggers.values():
         if isinstance(schedule := node.settings, Schedule):
             slots = takewhile(lambda slot: slot <= now, schedule.slots_from(schedule.slot_after(since, anchor)))
-            events += [(slot, slot_event(node, schedule, slot, None)) for slot in islice(slots, MOST_EVENTS)]
+            events += [(slot, schedule.slot_event(node.pk, slot, None)) for slot in islice(slots, MOST_EVENTS)]
     events.sort(key=lambda timed: timed[0])
     # What is held at the end gets a day to run, or it would look lost.
     decisions = simulation.play(events, until=now + timedelta(days=1))
@@ -141,24 +144,23 @@ def _play(
 
 
 def _is_slot(decision: Decision) -> bool:
-    return "slot" in decision.details and decision.kind != "redrive"
+    return decision.slot is not None and decision.kind != "redrive"
 
 
-def _event_of(decision: Decision, trigger_id: int) -> Event:
-    by_hub = decision.kind in ("upstream", "data_change") or (
-        decision.kind == "event" and "actor" not in decision.details
-    )
+def _event_of(decision: Decision, trigger: Trigger) -> Event:
+    settings, own_kind = trigger.settings, decision.kind == trigger.type
+    by_hub = own_kind and "actor" not in decision.details and settings.endpoint(trigger.address) is None
     own_input = decision.details.get("inputs", [{"input": ""}])[-1]["input"]
     return Event(
         decision.kind,
-        trigger_id,
+        trigger.pk,
         id=None if decision.is_ping else decision.event_id,
         sender=Sender.HUB if by_hub else Sender.CALLER,
         arguments=decision.arguments,
         mapped=True,
-        input=own_input.rpartition(".")[2] if decision.kind == "upstream" else "",
+        input=own_input.rpartition(".")[2] if own_kind and settings.upstream_jobs() else "",
         direct=decision.kind in ("manual", "redrive"),
-        force="force" in decision.details,
+        force=decision.force,
         max_parallel=decision.max_parallel,
         details={"id": decision.event_id},
     )
@@ -167,10 +169,10 @@ def _event_of(decision: Decision, trigger_id: int) -> Event:
 def _compare(key: tuple[datetime, str], old: Decision | None, new: Decision | None) -> tuple[str, Firing] | None:
     before, after = (decision.counter.replace(".", ": ") if decision else "no such event" for decision in (old, new))
     firing = Firing(at=key[0], event_id=key[1], before=before, after=after)
-    if old and new and before == after == "queued":
+    if old and new and before == after == DecisionStatus.QUEUED:
         firing.delay_seconds = seconds = round((new.decided_at - old.decided_at).total_seconds(), 3)
         return ("delayed" if seconds > 0 else "earlier", firing) if seconds else None
-    return ("gained" if after == "queued" else "lost", firing) if "queued" in (before, after) else None
+    return ("gained" if after == DecisionStatus.QUEUED else "lost", firing) if "queued" in (before, after) else None
 
 
 def _unknown(trigger: Trigger, edited: TriggerSettings, stored: list[Decision]) -> Iterator[str]:

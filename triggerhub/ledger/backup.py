@@ -17,7 +17,8 @@ from django.db.migrations.executor import MigrationExecutor
 from triggerhub.engine.store.transactions import allow_pauses
 from triggerhub.ledger.files import new_database_file, open_read_only
 from triggerhub.ledger.snapshot import snapshot
-from triggerhub.models import Decision, Job, Meter, Process, Secret, Source, Token
+from triggerhub.models import Decision, DefinitionsVersion, Job, Process, Secret, Source, Token
+from triggerhub.models.django_internals import delete_all
 from triggerhub.models.secret import WrongKey
 from triggerhub.values.errors import Conflict, HubError
 
@@ -50,7 +51,7 @@ def restore(path: Path, advance: Advance) -> dict[str, int]:
     with tempfile.TemporaryDirectory() as folder, _attached(Path(shutil.copy(path, folder))), transaction.atomic():
         allow_pauses(0)
         counts = _copy(FILE, DEFAULT_DB_ALIAS, advance)
-        Meter.add(Meter.DEFINITIONS, 1)
+        DefinitionsVersion.advance()
         if not all(secret.readable for secret in Secret.objects.all()[:1]):
             raise WrongKey(f"This key does not open the secrets in {path}; set TRIGGERHUB_SECRET_KEY to its hub's key.")
         return counts
@@ -72,7 +73,7 @@ def _check_is_backup(path: Path) -> None:
 def _attached(path: Path) -> Iterator[None]:
     """As a second database, with today's tables."""
     own = {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "triggerhub.sqlite",
         "NAME": str(path),
         "OPTIONS": {"init_command": "PRAGMA synchronous=OFF"},
     }
@@ -93,7 +94,7 @@ def _tables() -> list[type[models.Model]]:
 def _copy(source: str, target: str, advance: Advance) -> dict[str, int]:
     counts = dict.fromkeys((str(model._meta.verbose_name_plural) for model in _tables()), 0)
     for model in _tables():
-        model._base_manager.using(target).all()._raw_delete(target)
+        delete_all(model, target)
         rows = model._base_manager.using(source).iterator(chunk_size=1000)
         while batch := list(islice(rows, 1000)):
             model._base_manager.using(target).bulk_create(batch)

@@ -10,6 +10,7 @@ from django_filters.widgets import BooleanWidget
 
 from triggerhub.models import AuditEntry, Decision, Execution, Job, Tally, Trigger
 from triggerhub.models.base import Share
+from triggerhub.models.execution import stored_statuses
 from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
 
@@ -48,7 +49,8 @@ class History(filters.FilterSet):  # type: ignore[misc]
 
     def with_outcome(self, rows: QuerySet[Any], key: str, value: str) -> QuerySet[Any]:
         usual = value == ("queued" if rows.model is Decision else "success")
-        return rows.filter(Share(1 if usual else 0.000001, **{key: value}))
+        values = stored_statuses(value) if rows.model is Execution else (value,)
+        return rows.filter(Share(1 if usual else 0.000001, **{f"{key}__in": values}))
 
 
 class DecisionFilter(History):

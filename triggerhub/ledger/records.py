@@ -38,7 +38,7 @@ class DecisionRecord(Record):
     arguments: dict[str, Any]
     execution_id: UUID | None
     caused_by: UUID | None = Field(validation_alias="caused_by_id")
-    details: dict[str, Any]
+    details: dict[str, Any] = Field(validation_alias="shown_details")
     created_at: datetime
     decided_at: datetime
 
@@ -53,7 +53,9 @@ class ExecutionRecord(Record):
     trigger_type: str
     event_id: str
     decision_id: UUID | None
-    status: str
+    status: str = Field(validation_alias="shown_status")
+    waiting_for: str | None
+    """What a running execution waits for, if it holds no worker."""
     arguments: dict[str, Any]
     outputs: dict[str, Any]
     attempts: int
@@ -64,7 +66,7 @@ class ExecutionRecord(Record):
     started_at: datetime | None
     finished_at: datetime | None
     duration_ms: int | None
-    details: dict[str, Any]
+    details: dict[str, Any] = Field(validation_alias="shown_details")
     """`error` holds the cause of a failure."""
 
 

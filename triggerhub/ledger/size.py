@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.db.models import Sum
 
-from triggerhub.models import Decision, Execution, Meter
+from triggerhub.models import Decision, Execution, LedgerSize
 
 
 def count_bytes() -> int:
@@ -11,12 +11,14 @@ def count_bytes() -> int:
 
 
 def start_measuring() -> None:
-    """The meter only runs under a limit, so it is set when a limit comes and dropped when it goes."""
-    meter = Meter.objects.filter(pk=Meter.LEDGER_BYTES)
-    if bool(settings.HUB_LEDGER_MAX_BYTES) != meter.exists():
-        Meter.set(Meter.LEDGER_BYTES, count_bytes()) if settings.HUB_LEDGER_MAX_BYTES else meter.delete()
+    """The size is kept only under a limit, so it is counted when a limit comes and dropped when it goes."""
+    size = LedgerSize.get()
+    if settings.HUB_LEDGER_MAX_BYTES and not size:
+        LedgerSize.put(value=count_bytes())
+    elif size and not settings.HUB_LEDGER_MAX_BYTES:
+        size.delete()
 
 
 def share_used() -> float:
     limit: int = settings.HUB_LEDGER_MAX_BYTES
-    return Meter.read(Meter.LEDGER_BYTES) / limit if limit else 0
+    return LedgerSize.read() / limit if limit else 0

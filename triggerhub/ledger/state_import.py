@@ -6,18 +6,19 @@ from typing import Any
 
 from django.conf import settings
 
-from triggerhub.engine.runs import dispatch
+from triggerhub.engine.runs import queueing
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store import audit
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.engine.store.verdict import Verdict
+from triggerhub.engine.store.verdict import QUEUED
 from triggerhub.models import ConsumedId, Decision, Trigger, clock
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import HubError, Invalid
 from triggerhub.values.events import check_event_id
 from triggerhub.values.ids import new_id
+from triggerhub.values.statuses import Status
 
 ID_KEYS = ("event_ids", "consumed_event_ids", "consumed")
 SHAPE = 'must look like {"triggers": {"NAME": ["event id", ...]}}, or be a list of {"trigger", "event_id"}'
@@ -99,7 +100,7 @@ def _consume(unit: UnitOfWork, trigger: Trigger, scope: str, event_id: str) -> N
         ready_at=now,
         created_at=now,
     )
-    unit.rule(decision, Verdict("queued", "", UNKNOWN_FATE))
-    execution = dispatch.dead_letter(unit, decision, root, "uncertain", UNKNOWN_FATE)
+    unit.rule(decision, QUEUED._replace(message=UNKNOWN_FATE))
+    execution = queueing.dead_letter(unit, decision, root, Status.UNCERTAIN, UNKNOWN_FATE)
     unit.record(decision)
     unit.add(ConsumedId(scope=scope, event_id=event_id, decision_id=decision.id, execution_id=execution.id))

@@ -10,6 +10,7 @@ from pydantic import ConfigDict
 
 from triggerhub.ledger.records import ExecutionRecord, Record
 from triggerhub.models import Decision, Execution
+from triggerhub.values.statuses import IN_PROGRESS
 
 FORMAT = 1
 
@@ -42,8 +43,8 @@ Raw = Iterator[tuple[str, object, str, dict[str, Any]]]
 
 
 def _arrival(decision: Decision) -> Raw:
-    details = decision.details
-    facts = {key: details[key] for key in ("sha256", "size", "type", "actor", "slot") if key in details}
+    details = decision.shown_details
+    facts: dict[str, Any] = {key: details[key] for key in ("sha256", "size", "type", "actor", "slot") if key in details}
     message = f"Event {decision.event_id} arrived" + (f" from {details['actor']}." if "actor" in details else ".")
     yield "received", details.get("received_at", decision.created_at), message, {"kind": decision.kind, **facts}
     if reason := details.get("held"):
@@ -57,7 +58,7 @@ def _run(execution: Execution) -> Raw:
         if index < len(execution.steps) or not execution.finished or attempt["status"] != execution.status:
             message = f"Attempt {attempt['attempt']} ended as {attempt['status']}. {attempt['error']}".strip()
             yield "attempt_ended", attempt["finished_at"], message, {"status": attempt["status"]}
-    if execution.status == "running":
+    if execution.status in IN_PROGRESS:
         yield _started(execution.attempt_started_at, execution.attempts, execution.worker)
     elif execution.finished:
         if execution.started_at and not execution.steps:

@@ -7,6 +7,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from triggerhub.ledger.snapshot import snapshot
 from triggerhub.models import Decision, Execution, Job, Tally, Trigger
+from triggerhub.values.statuses import OPEN, UNFINISHED, Status
 
 MOST_SHOWN = 20
 
@@ -15,6 +16,8 @@ def verify() -> dict[str, Any]:
     with snapshot():
         problems = [*_orphans(), *_miscounts(), *_stranded()]
         decisions, executions = _count(Decision.objects.all(), "status"), _count(Execution.objects.all(), "status")
+    if waiting := executions.pop(Status.WAITING, 0):
+        executions[Status.RUNNING] = executions.get(Status.RUNNING, 0) + waiting
     return {"ok": not problems, "problems": problems, "decisions": decisions, "executions": executions}
 
 
@@ -34,12 +37,12 @@ def _orphans() -> Iterator[str]:
     for execution in _some(Execution.objects.filter(~has_decision)):
         yield f"Execution {execution.id} has no decision."
     has_trigger = Exists(Trigger.objects.filter(pk=OuterRef("trigger")))
-    for decision in _some(Decision.objects.filter(~has_trigger, status__in=("held", "waiting"))):
+    for decision in _some(Decision.objects.filter(~has_trigger, status__in=OPEN)):
         yield f"Event {decision.event_id} is {decision.status}, but its trigger {decision.trigger_name} is gone."
 
 
 def _miscounts() -> Iterator[str]:
-    unfinished = Execution.objects.filter(status__in=Execution.UNFINISHED)
+    unfinished = Execution.objects.filter(status__in=UNFINISHED)
     found = {
         status: _count(Decision.objects.filter(status=status), "trigger") for status in ("queued", "held", "waiting")
     }
@@ -59,9 +62,6 @@ def _miscounts() -> Iterator[str]:
 
 
 def _stranded() -> Iterator[str]:
-    adrift = Execution.objects.filter(status__in=Execution.UNFINISHED, blocked=False, run_at=None, lease_until=None)
-    for execution in _some(adrift):
-        yield f"Execution {execution.id} is {execution.status}, but no worker has it or will be offered it."
     for job in _some(Job.objects.filter(unfinished__gt=0, active=0)):
         yield f"Job {job} has executions waiting for their turn, and none that would make room."
     for trigger in _some(

@@ -1,10 +1,12 @@
 from triggerhub.models import bulk
-from triggerhub.models.account import AuditEntry, Grant, Identity, Token, access_of
+from triggerhub.models.account import AuditEntry, Grant, Identity, LoginAllowance, Token, access_of
 from triggerhub.models.backfill import Backfill
 from triggerhub.models.decision import ConsumedId, Decision
 from triggerhub.models.execution import Execution, LogPart, Rank
-from triggerhub.models.hub import Meter, Process
+from triggerhub.models.hub import DefinitionsVersion, LeaseCheck, LedgerSize, LedgerWarning
 from triggerhub.models.job import Job, JobVersion
+from triggerhub.models.poll import Poll
+from triggerhub.models.process import Process
 from triggerhub.models.secret import Secret
 from triggerhub.models.source import Profile, Source
 from triggerhub.models.trigger import Subscription, Tally, Trigger
@@ -14,13 +16,18 @@ __all__ = [
     "Backfill",
     "ConsumedId",
     "Decision",
+    "DefinitionsVersion",
     "Execution",
     "Grant",
     "Identity",
     "Job",
     "JobVersion",
+    "LeaseCheck",
+    "LedgerSize",
+    "LedgerWarning",
     "LogPart",
-    "Meter",
+    "LoginAllowance",
+    "Poll",
     "Process",
     "Profile",
     "Rank",

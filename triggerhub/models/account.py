@@ -98,3 +98,13 @@ class AuditEntry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.actor}: {self.action} {self.kind} {self.name}"
+
+
+class LoginAllowance(models.Model):
+    """Limits the guessing of passwords for some users, addresses or browsers."""
+
+    name = models.CharField(max_length=50, primary_key=True)
+    forgiven_at = models.BigIntegerField(default=0)  # The Unix time by which its tries so far no longer count.
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,4 +1,4 @@
-"""Making and writing many rows. Django's bulk methods spend more time than the database does.
+"""Writing many rows. Django's bulk methods spend more time than the database does.
 
 The rows go as one JSON parameter, so a table needs one statement, whatever their number.
 """
@@ -10,31 +10,15 @@ from operator import attrgetter, itemgetter
 from typing import Any
 
 from django.db import connection, models
-from django.db.models.base import ModelState
 from pydantic_core import to_json
 
-from triggerhub.models.prepared import hot_cursor, stored_type
+from triggerhub.models.django_internals import planning_cursor
+from triggerhub.models.prepared import stored_type
 
 SQLITE_SPELLINGS: dict[str, Callable[[Any], str]] = {
     "UUIDField": attrgetter("hex"),
     "DateTimeField": lru_cache(64)(lambda instant: str(instant.astimezone(UTC).replace(tzinfo=None))),
 }
-
-
-def new[M: models.Model](model: type[M], **columns: Any) -> M:
-    """`model(**columns)`, several times as fast, for values by column name."""
-    constants, factories = _defaults(model)
-    row = object.__new__(model)
-    row.__dict__ = constants | {name: make() for name, make in factories if name not in columns} | columns
-    row._state = ModelState()
-    return row
-
-
-@cache
-def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], list[tuple[str, Callable[[], Any]]]]:
-    fields = model._meta.concrete_fields
-    factories = [(field.attname, field.default) for field in fields if field.has_default() and callable(field.default)]
-    return {field.attname: field.get_default() for field in fields}, factories
 
 
 def insert(rows: Sequence[models.Model]) -> None:
@@ -50,6 +34,26 @@ def update(rows: Sequence[models.Model], names: tuple[str, ...]) -> None:
         _write(rows, (*names, "id"), _update_sql(rows[0]._meta.db_table, names))
 
 
+def change[M: models.Model](rows: Sequence[M], columns_for: Callable[[M], dict[str, object]]) -> None:
+    """Set the columns that a function gives for each row, which must be the same ones for all, and write those."""
+    columns: dict[str, object] = {}
+    for row in rows:
+        vars(row).update(columns := columns_for(row))
+    update(rows, tuple(columns))
+
+
+def save(rows: Sequence[models.Model]) -> None:
+    """Every column of these stored rows, except those that their model lists as `FIXED`."""
+    if rows:
+        update(rows, _changeable(type(rows[0])))
+
+
+@cache
+def _changeable(model: Any) -> tuple[str, ...]:
+    fixed = {model._meta.get_field(name) for name in model.FIXED}
+    return tuple(field.attname for field in model._meta.concrete_fields if not (field.primary_key or field in fixed))
+
+
 def _write(rows: Sequence[models.Model], names: tuple[str, ...], sql: str) -> None:
     columns = itemgetter(*names)
     values = [columns(row.__dict__) for row in rows]
@@ -57,7 +61,7 @@ def _write(rows: Sequence[models.Model], names: tuple[str, ...], sql: str) -> No
         data: Any = [dict(zip(names, row, strict=True)) for row in values]
     else:
         data = _for_sqlite(values, _spellings(type(rows[0]), names))
-    with hot_cursor() as cursor:
+    with planning_cursor() as cursor:
         cursor.execute(sql, [to_json(data).decode()])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache, wraps
 from typing import Any
 
-from triggerhub.models.hub import Meter
+from triggerhub.models.hub import DefinitionsVersion
 
 STALE_SECONDS = 0.2
 
@@ -18,7 +18,7 @@ class _Generation:
 
     def current(self, seconds: float) -> tuple[int, int]:
         if time.monotonic() - self.read_at > seconds:
-            self.stored, self.read_at = Meter.read(Meter.DEFINITIONS), time.monotonic()
+            self.stored, self.read_at = DefinitionsVersion.read(), time.monotonic()
         return self.stored, self.local
 
 

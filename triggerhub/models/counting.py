@@ -23,6 +23,3 @@ class Counting(models.Model):
     def count_run(self, now: datetime) -> None:
         self.runs_that_day, self.counted_day = self.runs_today(now) + 1, now.date()
         self.unfinished += 1
-
-
-COUNTING = tuple(field.name for field in Counting._meta.fields)

@@ -8,19 +8,22 @@ from triggerhub.models.execution import Execution
 from triggerhub.models.job import Job
 from triggerhub.models.trigger import Trigger
 from triggerhub.values.clock import rfc3339
+from triggerhub.values.statuses import DecisionStatus, Reason
 
-HTTP_STATUSES = {
-    **dict.fromkeys(["replay"], 200),
-    **dict.fromkeys(["invalid_payload", "missing_event_id"], 400),
-    **dict.fromkeys(["replay_conflict", "disabled"], 409),
-    **dict.fromkeys(["missing_argument", "invalid_argument", "source_mismatch"], 422),
-    **dict.fromkeys(["backlog_full", "ledger_full", "unavailable"], 503),
-    "unauthorized": 401,
-    "unknown_trigger": 404,
-    "payload_too_large": 413,
-    "content_type": 415,
-    "daily_limit": 429,
-}
+HTTP_STATUSES: frozendict[str, int] = frozendict(
+    {
+        Reason.REPLAY: 200,
+        **dict.fromkeys([Reason.INVALID_PAYLOAD, Reason.MISSING_EVENT_ID], 400),
+        Reason.UNAUTHORIZED: 401,
+        Reason.UNKNOWN_TRIGGER: 404,
+        **dict.fromkeys([Reason.REPLAY_CONFLICT, Reason.DISABLED], 409),
+        Reason.PAYLOAD_TOO_LARGE: 413,
+        Reason.CONTENT_TYPE: 415,
+        **dict.fromkeys([Reason.MISSING_ARGUMENT, Reason.INVALID_ARGUMENT, Reason.SOURCE_MISMATCH], 422),
+        Reason.DAILY_LIMIT: 429,
+        **dict.fromkeys([Reason.BACKLOG_FULL, Reason.LEDGER_FULL, Reason.UNAVAILABLE], 503),
+    }
+)
 
 
 class Decisions(Scoped["Decision"]):
@@ -32,8 +35,10 @@ class Decisions(Scoped["Decision"]):
 class Decision(models.Model):
     """What one trigger made of one event. A held or waiting one changes until it is queued or skipped."""
 
-    STATUSES = ("queued", "held", "waiting", "skipped", "refused")
-    STATE = ("status", "reason", "message", "until", "details", "job_id", "execution_id", "decided_at")
+    STATUSES = tuple(status.value for status in DecisionStatus)
+    FIXED = (  # Never changed once stored, so an update leaves them out.
+        *("namespace", "trigger", "origin", "trigger_name", "kind", "event_id", "caused_by", "slot", "created_at"),
+    )
 
     id = models.UUIDField(primary_key=True)
     namespace = models.CharField(max_length=100)
@@ -52,11 +57,14 @@ class Decision(models.Model):
     execution = models.ForeignKey(Execution, null=True, **LOOSE)
     caused_by = models.ForeignKey(Execution, null=True, **LOOSE)
     depth = models.PositiveSmallIntegerField(default=0)
+    slot = models.DateTimeField(null=True)
+    marks = models.JSONField(null=True)  # For each polling trigger that it came from, that trigger's note on it.
 
     ready_at = models.DateTimeField()  # After its delay.
-    max_parallel = models.PositiveSmallIntegerField(default=0)
+    force = models.BooleanField(default=False)
+    max_parallel = models.PositiveSmallIntegerField(default=0)  # As for an event.
     backfill = models.PositiveIntegerField(default=0)  # Its id, or 0, which sorts live events first.
-    is_ping = models.BooleanField(default=False)  # A ping with neither an argument nor a sender's id.
+    is_ping = models.BooleanField(default=False)  # It has neither an argument nor a sender's id.
 
     join = models.ForeignKey(Trigger, null=True, **LOOSE)
     join_input = models.CharField(max_length=220, default="")
@@ -72,7 +80,14 @@ class Decision(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["join", "join_key", "join_input"], condition=Q(status="waiting"), name="one_event_per_input"
-            )
+            ),
+            models.CheckConstraint(
+                condition=Q(status="queued", reason="", execution__isnull=False)
+                | Q(status="waiting", reason="join", join__isnull=False)
+                | Q(status="held", trigger__isnull=False) & ~Q(reason="")
+                | Q(status__in=("skipped", "refused")) & ~Q(reason=""),
+                name="decision_fits_its_status",
+            ),
         ]
         indexes = [
             models.Index(
@@ -102,7 +117,15 @@ class Decision(models.Model):
 
     @property
     def http_status(self) -> int:
-        return HTTP_STATUSES[self.reason] if self.status == "refused" else 200 if self.status == "skipped" else 202
+        if self.status == DecisionStatus.REFUSED:
+            return HTTP_STATUSES[self.reason]
+        return 200 if self.status == DecisionStatus.SKIPPED else 202
+
+    @property
+    def shown_details(self) -> dict[str, Any]:
+        """With the columns that users find among the details."""
+        more = {"slot": self.slot and rfc3339(self.slot), "force": self.force}
+        return {**self.details, **{key: value for key, value in more.items() if value}}
 
     def answer(self) -> dict[str, Any]:
         """What a caller is told. A refusal that is only counted has no id."""
@@ -114,7 +137,7 @@ class Decision(models.Model):
             "decision_id": self.id and str(self.id),
             "execution_id": self.execution_id and str(self.execution_id),
         }
-        return answer | ({"until": self.until and rfc3339(self.until)} if self.status == "held" else {})
+        return answer | ({"until": self.until and rfc3339(self.until)} if self.status == DecisionStatus.HELD else {})
 
 
 class ConsumedId(models.Model):

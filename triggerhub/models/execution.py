@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 from uuid import UUID
 
 from django.core.signing import BadSignature, Signer
@@ -7,18 +7,28 @@ from django.db import models
 from django.db.models import Q
 
 from triggerhub.jobs import JobSettings
+from triggerhub.models.backfill import Backfill
 from triggerhub.models.base import LOOSE, Scoped
 from triggerhub.models.job import Job, JobVersion, settings_of
 from triggerhub.models.source import Source
 from triggerhub.models.trigger import Trigger
+from triggerhub.values.clock import rfc3339
 from triggerhub.values.errors import NotFound
 from triggerhub.values.names import Address
+from triggerhub.values.statuses import IN_PROGRESS, UNFINISHED, Status
+
+
+def stored_statuses(shown: str) -> tuple[str, ...]:
+    return IN_PROGRESS if shown == Status.RUNNING else (shown,)
 
 
 class Executions(Scoped["Execution"]):
     def of(self, trigger: Trigger) -> Self:
         """An input's are those of its composite."""
         return self.filter(trigger=trigger.root_id or trigger.pk)
+
+    def shown_as(self, status: str) -> Self:
+        return self.filter(status__in=stored_statuses(status))
 
     def find(self, id: str | UUID) -> Execution:
         try:
@@ -27,40 +37,22 @@ class Executions(Scoped["Execution"]):
             raise NotFound(f"There is no execution '{id}'; it may have been archived.") from None
 
 
-class WithoutChecks(models.Manager["Execution"]):
-    def get_queryset(self) -> Executions:
-        return Executions(self.model, using=self._db).filter(is_check=False)
-
-
 class Rank(models.IntegerChoices):
     """Each worker keeps a few threads for the lower ranks."""
 
-    URGENT = 0, "a check or an alert"
+    URGENT = 0, "an alert"
     ALONE = 1, "its job's only one"
     ORDINARY = 2
 
 
 class Execution(models.Model):
-    """One run of a job.
+    """One run of a job. A worker may claim it once `run_at` has come; while it is claimed it has a lease instead."""
 
-    A worker may claim it once `run_at` has come. While it is claimed it has a lease instead. One that is running and
-    has a `run_at` is waiting for something else, and holds no worker.
-    """
-
-    STATUSES = ("queued", "running", "success", "failed", "stopped", "uncertain")
-    UNFINISHED = STATUSES[:2]
-    CLAIM = ("status", "run_at", "lease_until", "worker", "claims", "attempts", "started_at", "attempt_started_at")
-    STATE = (
-        *CLAIM,
-        "blocked",
-        "stop_requested",
-        "resume",
-        "outputs",
-        "details",
-        "steps",
-        "dead_letter",
-        "finished_at",
-        "size",
+    STATUSES = tuple(status.value for status in Status if status != Status.WAITING)  # As users see them.
+    FIXED = (  # Never changed once stored, so an update leaves them out.
+        *("namespace", "job", "job_name", "version", "trigger", "trigger_name", "trigger_type", "source", "decision"),
+        *("event_id", "caused_by", "depth", "slot", "backfill", "marks", "arguments", "timeout_ms", "queue"),
+        "created_at",
     )
 
     id = models.UUIDField(primary_key=True)
@@ -76,7 +68,9 @@ class Execution(models.Model):
     event_id = models.CharField(max_length=600)
     caused_by = models.ForeignKey("self", null=True, **LOOSE)
     depth = models.PositiveSmallIntegerField(default=0)
-    is_check = models.BooleanField(default=False)  # A look at a source. It is deleted when it ends.
+    slot = models.DateTimeField(null=True)
+    backfill = models.ForeignKey(Backfill, null=True, **LOOSE)
+    marks = models.JSONField(null=True)  # As for its decision.
     arguments = models.JSONField(default=dict)
     timeout_ms = models.PositiveIntegerField(null=True)
     queue = models.CharField(max_length=100)
@@ -90,11 +84,14 @@ class Execution(models.Model):
     claims = models.PositiveIntegerField(default=0)  # A result counts only for the claim that it came from.
     attempts = models.PositiveSmallIntegerField(default=0)
     stop_requested = models.BooleanField(default=False)
-    resume = models.JSONField(null=True)
+    resume = models.JSONField(null=True)  # What its job needs to go on with an attempt that has waited.
+    early_callback = models.JSONField(null=True)  # Status, outputs and error, if they came before it began to wait.
     outputs = models.JSONField(default=dict)
     details = models.JSONField(default=dict)
     steps = models.JSONField(default=list)
     dead_letter = models.BooleanField(default=False)
+    handled = models.BooleanField(default=False)  # A person has redriven or resolved it, so no late result counts.
+    redriven_as = models.ForeignKey("self", null=True, **LOOSE)
 
     created_at = models.DateTimeField()
     started_at = models.DateTimeField(null=True)
@@ -102,10 +99,23 @@ class Execution(models.Model):
     finished_at = models.DateTimeField(null=True)
     size = models.PositiveIntegerField(default=0)
 
-    objects = WithoutChecks.from_queryset(Executions)()
-    with_checks = Executions.as_manager()
+    objects = Executions.as_manager()
 
     class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(status="queued", blocked=True, run_at=None, lease_until=None)
+                | Q(status__in=("queued", "waiting"), blocked=False, run_at__isnull=False, lease_until=None)
+                | Q(status="running", blocked=False, run_at=None, lease_until__isnull=False)
+                | Q(finished_at__isnull=False, blocked=False, run_at=None, lease_until=None),
+                name="execution_cannot_be_stranded",
+            ),
+            models.CheckConstraint(
+                condition=Q(status__in=("queued", "running", "waiting"), finished_at=None, dead_letter=False)
+                | Q(status__in=("success", "failed", "stopped", "uncertain"), finished_at__isnull=False),
+                name="execution_ends_with_final_status",
+            ),
+        ]
         indexes = [
             models.Index(fields=["run_at", "id"], condition=Q(run_at__isnull=False), name="execution_claimable"),
             # By time rather than by id, or SQLite would take execution_job for it and walk all history.
@@ -135,7 +145,34 @@ class Execution(models.Model):
 
     @property
     def finished(self) -> bool:
-        return self.status not in self.UNFINISHED
+        return self.status not in UNFINISHED
+
+    @property
+    def shown_status(self) -> str:
+        return Status.RUNNING if self.status == Status.WAITING else self.status
+
+    @property
+    def waiting_for(self) -> str | None:
+        """Also during a worker's short look at the work that it waits for."""
+        return None if self.resume is None else self.settings.waits_for
+
+    @property
+    def shown_details(self) -> dict[str, Any]:
+        """With the columns that users find among the details."""
+        more = {
+            "slot": self.slot and rfc3339(self.slot),
+            "backfill": self.backfill_id,
+            "redriven_as": self.redriven_as_id and str(self.redriven_as_id),
+        }
+        return {**self.details, **{key: value for key, value in more.items() if value}}
+
+    @property
+    def awaits_late_result(self) -> bool:
+        return self.status == Status.UNCERTAIN and not self.handled
+
+    @property
+    def public_config(self) -> dict[str, Any]:
+        return self.settings.public_config
 
     @property
     def duration_ms(self) -> int | None:

@@ -1,84 +1,81 @@
-"""Facts about the hub as a whole."""
+"""Facts about the hub as a whole. Each has a table of one row, so that none waits for another's lock."""
 
-import os
-import socket
-from datetime import datetime, timedelta
 from typing import Self
 
 from django.db import connection, models
 
-from triggerhub.models.prepared import Param, prepared
+from triggerhub.models.prepared import prepared
 
 
-class Meter(models.Model):
-    """A number by name."""
+class SingleRow(models.Model):
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
 
-    DEFINITIONS = "definitions"  # Goes up with each change to them; its row is also their lock.
-    LEDGER_BYTES = "ledger bytes"
-    LEDGER_WARNED = "ledger warned"
-
-    name = models.CharField(max_length=50, primary_key=True)
-    value = models.BigIntegerField(default=0)
+    class Meta:
+        abstract = True
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="%(class)s_has_one_row")]
 
     def __str__(self) -> str:
-        return self.name
+        return str(self._meta.verbose_name)
 
     @classmethod
-    def read(cls, name: str) -> int:
-        return next((value for (value,) in _meter_reading()(name=name)), 0)
+    def get(cls) -> Self | None:
+        return cls._default_manager.first()
 
     @classmethod
-    def add(cls, name: str, amount: int) -> None:
+    def put(cls, **columns: object) -> None:
+        cls._default_manager.update_or_create(id=1, defaults=columns)
+
+
+class SingleNumber(SingleRow):
+    """Zero while it has no row."""
+
+    value = models.BigIntegerField(default=0)
+
+    class Meta(SingleRow.Meta):
+        abstract = True
+
+    @classmethod
+    def read(cls) -> int:
+        return next((value for (value,) in _value_of(cls)()), 0)
+
+    @classmethod
+    def add(cls, amount: int) -> None:
+        """The row stays locked until the transaction ends."""
         with connection.cursor() as cursor:
             cursor.execute(
-                "INSERT INTO triggerhub_meter AS meter (name, value) VALUES (%s, %s)"
-                " ON CONFLICT (name) DO UPDATE SET value = meter.value + excluded.value",
-                [name, amount],
+                f"INSERT INTO {cls._meta.db_table} AS stored (id, value) VALUES (1, %s)"
+                " ON CONFLICT (id) DO UPDATE SET value = stored.value + excluded.value",
+                [amount],
             )
-
-    @classmethod
-    def lock(cls, name: str) -> None:
-        """Until the transaction ends."""
-        cls.add(name, 0)
-
-    @classmethod
-    def set(cls, name: str, value: int) -> None:
-        cls.objects.update_or_create(pk=name, defaults={"value": value})
 
 
 @prepared
-def _meter_reading() -> models.QuerySet[Meter, tuple[int]]:
-    return Meter.objects.filter(pk=Param("name")).values_list("value")
+def _value_of(model: type[SingleNumber]) -> models.QuerySet[SingleNumber, tuple[int]]:
+    return model._default_manager.values_list("value")
 
 
-class Processes(models.QuerySet["Process"]):
-    def alive(self, now: datetime) -> Self:
-        return self.filter(seen_at__gt=now - 3 * Process.HEARTBEAT)
+class DefinitionsVersion(SingleNumber):
+    """Goes up with each change to the definitions, so that processes know when to read them again."""
+
+    @classmethod
+    def advance(cls) -> None:
+        cls.add(1)
+
+    @classmethod
+    def lock(cls) -> None:
+        """Nobody else changes a definition until this transaction ends."""
+        cls.add(0)
 
 
-class Process(models.Model):
-    """One role of a running process."""
+class LedgerSize(SingleNumber):
+    """In bytes. It has a row only while the ledger has a limit."""
 
-    HEARTBEAT = timedelta(seconds=5)
 
-    id = models.CharField(max_length=200, primary_key=True)
-    role = models.CharField(max_length=10)  # web, worker or beat.
-    details = models.JSONField(default=dict)
-    started_at = models.DateTimeField()
-    seen_at = models.DateTimeField()
+class LedgerWarning(SingleRow):
+    """Has a row from when the hub says that the ledger is nearly full until it no longer is."""
 
-    objects = Processes.as_manager()
 
-    def __str__(self) -> str:
-        return self.id
+class LeaseCheck(SingleRow):
+    """When a scheduler last looked for leases that had run out."""
 
-    @property
-    def exists_still(self) -> bool:
-        """False for one on this machine that was killed too recently for its heartbeat to show it."""
-        host, _, pid = self.id.partition("@")[2].rpartition(":")
-        try:
-            if host == socket.gethostname()[:100]:
-                os.kill(int(pid), 0)
-        except OSError as error:
-            return not isinstance(error, ProcessLookupError)
-        return True
+    at = models.DateTimeField()

@@ -6,7 +6,7 @@ from django.db import models
 
 from triggerhub.jobs import KINDS, JobSettings
 from triggerhub.models.base import Addressed, Named
-from triggerhub.models.counting import COUNTING, Counting
+from triggerhub.models.counting import Counting
 from triggerhub.models.source import Source
 
 
@@ -30,7 +30,7 @@ def settings_of(version_id: str) -> JobSettings:
 
 
 class Job(Named, Counting):
-    STATE = (*COUNTING, "active")
+    FIXED = ("namespace", "name", "created_at", "kind", "version", "source")  # Only saving a definition writes these.
 
     kind = models.CharField(max_length=20)
     version = models.ForeignKey(JobVersion, models.PROTECT, related_name="+")
@@ -40,6 +40,12 @@ class Job(Named, Counting):
     objects = Addressed["Job"].as_manager()
 
     class Meta(Named.Meta):
+        constraints = [
+            *Named.Meta.constraints,
+            models.CheckConstraint(
+                condition=models.Q(active__lte=models.F("unfinished")), name="job_active_are_unfinished"
+            ),
+        ]
         indexes = [
             models.Index(fields=["overdue_at"], condition=models.Q(overdue_at__isnull=False), name="job_overdue")
         ]

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 
 from triggerhub.models.cache import until_definitions_change
-from triggerhub.models.hub import Process
+from triggerhub.models.process import Process
 from triggerhub.models.trigger import Trigger
 
 

@@ -8,13 +8,10 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection, models
-from django.db.backends.utils import CursorWrapper
 from django.db.models import Expression, Lookup, QuerySet
-from django.db.models.base import ModelState
-from django.db.models.query import ModelIterable
-from django.db.models.sql import Query
 from pydantic_core import from_json
-lazy from psycopg import Cursor
+
+from triggerhub.models.django_internals import compile_query, is_subquery, loaded_row, planning_cursor
 
 READERS: dict[str, dict[str, Callable[[Any], Any]]] = {
     "postgresql": {"JSONField": from_json},
@@ -37,17 +34,14 @@ class Prepared[R]:
     """For a query set of plain columns: whole rows, `only` some, or a `values_list`."""
 
     def __init__(self, rows: QuerySet[Any, R]) -> None:
-        compiler = rows.query.get_compiler(connection=connection)
-        self._sql, self._params = compiler.as_sql()
-        fields = [column.target for column, *_ in compiler.select]
+        self._sql, self._params, fields, self._model = compile_query(rows)
         readers = [READERS[connection.vendor].get(stored_type(field)) for field in fields]
         self._readers = [(index, read) for index, read in enumerate(readers) if read]
         self._names = [field.attname for field in fields]
-        self._model = rows.model if rows._iterable_class is ModelIterable else None
 
     def __call__(self, **given: Any) -> list[R]:
         params = [bindable(given[param.name]) if isinstance(param, Param) else param for param in self._params]
-        with hot_cursor() as cursor:
+        with planning_cursor() as cursor:
             cursor.execute(self._sql, params)
             return [self._row(list(values)) for values in cursor.fetchall()]
 
@@ -55,28 +49,13 @@ class Prepared[R]:
         for index, read in self._readers:
             if values[index] is not None:
                 values[index] = read(values[index])
-        if self._model is None:
-            return values
-        row = object.__new__(self._model)
-        row.__dict__.update(zip(self._names, values, strict=True), _state=ModelState())
-        row._state.adding, row._state.db = False, connection.alias
-        return row
+        return loaded_row(self._model, self._names, values) if self._model else values
 
 
 def prepared[**P, R](build: Callable[P, QuerySet[Any, R]]) -> Callable[P, Prepared[R]]:
     """The function's own arguments shape the query, so they should take few values."""
     compile: Any = lru_cache(maxsize=512)(wraps(build)(lambda *shape: Prepared(build(*shape))))  # type: ignore[call-arg]
     return compile  # type: ignore[no-any-return]
-
-
-def hot_cursor() -> CursorWrapper:
-    """On PostgreSQL its statements are planned once for each connection; Django's own cursors plan each anew."""
-    if connection.vendor != "postgresql" or connection.queries_logged:  # Django can only log its own.
-        return connection.cursor()
-    connection.ensure_connection()
-    with connection.wrap_database_errors:
-        cursor: CursorWrapper = connection._prepare_cursor(Cursor(connection.connection))  # type: ignore[attr-defined]
-    return cursor
 
 
 def stored_type(field: Any) -> str:
@@ -107,7 +86,7 @@ class Among(Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
-        if isinstance(self.rhs, Query):
+        if is_subquery(self.rhs):
             select, more = compiler.compile(self.rhs)
             test = f"= ANY(ARRAY{select})" if connection.vendor == "postgresql" else f"IN {select}"
             return f"{column} {test}", (*params, *more)

@@ -1,21 +1,25 @@
 import json
 from datetime import datetime
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
 
-from triggerhub.models.base import LOOSE, Addressed, Named
-from triggerhub.models.counting import COUNTING, Counting
+from triggerhub.models.base import Addressed, Named
+from triggerhub.models.counting import Counting
 from triggerhub.models.job import Job
-from triggerhub.models.source import Profile, Source
+from triggerhub.models.source import Source
 from triggerhub.triggers import TYPES, TriggerSettings
-from triggerhub.triggers.upstream import job_topic
+from triggerhub.triggers.timing import Timer
+from triggerhub.triggers.topics import job_topic
+from triggerhub.values.statuses import FAILURES
 
 STATUSES = ("active", "failed", "cooldown", "disabled")
-FAILURES = ("failed", "uncertain")
+DEADLINES = ("next_check_at", "release_at", "join_due_at", "overdue_at")
+_deadlines = attrgetter(*DEADLINES)
 
 
 def has_status(status: str, now: datetime) -> Q:
@@ -51,11 +55,8 @@ def _parse(spec: str) -> TriggerSettings:
 
 
 class Trigger(Named, Counting):
-    STATE = (
-        *COUNTING,
-        *("enabled", "next_slot", "release_at", "join_due_at", "due_at", "cooldown_until", "failures", "held"),
-        *("waiting", "last_evaluation_at", "last_success_slot", "error", "recent", "counters"),
-        *("next_check_at", "checking", "baseline_id", "fired_id"),
+    FIXED = (  # Only saving a definition writes these.
+        *("namespace", "name", "created_at", "type", "spec", "job", "source", "parent", "root", "declared_enabled"),
     )
 
     _parsed: tuple[str, TriggerSettings] | None = None
@@ -70,23 +71,19 @@ class Trigger(Named, Counting):
 
     enabled = models.BooleanField(default=True)
     next_slot = models.DateTimeField(null=True)
-    next_check_at = models.DateTimeField(null=True)  # That slot's start, with jitter; or the next look at its source.
+    next_check_at = models.DateTimeField(null=True)  # That slot's start, with jitter; or its next poll.
     release_at = models.DateTimeField(null=True)  # When held events may be free.
     join_due_at = models.DateTimeField(null=True)  # When an open join may expire or be overdue.
-    due_at = models.DateTimeField(null=True)  # Its soonest duty, which the scheduler looks up.
+    due_at = models.DateTimeField(null=True)  # The soonest of its deadlines, which the scheduler looks up.
     cooldown_until = models.DateTimeField(null=True)  # Kept when past: what was held by then runs as one batch.
     failures = models.PositiveIntegerField(default=0)
     held = models.PositiveIntegerField(default=0)
     waiting = models.PositiveIntegerField(default=0)
     last_evaluation_at = models.DateTimeField(null=True)
     last_success_slot = models.DateTimeField(null=True)
-    error = models.TextField(default="")  # Why its last check broke, or an event of the hub's was refused.
+    error = models.TextField(default="")  # Why its last poll failed, or an event of the hub's was refused.
     recent = models.CharField(max_length=20, default="")  # A letter for each of its last results, oldest first.
     counters = models.JSONField(default=dict)  # Decisions so far, by "status" or "status.reason".
-
-    checking = models.BooleanField(default=False)
-    baseline = models.ForeignKey(Profile, null=True, **LOOSE)
-    fired = models.ForeignKey(Profile, null=True, **LOOSE)  # Has fired, and does not fire again.
 
     objects = Triggers.as_manager()
 
@@ -101,6 +98,11 @@ class Trigger(Named, Counting):
         if self._parsed is None or self._parsed[0] is not self.spec:
             self._parsed = self.spec, _parse(self.spec)
         return self._parsed[1]
+
+    @classmethod
+    def for_direct_run(cls, job: Job) -> Self:
+        """Stands in, unsaved, for the trigger of a job that is run by hand."""
+        return cls(namespace=job.namespace, type="manual", spec='{"type": "manual"}', job_id=job.pk)
 
     def define(self, spec: str, settings: TriggerSettings) -> None:
         """With the settings that the spec was made from, which then need no parsing."""
@@ -117,11 +119,19 @@ class Trigger(Named, Counting):
     def cooling_down(self, now: datetime) -> bool:
         return self.cooldown_until is not None and now < self.cooldown_until
 
-    def soonest_duty(self) -> datetime | None:
-        return min(filter(None, (self.next_check_at, self.release_at, self.join_due_at, self.overdue_at)), default=None)
+    @property
+    def timer(self) -> Timer:
+        return Timer(self.next_check_at, self.next_slot)
+
+    @timer.setter
+    def timer(self, timer: Timer) -> None:
+        self.next_check_at, self.next_slot = timer
+
+    def soonest_deadline(self) -> datetime | None:
+        return min(filter(None, _deadlines(self)), default=None)
 
     def status(self, now: datetime) -> str:
-        """The one that matters most."""
+        """Of the statuses that apply, the one to show."""
         if not self.enabled:
             return "disabled"
         return "failed" if self.failed else "cooldown" if self.cooling_down(now) else "active"

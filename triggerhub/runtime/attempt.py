@@ -17,9 +17,9 @@ from triggerhub.models import Execution, Secret, Source
 from triggerhub.models.cache import until_definitions_change
 from triggerhub.models.links import link
 from triggerhub.models.secret import secret_values
-from triggerhub.runtime.profiling import check_source
 from triggerhub.values.errors import HubError
 from triggerhub.values.masking import Masker
+from triggerhub.values.statuses import Status
 
 logger = logging.getLogger(__name__)
 OWN_VARIABLES = ("TRIGGERHUB_", "DJANGO_SETTINGS_MODULE", "CELERY_LOG_", "_MP_FORK_")
@@ -47,11 +47,11 @@ class Attempt:
 
     def _prepare(self, execution: Execution, now: datetime) -> Context:
         settings = execution.settings
-        secrets = {} if execution.is_check else _secrets(execution.namespace, frozenset(settings.secret_names))
+        secrets = _secrets(execution.namespace, frozenset(settings.secret_names))
         values = {f"secrets.{name}": value for name, value in secrets.items()}
         if settings.waits:
             values["callback.token"] = execution.callback_token()
-        if execution.is_check or settings.kind == "validation":
+        if settings.reads_source:
             self._source = Source.objects.filter(pk=execution.source_id or 0).first()
         source = self._source.settings if self._source else None
         source_secrets = (
@@ -89,9 +89,9 @@ class Attempt:
         except Stopped:
             outcome = self._stopped()
         except (JobError, HubError) as error:
-            outcome = Outcome("failed", error=str(error))
+            outcome = Outcome(Status.FAILED, error=str(error))
         except Exception as error:
-            outcome = Outcome("failed", error=f"{type(error).__name__}: {error}")
+            outcome = Outcome(Status.FAILED, error=f"{type(error).__name__}: {error}")
             logger.error("Execution %s broke: %s", self.execution.id, self._masker.mask(outcome.error))
         if self._source:
             outcome.details["source"] = self._source.name
@@ -101,8 +101,6 @@ class Attempt:
     def _perform(self) -> Outcome:
         if self._problem:
             raise self._problem
-        if self.execution.is_check:
-            return check_source(self._source, self._context)
         if not self.execution.stop_requested:
             return self.execution.settings.run(self._context)
         try:
@@ -112,17 +110,17 @@ class Attempt:
         raise Stopped
 
     def _stopped(self) -> Outcome:
-        if not self.cut_short or self.execution.is_check:
-            return Outcome("stopped")
+        if not self.cut_short:
+            return Outcome(Status.STOPPED)
         if self.execution.resume is not None:  # The work goes on elsewhere, and another worker can watch it.
-            return Outcome("waiting", resume=self.execution.resume)
-        return Outcome("failed", error="Its worker shut down before it had finished.")
+            return Outcome(Status.WAITING, resume=self.execution.resume)
+        return Outcome(Status.FAILED, error="Its worker shut down before it had finished.")
 
     def _masked(self, outcome: Outcome) -> Outcome:
         mask = self._masker.mask
         return replace(
             outcome,
-            outputs=outcome.outputs if self.execution.is_check else mask(outcome.outputs),
+            outputs=mask(outcome.outputs),
             error=mask(outcome.error)[:MAX_ERROR_LENGTH],
             details=mask(outcome.details),
             events={type: mask(message) for type, message in outcome.events.items()},

@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable
 from uuid import UUID
 
-from triggerhub.engine.runs import completion, dispatch
+from triggerhub.engine.runs import claims
 from triggerhub.engine.store.transactions import release_connection, writing
 from triggerhub.models import Execution, LogPart
 from triggerhub.runtime.attempt import Attempt
+from triggerhub.values.statuses import Status
 
 EVERY_SECONDS = 0.4
 RENEW_SECONDS = 3
@@ -22,20 +23,20 @@ class LeaseRenewer:
 
     def step(self) -> float:
         running = self._attempts()
-        seasoned = [attempt for attempt in running if attempt in self._stored]  # Most end before they need any of this.
+        older = [attempt for attempt in running if attempt in self._stored]  # Most end before they need any of this.
         self._stored = {attempt: self._stored.get(attempt, 0) for attempt in running}
-        if seasoned:
-            self._pass_on_stops(seasoned)
-            self._write(seasoned)
+        if older:
+            self._pass_on_stops(older)
+            self._write(older)
             release_connection()
         return EVERY_SECONDS
 
     def _pass_on_stops(self, attempts: list[Attempt]) -> None:
-        rows = Execution.with_checks.filter(pk__among=[attempt.execution.id for attempt in attempts])
-        current: dict[UUID, Execution] = rows.only("status", "claims", "stop_requested", "details").in_bulk()
+        rows = Execution.objects.filter(pk__among=[attempt.execution.id for attempt in attempts])
+        current: dict[UUID, Execution] = rows.only("status", "claims", "stop_requested", "handled").in_bulk()
         for attempt in attempts:
             row = current.get(attempt.execution.id)
-            wanted = row and (row.status == "running" or completion.awaits_late_result(row))
+            wanted = row and (row.status == Status.RUNNING or row.awaits_late_result)
             if not (row and wanted) or row.stop_requested or row.claims != attempt.execution.claims:
                 attempt.stop.set()
 
@@ -44,8 +45,8 @@ class LeaseRenewer:
         if not grown and time.monotonic() - self._renewed_at < RENEW_SECONDS:
             return
         with writing():
-            # Holding these rows keeps a log so far from landing on top of the whole one.
-            ours = dispatch.renew(self._worker, [attempt.execution.id for attempt in attempts])
+            # These rows stay locked, so that a partial log cannot overwrite the finished run's whole one.
+            ours = claims.renew(self._worker, [attempt.execution.id for attempt in attempts])
             LogPart.store((attempt.execution, attempt.log.text()) for attempt in grown if attempt.execution.id in ours)
         self._renewed_at = time.monotonic()
         self._stored |= grown

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Q
 
-from triggerhub.engine.runs import completion, dispatch
+from triggerhub.engine.runs import claims, completion
 from triggerhub.engine.runs.completion import Result
 from triggerhub.engine.scope import settle, unit_of_work
 from triggerhub.engine.store import wake
@@ -26,6 +26,8 @@ from triggerhub.runtime.attempt import Attempt
 from triggerhub.runtime.heartbeat import Heartbeat
 from triggerhub.runtime.lease_renewer import LeaseRenewer
 from triggerhub.runtime.loop import Resilient
+from triggerhub.runtime.poller import Poller
+from triggerhub.values.statuses import Status
 
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
@@ -45,6 +47,7 @@ class Worker:
         self._threads = threads or settings.HUB_WORKER_THREADS
         self._heartbeat = Heartbeat("worker")
         self._announces = only is None
+        self._poller = Poller(self._wanted, self._threads) if only is None else None
         self._pool = ThreadPoolExecutor(self._threads + 2 * RESERVED_THREADS, "job")
         self._attempts: dict[int, Attempt] = {}
         """Until their results are stored, by the identity of the execution that was claimed."""
@@ -65,6 +68,8 @@ class Worker:
     def start(self) -> None:
         wake.local_workers.append(self.poke)
         self._dispatcher.start()
+        if self._poller:
+            self._poller.start()
         threading.Thread(target=self._renew_leases, name="lease renewer", daemon=True).start()
 
     def poke(self, queues: set[str]) -> set[str]:
@@ -77,6 +82,8 @@ class Worker:
     def stop(self, hurry: Callable[[], bool] = lambda: False) -> None:
         """Claim nothing more, let what runs finish within the grace time, and then end it."""
         self._claiming = False
+        if self._poller:
+            self._poller.stop()
         if self.busy:
             logger.info(
                 "Waiting up to %d s for %d running jobs; again to end them now.", settings.HUB_SHUTDOWN_GRACE, self.busy
@@ -117,7 +124,7 @@ class Worker:
         if self._announces:
             self._heartbeat.pulse(queues=sorted(self._queues or ["*"]), threads=self._threads, busy=self.busy)
         if not (poked or self._results or self._unsure):
-            offered = dispatch.next_offer(self._wanted)
+            offered = claims.next_offer(self._wanted)
             if offered is None or (seconds := (offered - clock.now()).total_seconds()) > POLL_SECONDS:
                 return POLL_SECONDS
             if seconds > 0:
@@ -141,7 +148,7 @@ class Worker:
             now = clock.now()
             claimed = self._lost_claims() if was_unsure else []
             if self._claiming:
-                claimed += dispatch.claim(self._heartbeat.id, self._wanted, self._rooms(taken=len(claimed)), now)
+                claimed += claims.claim(self._heartbeat.id, self._wanted, self._rooms(taken=len(claimed)), now)
                 if not (claimed or results):
                     claimed = self._claim_for_idle_job(now)
             attempts = [Attempt(execution, now) for execution in claimed]
@@ -165,7 +172,7 @@ class Worker:
     def _lost_claims(self) -> list[Execution]:
         known = {(attempt.execution.id, attempt.execution.claims) for attempt in self._attempts.values()}
         return [
-            row for row in dispatch.leased_to(self._heartbeat.id) if (row.id, row.claims) not in known | self._abandoned
+            row for row in claims.leased_to(self._heartbeat.id) if (row.id, row.claims) not in known | self._abandoned
         ]
 
     def _claim_for_idle_job(self, now: datetime) -> list[Execution]:
@@ -173,22 +180,22 @@ class Worker:
         if not self._threads <= self.busy < self._threads + RESERVED_THREADS:
             return []
         idle = ~Q(job__in={attempt.execution.job_id for attempt in self._attempts.values()})
-        return dispatch.claim(self._heartbeat.id, self._wanted & idle, [dispatch.Room(Rank.ORDINARY, 1)], now)
+        return claims.claim(self._heartbeat.id, self._wanted & idle, [claims.Room(Rank.ORDINARY, 1)], now)
 
-    def _rooms(self, taken: int) -> list[dispatch.Room]:
+    def _rooms(self, taken: int) -> list[claims.Room]:
         free = self._threads - self.busy + len(self._results) - taken
-        return [dispatch.Room(rank, free + index * RESERVED_THREADS) for index, rank in enumerate(reversed(Rank))]
+        return [claims.Room(rank, free + index * RESERVED_THREADS) for index, rank in enumerate(reversed(Rank))]
 
     def _run(self, attempt: Attempt) -> None:
         self._results.append(attempt.run())
         self._poked.set()
 
     def _give_up_on(self, result: Result, error: Exception) -> None:
-        """Try once more with a bare failure. After that it is left alone: it ran, so it must not start again."""
+        """Try to store only that it failed. If that fails too it is left alone: it ran, so it must not start again."""
         cause = f"Its result could not be stored: {type(error).__name__}"
         self._results.popleft()
         if result.outcome.error == cause:
             del self._attempts[id(result.execution)]
             self._abandoned.add((result.execution.id, result.execution.claims))
         else:
-            self._results.append(Result(result.execution, Outcome("failed", error=cause, conclusive=True)))
+            self._results.append(Result(result.execution, Outcome(Status.FAILED, error=cause, conclusive=True)))

@@ -1,13 +1,15 @@
 """What every type of trigger has."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
+from triggerhub.triggers.timing import Due, Step, Timer
 from triggerhub.values.durations import Duration, parse_duration
+from triggerhub.values.events import Event, Notice
 from triggerhub.values.limits import Count, Limits
 from triggerhub.values.names import Address, Name, Reference
 from triggerhub.values.paths import Filter, Mapped
@@ -45,9 +47,25 @@ class Topic(NamedTuple):
     exclusive: bool = False
 
 
+class Heard(NamedTuple):
+    """What a trigger makes of one of the hub's own events."""
+
+    payload: dict[str, Any]
+    input: str = ""
+    filtered: str = ""
+    """Why it does not count, if it does not."""
+    asked_for: bool = False
+    """The trigger follows this very job's success, which even an alert may do after an alert."""
+
+
 class TriggerSettings(Settings):
     color: ClassVar[str]
     default_cooldown: ClassVar[float] = 0
+    recurs: ClassVar[bool] = False
+    """It comes round again by itself, so one failed attempt is no dead letter."""
+    needs_source: ClassVar[bool] = False
+    may_loop: ClassVar[bool] = False
+    """It can close a cycle that saving does not see, so its chains are watched for branching."""
 
     type: str
     job: Reference | None = None
@@ -105,6 +123,15 @@ class TriggerSettings(Settings):
     def mapping(self, input: str = "") -> Mapping[str, Mapped]:
         return self.map
 
+    def mapped_names(self) -> Iterator[tuple[str, str]]:
+        """The place and name of each argument that it maps."""
+        return (("map", name) for name in self.map)
+
+    @property
+    def key_names(self) -> list[str]:
+        """The arguments on which its inputs must agree."""
+        return []
+
     def supplied(self) -> dict[str, bool]:
         """The arguments that it gives, each with whether every firing has it."""
         return supplied_by(self.mapping()) | dict.fromkeys(self.arguments, True)
@@ -123,6 +150,27 @@ class TriggerSettings(Settings):
     def timing(self) -> object:
         """Equal for two definitions that are due at the same times."""
         return None
+
+    def arm(self, now: datetime, trigger_id: int) -> Timer:
+        """When it first comes due, if it starts now."""
+        return Timer()
+
+    def fall_due(self, due: Due) -> Step:
+        return Step(Timer())
+
+    def hear(self, notice: Notice[Any], namespace: str) -> Heard | None:
+        """Called for the hub's own events under its topics. `namespace` is the trigger's."""
+        return None
+
+    def hears(self, name: str) -> bool:
+        """Whether it takes an event of this name from a caller."""
+        return False
+
+    def fired_by_hand(
+        self, event: Event, namespace: str, now: Callable[[], datetime], last_success_slot: datetime | None
+    ) -> Event:
+        """The event, with what a real one of this type would have."""
+        return event
 
     @property
     def secret_names(self) -> set[str]:

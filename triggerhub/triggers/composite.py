@@ -30,6 +30,7 @@ Input = Annotated[
 class CompositeTrigger(Joining):
     color = "purple"
     default_cooldown = 300
+    may_loop = True
 
     type: Literal["composite"] = "composite"
     mode: Mode = "and"

@@ -1,17 +1,28 @@
 from datetime import timedelta
-from typing import Literal
+from typing import Any, Literal
+from uuid import uuid7
 
 from pydantic import Field
 
+from triggerhub.sources.comparison import compare
 from triggerhub.sources.settings import Thresholds
-from triggerhub.triggers.base import Period, TriggerSettings, WhenBusy
+from triggerhub.triggers.base import Period, WhenBusy
+from triggerhub.triggers.polling import Cursor, Found, PollContext, Polled, Polling
 from triggerhub.values.data import Text
 from triggerhub.values.durations import format_duration
 
+MOST_CHANGES = 50
+LONGEST_REUSE = timedelta(minutes=1)
 
-class DataChangeTrigger(TriggerSettings):
+
+class DataChangeTrigger(Polling):
+    """Its cursor holds two profiles' ids: the `baseline`, and the one that has `fired` and does not fire again."""
+
     color = "amber"
     default_cooldown = 300
+    recurs = True
+    needs_source = True
+    polls_while_busy = False
 
     type: Literal["data_change"] = "data_change"
     every: Period = timedelta(minutes=5)
@@ -28,6 +39,33 @@ class DataChangeTrigger(TriggerSettings):
     @property
     def timing(self) -> object:
         return self.every, self.thresholds, self.columns
+
+    def poll(self, context: PollContext) -> Polled:
+        cursor, profiles = context.cursor, context.profiles
+        present = profiles.current(reuse_for=min(self.every / 2, LONGEST_REUSE))
+        baseline = profiles.get(cursor.get("baseline"))
+        if baseline is None:
+            return Polled(cursor | {"baseline": present.id}, message="Stored the first baseline.")
+        measures = compare(baseline.value, present.value, self.thresholds, self.columns)
+        changes = [measure.dump() for measure in measures if measure.exceeded][:MOST_CHANGES]
+        if not changes:
+            return Polled({"baseline": baseline.id}, message="No metric passed its threshold.")
+        if (fired := profiles.get(cursor.get("fired"))) and fired.value.digest == present.value.digest:
+            return Polled(cursor, message="This change has fired already.")
+        payload = {"source": context.source_name, "changes": changes, "row_count": present.value.row_count}
+        change = Found(f"profile:{uuid7()}", payload, {"changes": changes}, mark=present.id)
+        return Polled(cursor | {"fired": present.id}, [change])
+
+    def after_run(self, cursor: Cursor, mark: Any, succeeded: bool, may_repeat: bool) -> Cursor:
+        if succeeded and cursor:  # An empty one means that the source has been changed for another.
+            return cursor | {"baseline": max(mark, cursor["baseline"])}
+        return {"baseline": cursor["baseline"]} if may_repeat and cursor.get("fired") == mark else cursor
+
+    def profiles_in(self, cursor: Cursor) -> set[int]:
+        return set(cursor.values())
+
+    def waits_at(self, cursor: Cursor) -> str:
+        return "has fired for the present change already" if "fired" in cursor else "waits for its source to change"
 
     def summary(self) -> str:
         return f"When its source changes, checked every {format_duration(self.every, ' ')}"

@@ -1,16 +1,17 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from triggerhub.triggers.base import Topic, TriggerSettings
-from triggerhub.values.events import EventPatterns, any_match
+from triggerhub.triggers.base import Heard, Topic, TriggerSettings
+from triggerhub.triggers.topics import pattern_topic
+from triggerhub.values.events import EventPatterns, Notice, any_match
 from triggerhub.values.names import Name
-
-TOPIC_SEGMENTS = 4
+from triggerhub.values.roles import EVERYWHERE
 
 
 class EventTrigger(TriggerSettings):
     color = "cyan"
+    may_loop = True
 
     type: Literal["event"] = "event"
     events: Annotated[EventPatterns, Field(min_length=1)]
@@ -19,8 +20,7 @@ class EventTrigger(TriggerSettings):
     """Other namespaces whose executions, triggers and sources it hears about; * for all."""
 
     def topics(self, namespace: str) -> list[Topic]:
-        stems = {_stem(pattern) for pattern in self.events}
-        return [Topic(f"event {stem}") for stem in stems]
+        return [Topic(name) for name in set(map(pattern_topic, self.events))]
 
     def foreign_namespaces(self) -> set[str]:
         return set(self.namespaces)
@@ -28,20 +28,15 @@ class EventTrigger(TriggerSettings):
     def hears(self, name: str) -> bool:
         return any_match(self.events, name)
 
+    def hear(self, notice: Notice[Any], namespace: str) -> Heard | None:
+        heard = {namespace, EVERYWHERE, *self.namespaces}
+        if not self.hears(notice.type) or heard.isdisjoint((notice.namespace, "*")):
+            return None
+        known = {key: value for key, value in notice.payload.items() if value is not None}
+        return Heard({**known, "type": notice.type, "namespace": notice.namespace, "url": notice.url()})
+
     def awaited(self) -> str:
         return f"an event named {' or '.join(self.events)}"
 
     def summary(self) -> str:
         return f"On {', '.join(self.events)}"
-
-
-def _stem(pattern: str) -> str:
-    """A plain name, or else the whole segments before its first *."""
-    literal, star, _ = pattern.partition("*")
-    return ".".join([*literal.split(".")[:-1][:TOPIC_SEGMENTS], star]) if star else literal
-
-
-def event_topics(name: str) -> list[str]:
-    """Every topic under which a trigger that hears this name can be filed."""
-    segments = name.split(".")[:-1][:TOPIC_SEGMENTS]
-    return [f"event {name}", *(f"event {'.'.join([*segments[:end], '*'])}" for end in range(len(segments) + 1))]

@@ -30,6 +30,10 @@ class Joining(TriggerSettings):
     def join(self) -> Join | None:
         return Join(tuple(self.inputs()), tuple(self.key), self.within) if self.mode == "and" else None
 
+    @property
+    def key_names(self) -> list[str]:
+        return self.key
+
     def supplied(self) -> dict[str, bool]:
         inputs = self.inputs().values()
         enough = any if self.mode == "and" else all

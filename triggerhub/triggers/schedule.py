@@ -1,19 +1,30 @@
 """What cron and interval triggers share: slots, and the payload of each."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import islice, takewhile
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from triggerhub.triggers.base import TriggerSettings, WhenBusy
+from triggerhub.triggers.timing import Due, Step, Timer
 from triggerhub.values.clock import Zone, rfc3339
 from triggerhub.values.durations import Duration
+from triggerhub.values.events import Event, Sender
+from triggerhub.values.statuses import Reason
+
+TICK = timedelta(microseconds=1)
+MOST_COUNTED = 3000  # Counting cron slots means finding each.
+MOST_HELD = 1000  # Under `catch_up: all`, further slots stay due until these have run.
 
 
 class Schedule(TriggerSettings):
     """`anchor`, below, is any one slot. An interval counts from it; cron has no use for it."""
+
+    recurs = True
 
     timezone: Zone = "UTC"
     """The zone of the schedule and of the times in its payload."""
@@ -50,6 +61,64 @@ class Schedule(TriggerSettings):
 
     def payload(self, slot: datetime, last_success: datetime | None) -> dict[str, Any]:
         return _payload(self.timezone, slot, self.slot_before(slot, slot), last_success)
+
+    def slot_event(self, trigger_id: int, slot: datetime, last_success: datetime | None) -> Event:
+        return Event(
+            self.type,
+            trigger_id,
+            id=slot_id(slot),
+            sender=Sender.CLOCK,
+            payload=self.payload(slot, last_success),
+            max_parallel=int(self.catch_up == "all"),
+            slot=slot,
+        )
+
+    def fired_by_hand(
+        self, event: Event, namespace: str, now: Callable[[], datetime], last_success_slot: datetime | None
+    ) -> Event:
+        if not isinstance(event.payload, dict | None):
+            return event
+        payload = self.payload(now().replace(microsecond=0), last_success_slot)
+        return replace(event, payload=payload | (event.payload or {}))
+
+    def arm(self, now: datetime, trigger_id: int) -> Timer:
+        return self._timer(self.slot_after(now, anchor=now.replace(microsecond=0)), trigger_id)
+
+    def _timer(self, slot: datetime, trigger_id: int) -> Timer:
+        return Timer(self.start_of(slot, trigger_id), slot)
+
+    def fall_due(self, due: Due) -> Step:
+        first, now, id = due.timer.slot, due.now, due.trigger_id
+        assert first
+        if not due.has_room or (self.catch_up == "all" and due.held >= MOST_HELD):
+            return Step(Timer(now + timedelta(seconds=1), first))
+        missed: list[Event] = []
+        if self.catch_up == "all":
+            slots = list(islice(takewhile(lambda slot: slot <= now, self.slots_from(first)), due.most_events))
+            following = self.slot_after(slots[-1], first)
+        else:
+            following = self.slot_after(now, first)
+            latest = first if self.slot_after(first, first) > now else self.slot_before(now + TICK, first)
+            runs = self.catch_up == "latest" or self.start_of(latest, id) >= due.awake_since
+            slots = [latest] if runs else []
+            missed = self._missed(id, first, before=latest if runs else following)
+        events = [self.slot_event(id, slot, due.last_success_slot) for slot in slots]
+        return Step(self._timer(following, id), missed + events)
+
+    def _missed(self, trigger_id: int, first: datetime, before: datetime) -> list[Event]:
+        """One event for all the slots from `first` up to an instant, if there are any."""
+        if first >= before:
+            return []
+        count, last = self.count_slots(first, before, MOST_COUNTED), self.slot_before(before, first)
+        amount = f"{'At least ' if count == MOST_COUNTED else ''}{count} slot{'s were' if count > 1 else ' was'}"
+        event = Event(self.type, trigger_id, id=f"missed:{rfc3339(first)}", sender=Sender.CLOCK)
+        event.verdict = Reason.MISSED, f"{amount} missed, from {rfc3339(first)} to {rfc3339(last)}."
+        event.details = {"count": count, "first": rfc3339(first), "last": rfc3339(last)}
+        return [event]
+
+
+def slot_id(slot: datetime) -> str:
+    return f"slot:{rfc3339(slot)}"
 
 
 @lru_cache(maxsize=64)

@@ -1,15 +1,20 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from triggerhub.triggers.base import Topic, supplied_by
+from triggerhub.triggers.base import Heard, Topic, supplied_by
 from triggerhub.triggers.joining import Joining
+from triggerhub.triggers.topics import job_topic
 from triggerhub.values.data import or_just_one
+from triggerhub.values.events import Event, Notice
 from triggerhub.values.names import Address, Name, Reference
 from triggerhub.values.paths import Mapped
 from triggerhub.values.settings import Settings
+from triggerhub.values.statuses import Status
 
 FinalStatus = Literal["success", "failed", "stopped"]
 
@@ -57,11 +62,42 @@ class UpstreamTrigger(Joining):
         upstream = self.by_input.get(input)
         return self.map | upstream.map if upstream else self.map
 
+    def mapped_names(self) -> Iterator[tuple[str, str]]:
+        yield from super().mapped_names()
+        for index, upstream in enumerate(self.upstreams):
+            yield from ((f"upstreams.{index}.map", name) for name in upstream.map)
+
     def upstream_jobs(self) -> list[str]:
         return [upstream.job for upstream in self.upstreams]
 
     def topics(self, namespace: str) -> list[Topic]:
         return [Topic(job_topic(job)) for job in {Address.of(job, namespace) for job in self.upstream_jobs()}]
+
+    def hear(self, notice: Notice[Any], namespace: str) -> Heard | None:
+        if (run := notice.execution) is None:
+            return None
+        job = run.job_address
+        payload = {
+            "job": job.name,
+            "status": run.status,
+            "execution_id": str(run.id),
+            "arguments": run.arguments,
+            "config": run.public_config,
+            "outputs": run.outputs,
+        }
+        input = self.input_for(job, run.status, namespace)
+        filtered = "" if input else f"Job {job.name} ended as {run.status}, which does not count."
+        return Heard(payload, input, filtered, asked_for=run.status == Status.SUCCESS)
+
+    def fired_by_hand(
+        self, event: Event, namespace: str, now: Callable[[], datetime], last_success_slot: datetime | None
+    ) -> Event:
+        """A replayed end of an upstream job is one input, and waits for the others like a real one."""
+        if not isinstance(payload := event.payload, dict):
+            return event
+        job = Address.of(str(payload.get("job")), namespace)
+        input = self.input_for(job, payload.get("status", Status.SUCCESS), namespace)
+        return replace(event, input=input, direct=not (input and event.kind == self.type))
 
     def input_for(self, job: Address, status: str, namespace: str) -> str:
         """The input that an execution of this job counts for; empty if none."""
@@ -69,7 +105,3 @@ class UpstreamTrigger(Joining):
             if status in upstream.statuses and Address.of(upstream.job, namespace) == job:
                 return name
         return ""
-
-
-def job_topic(job: Address) -> str:
-    return f"job {job}"

@@ -2,21 +2,33 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 from fnmatch import fnmatchcase
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 from uuid import UUID
 
 from pydantic import BeforeValidator, StringConstraints
 
 from triggerhub.values.data import or_just_one
+from triggerhub.values.names import Address
+from triggerhub.values.statuses import Reason, Status
 
 MAX_ID_LENGTH = 255
-ANY_NUMBER = 32_767  # Of max_parallel: the most that their column holds.
+ANY_NUMBER = 32_767  # The most that the column of `max_parallel` holds.
+EVENT_OF_STATUS: frozendict[str, str] = frozendict(
+    {
+        Status.SUCCESS: "execution.succeeded",
+        Status.FAILED: "execution.failed",
+        Status.STOPPED: "execution.stopped",
+        Status.UNCERTAIN: "execution.uncertain",
+    }
+)
+FINAL_EVENTS = tuple(type for status, type in EVENT_OF_STATUS.items() if status != Status.UNCERTAIN)
 HUB_EVENTS = (
-    *("execution.succeeded", "execution.failed", "execution.stopped", "execution.uncertain"),
+    *EVENT_OF_STATUS.values(),
     *("trigger.failed", "trigger.overdue", "trigger.recovered", "job.overdue", "join.expired", "join.overdue"),
     *("validation.passed", "validation.failed", "source.schema_changed", "source.drifted", "ledger.nearly_full"),
 )
@@ -82,9 +94,44 @@ class Event:
     backfill_id: int | None = None
     caused_by: UUID | None = None
     depth: int = 0
+    slot: datetime | None = None
+    marks: dict[str, Any] | None = None
+    """By the id of a polling trigger, a note that it gets back when the event's execution ends."""
     actor: str = ""
     received_at: datetime | None = None
     details: dict[str, Any] = field(default_factory=dict)
     """Stored with the decision, so never a part of a caller's payload."""
-    verdict: tuple[str, str] | None = None
+    verdict: tuple[Reason, str] | None = None
     """The reason and message of a refusal or skip that the way in has already settled."""
+
+
+class Run(Protocol):
+    """What a listener may know of an execution."""
+
+    @property
+    def id(self) -> object: ...
+    @property
+    def job_address(self) -> Address: ...
+    @property
+    def status(self) -> str: ...
+    @property
+    def arguments(self) -> object: ...
+    @property
+    def outputs(self) -> object: ...
+    @property
+    def public_config(self) -> dict[str, Any]: ...
+
+
+@dataclass(slots=True)
+class Notice[R: Run]:
+    """An event of the hub's own, before its listeners are known."""
+
+    type: str
+    namespace: str
+    payload: dict[str, Any]
+    url: Callable[[], str]
+    """Of its page. It can take a query, so it is worked out only for a listener that wants it."""
+    trigger_id: int | None = None
+    """The trigger that it is about, which does not hear it."""
+    execution: R | None = None
+    depth: int = 0

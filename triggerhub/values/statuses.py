@@ -22,6 +22,10 @@ class Status(StrEnum):
 IN_PROGRESS = (Status.RUNNING, Status.WAITING)
 UNFINISHED = (Status.QUEUED, *IN_PROGRESS)
 FAILURES = (Status.FAILED, Status.UNCERTAIN)
+LETTERS: frozendict[str, str] = frozendict(
+    {Status.SUCCESS: "s", Status.FAILED: "f", Status.STOPPED: "x", Status.UNCERTAIN: "u"}
+)
+"""How a trigger stores its recent results."""
 
 
 class DecisionStatus(StrEnum):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from monitoring.templatetags.dashboard import milliseconds
 from triggerhub.models import Execution, Profile
-from triggerhub.models.trigger import FAILURES
+from triggerhub.values.statuses import FAILURES
 
 FEWEST_SLOTS = 20
 TALLEST = 86  # Leaves room for a mark above.

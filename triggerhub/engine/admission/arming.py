@@ -1,30 +1,23 @@
-"""Sets a trigger's or job's clocks when it is made, changed, enabled or disabled."""
+"""Sets a trigger's or job's timers when it is made, changed, enabled or disabled."""
 
 from typing import Any
 
 from triggerhub.engine.admission import holding, joins
-from triggerhub.engine.store import notices
+from triggerhub.engine.store import cursors, notices
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Trigger
 from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.base import Join
-from triggerhub.triggers.data_change import DataChangeTrigger
-from triggerhub.triggers.schedule import Schedule
+from triggerhub.triggers.polling import Polling
+from triggerhub.triggers.timing import Timer
 from triggerhub.values.errors import Conflict
 from triggerhub.values.parameters import ArgumentError, Parameter, accept_values
 
 
 def arm(unit: UnitOfWork, trigger: Trigger) -> None:
     """Start from now."""
-    settings = trigger.settings
-    trigger.next_slot = trigger.next_check_at = None
-    if not all(node.enabled for node in unit.lineage(trigger)):
-        return
-    if isinstance(settings, Schedule):
-        trigger.next_slot = settings.slot_after(unit.now, anchor=unit.now.replace(microsecond=0))
-        trigger.next_check_at = settings.start_of(trigger.next_slot, trigger.pk)
-    elif isinstance(settings, DataChangeTrigger):
-        trigger.next_check_at = unit.now
+    enabled = all(node.enabled for node in unit.lineage(trigger))
+    trigger.timer = trigger.settings.arm(unit.now, trigger.pk) if enabled else Timer()
 
 
 def expect(unit: UnitOfWork, owner: Trigger | Job) -> None:
@@ -52,7 +45,7 @@ def check_redefinable(unit: UnitOfWork, trigger: Trigger, new: Join | None, para
     if old is None or not unit.root(trigger).waiting:
         return
     compatible = new and new.key == old.key and set(new.inputs) >= set(old.inputs)
-    for arguments in unit.decisions(join=trigger, status="waiting").values_list("arguments", flat=True):
+    for arguments in (decision.arguments for decision in joins.waiting(unit, join_id=trigger.pk)):
         if not compatible or not _takes(parameters, {name: arguments[name] for name in old.key if name in arguments}):
             raise Conflict(
                 f"Trigger '{trigger}' has open joins that would never complete; discard them before this change."
@@ -72,9 +65,11 @@ def redefined(
 ) -> None:
     """Keep all the state that still means something."""
     new = trigger.settings
-    other_data = trigger.source_id != old_source_id and isinstance(new, DataChangeTrigger)
+    other_data = _what_is_polled(new, trigger.source_id) != _what_is_polled(old, old_source_id)
     if other_data:
-        trigger.baseline_id = trigger.fired_id = None
+        cursors.replace(unit, trigger, {})
+    elif isinstance(new, Polling):
+        cursors.restart_poll(unit, trigger)
     if other_data or (new.type, new.timing) != (old.type, old.timing):
         arm(unit, trigger)
     if trigger.error and new.dump() != old.dump():  # It gets a fresh start, and fails again if it is no better.
@@ -82,8 +77,12 @@ def redefined(
     if new.expect_every != old.expect_every:
         expect(unit, trigger)
     if new.join and old.join and new.join.within != old.join.within:
-        for decision in unit.decisions(join=trigger, status="waiting"):
+        for decision in joins.waiting(unit, join_id=trigger.pk):
             joins.set_deadline(unit, new.join, decision)
             unit.touch(decision)
     set_enabled(unit, trigger, enabled)
     holding.release(unit, trigger)
+
+
+def _what_is_polled(settings: TriggerSettings, source_id: int | None) -> object:
+    return (settings.type, source_id, settings.cursor_scope) if isinstance(settings, Polling) else None

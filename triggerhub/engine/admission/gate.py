@@ -1,27 +1,30 @@
 """The one way in. Every event is judged by the same rules, and its decision is recorded before anything runs."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from django.db.models import QuerySet
 
 from triggerhub.engine.admission import holding, joins, rules
-from triggerhub.engine.admission.case import Case
-from triggerhub.engine.runs import dispatch
+from triggerhub.engine.admission.arguments import Derived, derive
+from triggerhub.engine.admission.rules import Case
+from triggerhub.engine.runs import queueing
 from triggerhub.engine.store import audit, notices
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.engine.store.verdict import Verdict
-from triggerhub.models import ConsumedId, Decision, Trigger, bulk
+from triggerhub.engine.store.verdict import QUEUED, Verdict
+from triggerhub.models import ConsumedId, Decision, Trigger
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.events import Event, Sender
 from triggerhub.values.ids import new_id
+from triggerhub.values.statuses import DecisionStatus, Reason
 
-MISFITS = ("missing_argument", "invalid_argument", "invalid_payload")
+MISFITS = (Reason.MISSING_ARGUMENT, Reason.INVALID_ARGUMENT, Reason.INVALID_PAYLOAD)
 
 
 def refusal(reason: str, message: str) -> Decision:
     """An answer that is not on record."""
-    return Decision(status="refused", reason=reason, message=message)
+    return Decision(status=DecisionStatus.REFUSED, reason=reason, message=message)
 
 
 def prepare(unit: UnitOfWork, events: Sequence[Event]) -> None:
@@ -48,51 +51,69 @@ def _consumed_key(event: Event) -> tuple[str, str] | None:
 def open_case(unit: UnitOfWork, event: Event) -> Case | None:
     if event.trigger_id in unit.triggers:
         lineage = unit.lineage(unit.triggers[event.trigger_id])
+        catch_up(unit, lineage[-1])
     elif event.job_id in unit.jobs:
-        job = unit.jobs[event.job_id]
-        lineage = [Trigger(namespace=job.namespace, type="manual", spec='{"type": "manual"}', job_id=job.pk)]
+        lineage = [Trigger.for_direct_run(unit.jobs[event.job_id])]
     else:
         return None
-    root = lineage[-1]
-    # The scheduler may be a moment behind; what came earlier still goes first.
-    joins.pass_deadlines(unit, root)
-    if root.release_at and root.release_at <= unit.now:
-        holding.release(unit, root)
     key = _consumed_key(event)
     consumed = unit.consumed[key] if key else None
     full = unit.ledger_full and event.kind != "redrive"  # Dead letters may be what fills it.
-    return Case(event, lineage, unit.jobs[root.job_id], unit.now, consumed, full, unit.waiting_at)
+    return Case(event, lineage, unit.jobs[lineage[-1].job_id], unit.now, consumed, full)
+
+
+def catch_up(unit: UnitOfWork, root: Trigger) -> None:
+    """Expire joins and release held events that are due. The scheduler may be late, and earlier events go first."""
+    joins.pass_deadlines(unit, root)
+    if root.release_at and root.release_at <= unit.now:
+        holding.release(unit, root)
+
+
+def derived_for(unit: UnitOfWork, case: Case) -> Derived:
+    return derive(case.event, case.lineage, case.job.settings, partial(joins.waiting_at, unit))
 
 
 def decide(unit: UnitOfWork, event: Event) -> Decision:
     """For an event that has been prepared."""
     case = open_case(unit, event)
     if case is None:
-        return refusal("unknown_trigger", "The trigger has been removed.")
-    verdict = rules.judge(case)
-    decision = _new_decision(case, verdict)
+        return refusal(Reason.UNKNOWN_TRIGGER, "The trigger has been removed.")
+    verdict, derived = judge(unit, case)
+    decision = _new_decision(case, derived, verdict)
     unit.rule(decision, verdict)
     for trigger in case.lineage:
         trigger.last_evaluation_at = unit.now
-    if verdict.status == "refused":
+    if verdict.status == DecisionStatus.REFUSED:
         _refuse(unit, case, decision)
     else:
-        _accept(unit, case, decision)
+        _accept(unit, case, derived, decision)
+    if case.ledger_full and verdict.status in (DecisionStatus.REFUSED, DecisionStatus.SKIPPED) and not derived.joined:
+        decision.pk = None  # Only counted.
+    else:
+        unit.record(decision)
+    if decision.status == DecisionStatus.HELD:
+        holding.hold(unit, case.root, decision)
     return decision
 
 
-def _new_decision(case: Case, verdict: Verdict) -> Decision:
+def judge(unit: UnitOfWork, case: Case) -> tuple[Verdict, Derived]:
+    """Changes nothing."""
+    if verdict := rules.objection(rules.event_checks(case)):
+        return verdict, Derived()
+    derived = derived_for(unit, case)
+    return rules.objection(rules.run_checks(case, derived)) or QUEUED, derived
+
+
+def _new_decision(case: Case, derived: Derived, verdict: Verdict) -> Decision:
     event, leaf, root = case.event, case.lineage[0], case.root
     id = new_id(case.now)
     details = dict(event.details)
     if event.actor:
         details["actor"] = event.actor
-    if event.force:
-        details["force"] = True
     if event.received_at:
         details["received_at"] = rfc3339(min(event.received_at, case.now))
-    return bulk.new(
-        Decision,
+    has_own_content = event.id or event.max_parallel or derived.joined or derived.values != leaf.settings.arguments
+    return Decision(
         id=id,
         namespace=root.namespace,
         job_id=root.job_id,
@@ -101,47 +122,49 @@ def _new_decision(case: Case, verdict: Verdict) -> Decision:
         trigger_name=leaf.name,
         kind=event.kind,
         event_id=event.id or str(id),
-        arguments={} if verdict.reason in (*MISFITS, "filtered") else case.values,
+        arguments={} if derived.problem else dict(derived.values),
         details=details,
         caused_by_id=event.caused_by,
         depth=event.depth,
-        ready_at=verdict.until if verdict.reason == "delay" and verdict.until else case.now,
+        slot=event.slot,
+        marks=event.marks,
+        ready_at=verdict.until if verdict.reason == Reason.DELAY and verdict.until else case.now,
+        force=event.force,
         max_parallel=event.max_parallel,
         backfill=event.backfill_id or 0,
-        is_ping=event.sender is Sender.CALLER
-        and not (event.id or event.max_parallel or case.joined)
-        and case.values == leaf.settings.arguments,
+        is_ping=event.sender is Sender.CALLER and not has_own_content,
         created_at=case.now,
     )
 
 
 def _refuse(unit: UnitOfWork, case: Case, decision: Decision) -> None:
     event = case.event
-    if case.consumed and decision.reason.startswith("replay"):
-        first = unit.decisions(pk=case.consumed.decision_id).values_list("execution_id", flat=True)
-        decision.execution_id = case.consumed.execution_id or first.first()
+    if case.consumed and decision.reason in (Reason.REPLAY, Reason.REPLAY_CONFLICT):
+        decision.execution_id = case.consumed.execution_id or next(
+            (first.execution_id for first in unit.decisions(pk=case.consumed.decision_id)), None
+        )
     if event.sender is not Sender.CALLER and decision.reason in MISFITS:
-        # Nobody hears this refusal otherwise. One about such a failure stays quiet, or two triggers could echo.
+        # No caller hears this refusal, so the trigger fails. If the event was itself about a failed trigger, no
+        # further one is emitted, or two triggers could go on answering each other.
         echo = decision.event_id.startswith("trigger.failed")
         notices.trigger_broke(unit, case.lineage[0], decision.message, event.depth, quietly=echo)
-    _record(unit, case, decision)
 
 
-def _accept(unit: UnitOfWork, case: Case, decision: Decision) -> None:
-    event = case.event
-    joins.carry_inputs(case, decision)
-    if decision.status != "skipped" and (event.sender is not Sender.CALLER or event.kind == case.lineage[0].type):
-        notices.trigger_works(unit, case.lineage[0], event.depth)
-    if decision.status == "queued" and case.joined:
+def _accept(unit: UnitOfWork, case: Case, derived: Derived, decision: Decision) -> None:
+    event, leaf = case.event, case.lineage[0]
+    if event.input or leaf is not case.root:
+        joins.carry_inputs(decision, event.input, derived.joined)
+    if decision.status != DecisionStatus.SKIPPED and (event.sender is not Sender.CALLER or event.kind == leaf.type):
+        notices.trigger_works(unit, leaf, event.depth)
+    if decision.status == DecisionStatus.QUEUED and derived.joined:
         holding.start(unit, decision, case.root, case.job)
-    elif decision.status == "queued":
-        dispatch.queue(unit, decision, case.root, case.job)
-    elif case.open_join:
-        joins.wait(unit, case.open_join, decision)
-    joins.use_up(unit, case, decision)
+    elif decision.status == DecisionStatus.QUEUED:
+        queueing.queue(unit, decision, case.root, case.job)
+    elif derived.open_join:
+        joins.wait(unit, derived.open_join, decision)
+    joins.use_up(unit, derived, decision)
     if key := _consumed_key(event):
-        used = unit.consumed[key] = bulk.new(
-            ConsumedId,
+        used = unit.consumed[key] = ConsumedId(
             scope=key[0],
             event_id=key[1],
             fingerprint=event.fingerprint,
@@ -150,17 +173,5 @@ def _accept(unit: UnitOfWork, case: Case, decision: Decision) -> None:
         )
         unit.add(used)
     if event.actor and event.direct:
-        subject = case.lineage[0] if event.trigger_id else case.job
-        audit.note(
-            unit, event.actor, "fire" if event.kind == "manual" else event.kind, subject, event_id=decision.event_id
-        )
-    _record(unit, case, decision)
-    if decision.status == "held":
-        holding.hold(unit, case.root, decision)
-
-
-def _record(unit: UnitOfWork, case: Case, decision: Decision) -> None:
-    if case.ledger_full and decision.status in ("refused", "skipped") and not case.joined:
-        decision.pk = None  # Only counted.
-    else:
-        unit.record(decision)
+        action = "fire" if event.kind == "manual" else event.kind
+        audit.note(unit, event.actor, action, leaf if event.trigger_id else case.job, event_id=decision.event_id)

@@ -1,13 +1,33 @@
 """Events that a trigger keeps until it is free."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from triggerhub.engine.admission import pacing
-from triggerhub.engine.runs import dispatch
+from triggerhub.engine.runs import queueing
 from triggerhub.engine.runs.backfills import count_result
 from triggerhub.engine.store import notices
-from triggerhub.engine.store.unit_of_work import MOST_RELEASED, UnitOfWork
-from triggerhub.engine.store.verdict import BUSY, QUEUED, Verdict
+from triggerhub.engine.store.unit_of_work import RELEASE_ORDER, UnitOfWork
+from triggerhub.engine.store.verdict import BUSY, QUEUED, refused, skipped
 from triggerhub.models import Decision, Job, Trigger
 from triggerhub.values.parameters import ArgumentError, accept_values
+from triggerhub.values.statuses import DecisionStatus, Reason, Status
+
+MOST_RELEASED = 1000  # In one go, which keeps transactions short.
+
+
+def held_by(unit: UnitOfWork, trigger: Trigger, most: int | None = None, **match: Any) -> list[Decision]:
+    return unit.decisions(RELEASE_ORDER, most, status=DecisionStatus.HELD, trigger_id=trigger.pk, **match)
+
+
+def _ready(unit: UnitOfWork, trigger: Trigger, **match: Any) -> Iterator[Decision]:
+    """Held events past their delay, live ones before backfills; with `match`, only live ones."""
+    live = {"backfill": 0, "ready_at__lte": unit.now, **match}
+    for group in (live,) if match else (live, {"backfill__gt": 0}):
+        # Most callers stop at the first or second, so the rest is loaded only if they go on.
+        yield from (first := held_by(unit, trigger, 2, **group))
+        if len(first) == 2:
+            yield from (other for other in held_by(unit, trigger, MOST_RELEASED + 2, **group) if other not in first)
 
 
 def hold(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> None:
@@ -17,22 +37,22 @@ def hold(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> None:
     if trigger.held == 1 or decision.max_parallel:
         return
     if trigger.settings.busy_policy == "latest":
-        if decision.reason != "delay":  # Otherwise it takes the others' place when its delay is over.
+        if decision.reason != Reason.DELAY:  # Otherwise it takes the others' place when its delay is over.
             _keep_latest(unit, trigger)
     elif decision.is_ping and decision.reason in BUSY:
-        for ping in unit.ready_held(trigger, is_ping=True):
+        for ping in _ready(unit, trigger, is_ping=True):
             if ping.id != decision.id and not _in_batch(unit, trigger, ping):
-                unit.rule(ping, Verdict("skipped", "merged", f"Merged into the later ping {decision.event_id}."))
+                unit.rule(ping, skipped(Reason.MERGED, f"Merged into the later ping {decision.event_id}."))
 
 
 def _keep_latest(unit: UnitOfWork, trigger: Trigger) -> None:
-    ready = list(unit.ready_held(trigger, max_parallel=0))
+    ready = list(_ready(unit, trigger, max_parallel=0))
     for older in ready[:-1]:
-        if older.reason == "running" and "slot" in older.details and not trigger.overdue:
+        if older.reason == Reason.RUNNING and older.slot and not trigger.overdue:
             trigger.overdue = True
             message = f"Trigger {trigger.name} is overdue: it is losing slots to an execution that has not ended."
             notices.about_trigger(unit, "trigger.overdue", trigger, message)
-        unit.rule(older, Verdict("skipped", "superseded", f"Superseded by the later event {ready[-1].event_id}."))
+        unit.rule(older, skipped(Reason.SUPERSEDED, f"Superseded by the later event {ready[-1].event_id}."))
 
 
 def _in_batch(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> bool:
@@ -41,7 +61,7 @@ def _in_batch(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> bool:
 
 def batch_goes_on(unit: UnitOfWork, trigger: Trigger) -> bool:
     """Whether something is left of what was held when the last cooldown ended."""
-    first = next(unit.ready_held(trigger), None) if trigger.held else None
+    first = next(_ready(unit, trigger), None) if trigger.held else None
     return first is not None and (_in_batch(unit, trigger, first) or bool(first.backfill))
 
 
@@ -53,19 +73,14 @@ def release(unit: UnitOfWork, trigger: Trigger) -> None:
     job = unit.jobs[trigger.job_id]
     if trigger.settings.delay and trigger.settings.busy_policy == "latest":
         _keep_latest(unit, trigger)
-    for count, decision in enumerate(unit.ready_held(trigger)):
+    for count, decision in enumerate(_ready(unit, trigger)):
         if count == MOST_RELEASED:
             trigger.release_at = unit.now
             return
-        # What was accepted in time runs even on a full ledger; it could not be archived otherwise.
-        late = decision.reason == "capacity" and unit.ledger_full
+        # What was accepted before the ledger filled runs all the same, since only finished work can be archived.
+        late = decision.reason == Reason.CAPACITY and unit.ledger_full
         obstacle = pacing.first_obstacle(
-            trigger,
-            job,
-            unit.now,
-            max_parallel=decision.max_parallel,
-            force="force" in decision.details,
-            ledger_full=late,
+            trigger, job, unit.now, max_parallel=decision.max_parallel, force=decision.force, ledger_full=late
         )
         if obstacle:
             unit.rule(decision, obstacle)
@@ -73,10 +88,18 @@ def release(unit: UnitOfWork, trigger: Trigger) -> None:
             return
         decision.details["held"] = decision.reason
         start(unit, decision, trigger, job)
-        if joined := [input["decision_id"] for input in decision.details.get("inputs", [])[:-1]]:
-            unit.credit(joined, decision.execution_id)
+        _link_inputs(unit, decision)
     if trigger.held:
-        trigger.release_at = unit.next_ready_at(trigger)
+        delayed = held_by(unit, trigger, 1, backfill=0, ready_at__gt=unit.now)
+        trigger.release_at = delayed[0].ready_at if delayed else None
+
+
+def _link_inputs(unit: UnitOfWork, decision: Decision) -> None:
+    """Tell the other inputs of a join that was held which execution it became."""
+    if ids := [input["decision_id"] for input in decision.details.get("inputs", [])[:-1]]:
+        for other in unit.decisions(pk__in=ids):
+            other.execution_id = decision.execution_id
+            unit.touch(other)
 
 
 def start(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> None:
@@ -84,11 +107,11 @@ def start(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> N
     decision.job_id = job.pk
     try:
         decision.arguments = accept_values(job.settings.parameters, decision.arguments)
-        dispatch.queue(unit, decision, trigger, job)
+        queueing.queue(unit, decision, trigger, job)
         unit.rule(decision, QUEUED)
     except ArgumentError as error:
         cause = f"An event that waited no longer fits its job. {error}"
-        letter = dispatch.dead_letter(unit, decision, trigger, "failed", cause)
-        unit.rule(decision, Verdict("refused", error.reason, cause))
-        count_result(decision.backfill, "failed")
+        letter = queueing.dead_letter(unit, decision, trigger, Status.FAILED, cause)
+        unit.rule(decision, refused(Reason(error.reason), cause))
+        count_result(decision.backfill, Status.FAILED)
         notices.trigger_broke(unit, trigger, cause, decision.depth, execution_id=str(letter.id))

@@ -1,46 +1,55 @@
 """Open joins. Each is the waiting decisions that share a trigger and a key."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from triggerhub.engine.admission.case import Case, OpenJoin
+from triggerhub.engine.admission.arguments import Derived, OpenJoin
 from triggerhub.engine.store import notices
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.engine.store.verdict import Verdict
+from triggerhub.engine.store.verdict import skipped
 from triggerhub.models import Decision, Trigger
 from triggerhub.triggers.base import Join
 from triggerhub.values.clock import rfc3339
+from triggerhub.values.statuses import DecisionStatus, Reason
 
 OVERDUE_AFTER = timedelta(days=1)
 
 
-def carry_inputs(case: Case, decision: Decision) -> None:
+def waiting(unit: UnitOfWork, order: tuple[str, ...] = (), most: int | None = None, **match: Any) -> list[Decision]:
+    return unit.decisions(order, most, status=DecisionStatus.WAITING, **match)
+
+
+def waiting_at(unit: UnitOfWork, join: Trigger, key: str) -> list[Decision]:
+    return waiting(unit, join_key=key, join_id=join.pk) if unit.root(join).waiting else []
+
+
+def carry_inputs(decision: Decision, input: str, joined: Sequence[Decision]) -> None:
     """Note on a decision which inputs it stands for: its own event, and those that it has joined."""
-    if not case.event.input and len(case.lineage) == 1:
-        return
     own = {
-        "input": ".".join(filter(None, [decision.trigger_name.partition(".")[2], case.event.input])),
+        "input": ".".join(filter(None, [decision.trigger_name.partition(".")[2], input])),
         "event_id": decision.event_id,
         "decision_id": str(decision.id),
         "at": rfc3339(decision.created_at),
         "execution_id": decision.caused_by_id and str(decision.caused_by_id),
     }
-    details = decision.details
-    details["inputs"] = [*(input for other in case.joined for input in other.details["inputs"]), own]
-    for other in case.joined:
+    decision.details["inputs"] = [*(earlier for other in joined for earlier in other.details["inputs"]), own]
+    for other in joined:
         decision.depth = max(decision.depth, other.depth)
-        if "profiles" in other.details:
-            details["profiles"] = other.details["profiles"] | details.get("profiles", {})
+        if other.marks:
+            decision.marks = other.marks | (decision.marks or {})
 
 
-def use_up(unit: UnitOfWork, case: Case, decision: Decision) -> None:
-    for older in case.superseded:
-        unit.rule(older, Verdict("skipped", "superseded", f"Superseded by the later event {decision.event_id}."))
-    joined = Verdict("skipped", "merged", f"Joined with event {decision.event_id}, which completed it.")
-    for other in case.joined:
+def use_up(unit: UnitOfWork, derived: Derived, decision: Decision) -> None:
+    for older in derived.superseded:
+        unit.rule(older, skipped(Reason.SUPERSEDED, f"Superseded by the later event {decision.event_id}."))
+    joined = skipped(Reason.MERGED, f"Joined with event {decision.event_id}, which completed it.")
+    for other in derived.joined:
         other.execution_id = decision.execution_id
-        dropped = Verdict("skipped", decision.reason, f"{joined.message} {decision.message}")
-        unit.rule(other, dropped if decision.status == "skipped" else joined)
+        if decision.status == DecisionStatus.SKIPPED:
+            unit.rule(other, skipped(Reason(decision.reason), f"{joined.message} {decision.message}"))
+        else:
+            unit.rule(other, joined)
 
 
 def wait(unit: UnitOfWork, open_join: OpenJoin, decision: Decision) -> None:
@@ -64,7 +73,7 @@ def set_deadline(unit: UnitOfWork, join: Join, decision: Decision) -> None:
 def pass_deadlines(unit: UnitOfWork, root: Trigger) -> None:
     while root.join_due_at and root.join_due_at <= unit.now:
         root.join_due_at = None
-        for decision in unit.waiting_by_deadline(root):
+        for decision in waiting(unit, ("until",), 500, trigger_id=root.pk, until__isnull=False):
             root.join_due_at = decision.until
             if decision.until and decision.until > unit.now:
                 break
@@ -79,10 +88,10 @@ def _pass_deadline(unit: UnitOfWork, decision: Decision) -> None:
     key = describe_key(join, decision.arguments)
     subject = f"The join of {trigger.name}{f' for {key}' if key else ''}"
     if join.within:
-        unit.rule(decision, Verdict("skipped", "expired", "The other inputs did not come in time."))
+        unit.rule(decision, skipped(Reason.EXPIRED, "The other inputs did not come in time."))
         type, message = "join.expired", f"{subject} dropped its input {decision.join_input}: the others were too late."
     else:
-        present = {other.join_input for other in unit.waiting_at(trigger, decision.join_key)}
+        present = {other.join_input for other in waiting_at(unit, trigger, decision.join_key)}
         missing = ", ".join(name for name in join.inputs if name not in present)
         type, message = "join.overdue", f"{subject} has waited a day for {missing}."
         decision.until = None

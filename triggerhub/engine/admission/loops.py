@@ -6,6 +6,7 @@ from django.db.models import Count
 
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Execution
+from triggerhub.triggers import TYPES
 
 FEWEST_EVENT_LINKS = 3
 WIDEST = 1000
@@ -21,7 +22,7 @@ def multiplies(unit: UnitOfWork, execution: Execution) -> bool:
     while ancestors[-1] and len(ancestors) < execution.depth and (row := rows.filter(pk=ancestors[-1]).first()):
         types.append(row[0])
         ancestors.append(row[1])
-    if sum(type in ("event", "composite") for type in types) < FEWEST_EVENT_LINKS:
+    if sum(TYPES[type].may_loop for type in types) < FEWEST_EVENT_LINKS:
         return False
     children = Execution.objects.filter(caused_by__in=ancestors).values_list("caused_by").annotate(Count("pk"))
     return prod(count for _, count in children) > WIDEST

@@ -1,14 +1,15 @@
-"""Whether a trigger may fire now, and how long it rests afterwards. Pure functions of its state and the time."""
+"""Whether a trigger may fire now, and how long its cooldown is. Pure functions of its state and the time."""
 
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 
 from django.conf import settings
 
-from triggerhub.engine.store.verdict import Verdict
+from triggerhub.engine.store.verdict import Verdict, held
 from triggerhub.models import Job, Trigger
 from triggerhub.values.durations import format_duration
 from triggerhub.values.limits import back_off
+from triggerhub.values.statuses import Reason
 
 LOOK_AGAIN = timedelta(seconds=5)
 
@@ -17,7 +18,7 @@ def obstacles(
     trigger: Trigger, job: Job, now: datetime, *, max_parallel: int = 0, force: bool = False, ledger_full: bool = False
 ) -> Iterator[tuple[str, Verdict | None]]:
     """Each check by name, with why it would hold an event back."""
-    yield "enabled", None if trigger.enabled else Verdict("held", "disabled", "The trigger is disabled.")
+    yield "enabled", None if trigger.enabled else held(Reason.DISABLED, "The trigger is disabled.")
     yield "window", None if force else _window(trigger, now)
     yield "cooldown", None if force else _cooldown(trigger, now)
     yield "running", _running(trigger, max_parallel)
@@ -39,7 +40,7 @@ def busy(trigger: Trigger, now: datetime) -> Verdict | None:
 def _window(trigger: Trigger, now: datetime) -> Verdict | None:
     window = trigger.settings.window
     if window and (opens := window.next_open(now)) > now:
-        return Verdict("held", "window", "The trigger's window is closed.", opens)
+        return held(Reason.WINDOW, "The trigger's window is closed.", opens)
     return None
 
 
@@ -47,12 +48,12 @@ def _cooldown(trigger: Trigger, now: datetime) -> Verdict | None:
     if not trigger.cooling_down(now):
         return None
     cause = {0: "its last execution", 1: "a failure"}.get(trigger.failures, f"{trigger.failures} failures in a row")
-    return Verdict("held", "cooldown", f"The trigger is cooling down after {cause}.", trigger.cooldown_until)
+    return held(Reason.COOLDOWN, f"The trigger is cooling down after {cause}.", trigger.cooldown_until)
 
 
 def _running(trigger: Trigger, max_parallel: int) -> Verdict | None:
     if (max_parallel or trigger.settings.busy_policy != "allow") and trigger.unfinished >= max(max_parallel, 1):
-        return Verdict("held", "running", "An execution of this trigger is still unfinished.")
+        return held(Reason.RUNNING, "An execution of this trigger is still unfinished.")
     return None
 
 
@@ -61,29 +62,29 @@ def daily_limit(trigger: Trigger, job: Job, now: datetime) -> Verdict | None:
         limit = owner.settings.limits.max_runs_per_day
         if limit and owner.runs_today(now) >= limit:
             midnight = datetime.combine(now.date() + timedelta(days=1), time(0), now.tzinfo)
-            return Verdict("held", "daily_limit", f"The {noun} has had its {limit} runs for this UTC day.", midnight)
+            return held(Reason.DAILY_LIMIT, f"The {noun} has had its {limit} runs for this UTC day.", midnight)
     return None
 
 
 def _capacity(trigger: Trigger, job: Job, now: datetime, ledger_full: bool) -> Verdict | None:
     limit = trigger.settings.limits.max_concurrency
     if limit and trigger.unfinished >= limit:
-        return Verdict("held", "capacity", f"The trigger runs at most {limit} at a time.")
+        return held(Reason.CAPACITY, f"The trigger runs at most {limit} at a time.")
     if job.unfinished >= settings.HUB_MAX_BACKLOG:
-        return Verdict("held", "capacity", "The job's backlog is full.", now + LOOK_AGAIN)
-    if ledger_full and job.kind != "notify":
-        return Verdict("held", "capacity", "The ledger is full.", now + LOOK_AGAIN)
+        return held(Reason.CAPACITY, "The job's backlog is full.", now + LOOK_AGAIN)
+    if ledger_full and not job.settings.urgent:
+        return held(Reason.CAPACITY, "The ledger is full.", now + LOOK_AGAIN)
     return None
 
 
 def delayed(trigger: Trigger, now: datetime) -> Verdict | None:
     if delay := trigger.settings.delay:
-        return Verdict("held", "delay", f"Each event is held for {format_duration(delay, ' ')}.", now + delay)
+        return held(Reason.DELAY, f"Each event is held for {format_duration(delay, ' ')}.", now + delay)
     return None
 
 
-def rest_after(trigger: Trigger, failed: bool) -> timedelta:
-    """The cooldown after an execution, which `failures` already counts."""
+def cooldown_after(trigger: Trigger, failed: bool) -> timedelta:
+    """For an execution that `failures` already counts."""
     own = trigger.settings
     if not failed:
         return own.cooldown

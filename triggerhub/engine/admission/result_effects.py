@@ -1,35 +1,72 @@
-"""What an execution's final status means for its job and trigger."""
+"""What an execution's final status means for its job and trigger, and the events that it raises."""
 
-from datetime import datetime
+import logging
+
+from django.db import Error as DatabaseError
 
 from triggerhub.engine.admission import arming, holding, pacing
-from triggerhub.engine.store import audit, notices
-from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import Execution, Job, Trigger
-from triggerhub.models.trigger import FAILURES
+from triggerhub.engine.store import audit, cursors, notices
+from triggerhub.engine.store.unit_of_work import Ended, UnitOfWork
+from triggerhub.jobs.run import Outcome
+from triggerhub.models import Execution, Job, Poll, Trigger
+from triggerhub.triggers.polling import Polling
 from triggerhub.values.roles import HUB
+from triggerhub.values.statuses import FAILURES, LETTERS, Status
 
-LETTERS = {"success": "s", "failed": "f", "stopped": "x", "uncertain": "u"}
+logger = logging.getLogger(__name__)
 
 
-def note_result(unit: UnitOfWork, owner: Job | Trigger, execution: Execution) -> None:
+def apply(unit: UnitOfWork) -> None:
+    while unit.ended:
+        _apply(unit, unit.ended.popleft())
+
+
+def _apply(unit: UnitOfWork, ended: Ended) -> None:
+    execution, outcome, earlier_status = ended
+    job, trigger = unit.jobs.get(execution.job_id), unit.triggers.get(execution.trigger_id or 0)
+    if earlier_status:  # A late result says nothing about a job or trigger that has run again since.
+        ended_later = Execution.objects.filter(pk__gt=execution.id, finished_at__isnull=False)
+        job = None if job and ended_later.filter(job=job).exists() else job
+        trigger = None if trigger and ended_later.filter(trigger=trigger).exists() else trigger
+    if trigger and earlier_status:
+        trigger.failures = max(0, trigger.failures - 1)
+        trigger.recent = "".join(trigger.recent.rsplit(LETTERS[earlier_status], 1))
+    elif trigger:
+        trigger.unfinished -= 1
+    notices.execution_ended(unit, execution)
+    for type, message in outcome.events.items():
+        notices.about_execution(unit, type, execution, message)
+    if job:
+        _note_result(unit, job, execution)
+    if trigger:
+        try:
+            _pace(unit, trigger, execution)
+            _return_marks(unit, execution, outcome)
+        except DatabaseError:
+            raise
+        except Exception as error:  # A broken trigger must not keep the result from being stored.
+            logger.exception("Trigger %s could not take a result", trigger)
+            notices.trigger_broke(unit, trigger, f"It could not take a result: {error}")
+
+
+def _note_result(unit: UnitOfWork, owner: Job | Trigger, execution: Execution) -> None:
     owner.last_status = execution.status
-    if execution.status == "success":
+    if execution.status == Status.SUCCESS:
         owner.last_success_at = unit.now
         arming.expect(unit, owner)
 
 
-def pace(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> None:
+def _pace(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> None:
     """Count the result, start the cooldown, and go on with what is held."""
     failed = execution.status in FAILURES
-    if execution.status == "success":
+    if execution.status == Status.SUCCESS:
         _note_success(unit, trigger, execution)
     trigger.failures += failed
     trigger.recent = (trigger.recent + LETTERS[execution.status])[-20:]
-    note_result(unit, trigger, execution)
-    rest = pacing.rest_after(trigger, failed)
-    if rest and (failed or not holding.batch_goes_on(unit, trigger)):
-        trigger.cooldown_until = unit.now + rest
+    _note_result(unit, trigger, execution)
+    cooldown = pacing.cooldown_after(trigger, failed)
+    if cooldown and (failed or not holding.batch_goes_on(unit, trigger)):
+        trigger.cooldown_until = unit.now + cooldown
     limit = trigger.settings.pause_after_failures
     if failed and limit and trigger.failures >= limit and trigger.enabled:
         arming.set_enabled(unit, trigger, False)
@@ -44,6 +81,22 @@ def _note_success(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> N
         message = f"Trigger {trigger.name} has recovered."
         notices.about_trigger(unit, "trigger.recovered", trigger, message, execution.depth)
     trigger.failures = 0
-    if "slot" in execution.details:
-        slot = datetime.fromisoformat(execution.details["slot"])
-        trigger.last_success_slot = max(trigger.last_success_slot or slot, slot)
+    if execution.slot:
+        trigger.last_success_slot = max(trigger.last_success_slot or execution.slot, execution.slot)
+
+
+def _return_marks(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
+    """Tell each polling trigger whose event this was how it ended."""
+    if not execution.marks:
+        return
+    unit.lock(map(int, execution.marks))
+    may_repeat = outcome.status == Status.FAILED and not outcome.conclusive
+    for id, mark in execution.marks.items():
+        trigger = unit.triggers.get(int(id))
+        if trigger and isinstance(trigger.settings, Polling):
+            before = Poll.cursor_of(trigger)
+            after = trigger.settings.after_run(before, mark, outcome.status == Status.SUCCESS, may_repeat)
+            if after != before:
+                cursors.replace(unit, trigger, after)
+                if may_repeat and trigger.next_check_at and (root := unit.root(trigger)).cooling_down(unit.now):
+                    trigger.next_check_at = root.cooldown_until

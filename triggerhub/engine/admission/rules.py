@@ -1,55 +1,83 @@
-"""The gate's rules: a pure function of a trigger, its state, an event and the time."""
+"""The gate's rules. They are pure functions of a case and its derived arguments: they neither query nor change."""
 
-from collections.abc import Iterator
-from datetime import timedelta
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.conf import settings
 
 from triggerhub.engine.admission import pacing
-from triggerhub.engine.admission.case import Case, Filtered
-from triggerhub.engine.store.verdict import BUSY, QUEUED, Verdict
-from triggerhub.values.events import Sender
-from triggerhub.values.parameters import ArgumentError
+from triggerhub.engine.admission.arguments import Derived
+from triggerhub.engine.store.verdict import BUSY, Verdict, refused, skipped
+from triggerhub.models import ConsumedId, Job, Trigger
+from triggerhub.values.events import Event, Sender
+from triggerhub.values.statuses import DecisionStatus, Reason
 
 MAX_DEPTH = 100
 BY_HAND = ("manual", "redrive", "report")
-SKIPS = ("filtered", "loop", "missed")
+SKIPS = (Reason.FILTERED, Reason.LOOP, Reason.MISSED)
 RETRY_AFTER = timedelta(seconds=10)
 
-Checks = Iterator[tuple[str, Verdict | None]]
+type Check = tuple[str, Verdict | None]
+"""A check's name, and its objection if it has one."""
 
 
-def judge(case: Case) -> Verdict:
-    """The first check that drops the event, or else the first that holds it."""
-    held = None
-    for _, verdict in checks(case):
-        if verdict and verdict.status != "held":
+class Case(NamedTuple):
+    """An event, with all that the rules need to know."""
+
+    event: Event
+    lineage: list[Trigger]
+    """From the trigger that the event came to, up to the one that starts the job."""
+    job: Job
+    now: datetime
+    consumed: ConsumedId | None
+    ledger_full: bool
+
+    @property
+    def root(self) -> Trigger:
+        return self.lineage[-1]
+
+
+def objection(checks: Iterable[Check]) -> Verdict | None:
+    """The first that drops the event, or else the first that holds it."""
+    holding = None
+    for _, verdict in checks:
+        if verdict and verdict.status != DecisionStatus.HELD:
             return verdict
-        held = held or verdict
-    return held or QUEUED
+        holding = holding or verdict
+    return holding
 
 
-def checks(case: Case) -> Checks:
-    """Each check by name, with its objection if it has one."""
-    reason, message = case.event.verdict or ("", "")
-    yield "event", Verdict("refused", reason, message) if reason and reason not in SKIPS else None
+def event_checks(case: Case) -> Iterator[Check]:
+    """Those that need no arguments. They go first, so that no work is spent on an event that fails one."""
+    settled = case.event.verdict
+    yield "event", refused(*settled) if settled and settled[0] not in SKIPS else None
     yield "source", _source(case)
     yield "replay", _replay(case)
-    yield "wanted", Verdict("skipped", reason, message) if reason in SKIPS else None
+    yield "wanted", skipped(*settled) if settled and settled[0] in SKIPS else None
     yield "enabled", _disabled(case)
     yield "loop", _loop(case)
-    yield from _arguments(case)
-    yield "backlog", _full(case)
-    if case.open_join:
-        yield "join", Verdict("waiting", "join", f"Waiting for {', '.join(case.open_join.missing)}.")
+
+
+def run_checks(case: Case, derived: Derived) -> Iterator[Check]:
+    """Whether it can run with these arguments, and whether it can now."""
+    filtered = derived.problem and derived.problem.reason == Reason.FILTERED
+    yield "filter", derived.problem if filtered else None
+    yield "arguments", None if filtered else derived.problem
+    yield "backlog", _full(case, derived)
+    if derived.open_join:
+        yield (
+            "join",
+            Verdict(DecisionStatus.WAITING, Reason.JOIN, f"Waiting for {', '.join(derived.open_join.missing)}."),
+        )
     else:
-        yield from _pacing(case)
+        yield from _pacing(case, derived)
 
 
 def _source(case: Case) -> Verdict | None:
     kind, type = case.event.kind, case.lineage[0].type
     if kind != type and kind not in BY_HAND:
-        return Verdict("refused", "source_mismatch", f"A trigger of type {type} takes no event of kind {kind}.")
+        return refused(Reason.SOURCE_MISMATCH, f"A trigger of type {type} takes no event of kind {kind}.")
     return None
 
 
@@ -57,60 +85,48 @@ def _replay(case: Case) -> Verdict | None:
     if case.consumed is None:
         return None
     if case.consumed.fingerprint and case.event.fingerprint not in ("", case.consumed.fingerprint):
-        return Verdict("refused", "replay_conflict", "This event id was used before, with other content.")
-    return Verdict("refused", "replay", "This event was accepted before.")
+        return refused(Reason.REPLAY_CONFLICT, "This event id was used before, with other content.")
+    return refused(Reason.REPLAY, "This event was accepted before.")
 
 
 def _disabled(case: Case) -> Verdict | None:
     holds = case.root.settings.when_disabled == "hold" or case.event.kind == "redrive"
     for trigger in case.lineage[:-1] if holds else case.lineage:
         if not trigger.enabled:
-            return Verdict("refused", "disabled", f"Trigger '{trigger}' is disabled.")
+            return refused(Reason.DISABLED, f"Trigger '{trigger}' is disabled.")
     return None
 
 
 def _loop(case: Case) -> Verdict | None:
     if case.event.depth >= MAX_DEPTH:
-        return Verdict("skipped", "loop", f"This is the {MAX_DEPTH}th link of one chain, so it is taken for a loop.")
+        return skipped(Reason.LOOP, f"This is the {MAX_DEPTH}th link of one chain, so it is taken for a loop.")
     return None
 
 
-def _arguments(case: Case) -> Checks:
-    filtered = refused = None
-    try:
-        case.climb()
-    except Filtered as error:
-        filtered = Verdict("skipped", "filtered", str(error))
-    except ArgumentError as error:
-        refused = Verdict("refused", error.reason, str(error))
-    yield "filter", filtered
-    yield "arguments", refused
-
-
-def _full(case: Case) -> Verdict | None:
+def _full(case: Case, derived: Derived) -> Verdict | None:
     if case.event.sender is Sender.HUB:
         return None
-    if case.ledger_full and case.job.kind != "notify":
-        return Verdict("refused", "ledger_full", "The ledger is full.", case.now + RETRY_AFTER)
-    if case.job.unfinished + case.root.held + case.root.waiting >= settings.HUB_MAX_BACKLOG and not case.joined:
+    if case.ledger_full and not case.job.settings.urgent:
+        return refused(Reason.LEDGER_FULL, "The ledger is full.", case.now + RETRY_AFTER)
+    if case.job.unfinished + case.root.held + case.root.waiting >= settings.HUB_MAX_BACKLOG and not derived.joined:
         message = f"{settings.HUB_MAX_BACKLOG:,} events and executions are waiting already."
-        return Verdict("refused", "backlog_full", message, case.now + RETRY_AFTER)
+        return refused(Reason.BACKLOG_FULL, message, case.now + RETRY_AFTER)
     return None
 
 
-def _pacing(case: Case) -> Checks:
+def _pacing(case: Case, derived: Derived) -> Iterator[Check]:
     event, trigger = case.event, case.root
-    comes_again = event.sender is not Sender.HUB and not case.joined
+    comes_again = event.sender is not Sender.HUB and not derived.joined
     skips = trigger.settings.busy_policy == "skip" and not event.max_parallel
     yield "delay", None if event.force or event.backfill_id else pacing.delayed(trigger, case.now)
     for name, verdict in pacing.obstacles(
         trigger, case.job, case.now, max_parallel=event.max_parallel, force=event.force, ledger_full=case.ledger_full
     ):
-        if verdict and name == "daily_limit" and comes_again:
-            yield name, verdict._replace(status="refused")
+        if verdict and verdict.reason == Reason.DAILY_LIMIT and comes_again:
+            yield name, refused(verdict.reason, verdict.message, verdict.until)
         elif event.kind == "redrive" and name == "enabled":
-            continue  # Somebody asked for this very run.
-        elif verdict and name in BUSY and skips:
-            yield name, verdict._replace(status="skipped", until=None)
+            continue  # A redrive ignores a pause.
+        elif verdict and verdict.reason in BUSY and skips:
+            yield name, skipped(verdict.reason, verdict.message)
         elif verdict or name != "enabled":
             yield name, verdict

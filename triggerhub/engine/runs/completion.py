@@ -1,25 +1,23 @@
-"""The end of an attempt. Status, outputs, cooldown and every listener's decision are one transaction."""
+"""The end of an attempt. A final status is noted in the unit of work, whose commit includes all that follows."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import Error as DatabaseError
 from django.db.models import QuerySet
 
-from triggerhub.engine.admission import listeners, result_effects
-from triggerhub.engine.runs import backfills, dispatch
-from triggerhub.engine.store import notices
-from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.engine.timers import data_checks
+from triggerhub.engine.runs import backfills, queueing
+from triggerhub.engine.store.subscriptions import subscribers, topics_of
+from triggerhub.engine.store.unit_of_work import Ended, UnitOfWork
 from triggerhub.jobs.run import Outcome
-from triggerhub.models import Execution, Job, LogPart, Trigger
+from triggerhub.models import Execution, LogPart
 from triggerhub.models.prepared import Param, prepared
+from triggerhub.triggers import TYPES
 from triggerhub.values.clock import rfc3339
+from triggerhub.values.events import EVENT_OF_STATUS, FINAL_EVENTS
 from triggerhub.values.limits import back_off
+from triggerhub.values.statuses import FAILURES, IN_PROGRESS, Status
 
-logger = logging.getLogger(__name__)
 MAX_RERUNS = 3
 
 
@@ -32,28 +30,25 @@ class Result:
 
     @property
     def notice_types(self) -> list[str]:
-        """Those that it may lead to."""
-        if self.outcome.status != "waiting":
-            return [notices.OF_STATUS[self.outcome.status], *self.outcome.events]
+        """The types of the hub's events that it may lead to."""
+        if self.outcome.status != Status.WAITING:
+            return [EVENT_OF_STATUS[self.outcome.status], *self.outcome.events]
         begins_to_wait = self.outcome.resume is not None and self.execution.resume is None
-        return list(listeners.FINAL) if begins_to_wait else []  # Its callback may have come already.
+        return list(FINAL_EVENTS) if begins_to_wait else []  # Its callback may have come already.
 
 
 @prepared
 def _locked() -> QuerySet[Execution]:
-    return Execution.with_checks.filter(pk__among=Param("ids")).select_for_update()
+    return Execution.objects.filter(pk__among=Param("ids")).select_for_update()
 
 
 def lock_executions(unit: UnitOfWork, results: Sequence[Result]) -> dict[object, Execution]:
-    """As they are now. Their listeners are locked in the same breath, which spares a restart."""
+    """Gives them as they are now. Their listeners are locked along with them, which avoids a restart."""
     topics = [
-        t
-        for result in results
-        for type in result.notice_types
-        for t in listeners.topics_of(type, result.execution.job_address)
+        t for result in results for type in result.notice_types for t in topics_of(type, result.execution.job_address)
     ]
     executions = [result.execution for result in results]
-    triggers = [*listeners.subscribers(unit, topics), *(execution.trigger_id for execution in executions)]
+    triggers = [*subscribers(unit, topics), *(execution.trigger_id for execution in executions)]
     unit.lock(triggers, [execution.job_id for execution in executions])
     unit.flush()
     current = _locked()(ids=[execution.id for execution in executions])
@@ -68,52 +63,45 @@ def finish(unit: UnitOfWork, results: Sequence[Result]) -> None:
         claimed, execution = result.execution, current.get(result.execution.id)
         if execution is None:
             continue
-        if result.log and not execution.is_check:
+        if result.log:
             logs.append((claimed, result.log))
             unit.grow(execution, 0 if claimed.resume is not None else len(result.log))
             unit.touch(execution)
-        if execution.claims == claimed.claims and execution.lease_until:
+        if execution.claims != claimed.claims:
+            continue
+        if execution.status == Status.RUNNING:
             end_attempt(unit, execution, result.outcome)
-        elif (
-            execution.claims == claimed.claims and awaits_late_result(execution) and result.outcome.status != "waiting"
-        ):
+        elif execution.awaits_late_result and result.outcome.status != Status.WAITING:
             settle_late(unit, execution, result.outcome)
     if logs:
         LogPart.store(logs)
 
 
-def awaits_late_result(execution: Execution) -> bool:
-    return execution.status == "uncertain" and execution.details.keys().isdisjoint(("redriven_as", "resolved_by"))
-
-
 def end_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
     """For an unfinished execution that is locked."""
-    if execution.is_check:
-        data_checks.conclude(unit, execution, outcome)
-        return
     unit.touch(execution)
-    if early := execution.details.pop("early_callback", None):  # It came before the request's own reply.
-        status, outputs, error = early
-        outcome = Outcome(status, (outcome.resume or {}) | outputs, error)
-    if outcome.status == "waiting":
-        execution.resume = outcome.resume
+    if execution.early_callback:
+        (status, outputs, error), execution.early_callback = execution.early_callback, None
+        outcome = Outcome(Status(status), (outcome.resume or {}) | outputs, error)
+    if outcome.status == Status.WAITING:
+        execution.status, execution.resume = Status.WAITING, outcome.resume
         wait = 0 if execution.stop_requested else outcome.resume_in
-        dispatch.offer(unit, execution, unit.now + timedelta(seconds=wait))
+        queueing.offer(unit, execution, unit.now + timedelta(seconds=wait))
         return
     _note_attempt(unit, execution, outcome)
     delay = _delay_before_retry(execution, outcome)
     if delay is None:
         _end(unit, execution, outcome)
     else:
-        execution.status, execution.resume = "queued", None
+        execution.status, execution.resume = Status.QUEUED, None
         execution.claims += 1
-        dispatch.offer(unit, execution, unit.now + delay)
+        queueing.offer(unit, execution, unit.now + delay)
 
 
 def _note_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
     execution.details.pop("error", None)
     execution.details |= outcome.details | ({"error": outcome.error} if outcome.error else {})
-    if execution.status == "running" and execution.attempt_started_at:
+    if execution.status in IN_PROGRESS and execution.attempt_started_at:
         execution.steps.append(
             {
                 "attempt": execution.attempts,
@@ -128,11 +116,11 @@ def _note_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> N
 
 
 def _delay_before_retry(execution: Execution, outcome: Outcome) -> timedelta | None:
-    if outcome.status not in ("failed", "uncertain") or outcome.conclusive or execution.stop_requested:
+    if outcome.status not in FAILURES or outcome.conclusive or execution.stop_requested:
         return None
     settings = execution.settings
-    lost = sum(step["status"] == "uncertain" for step in execution.steps)
-    if outcome.status == "uncertain":
+    lost = sum(step["status"] == Status.UNCERTAIN for step in execution.steps)
+    if outcome.status == Status.UNCERTAIN:
         return timedelta(0) if settings.idempotent and lost <= MAX_RERUNS else None
     failures = execution.attempts - lost
     retry = settings.retry
@@ -143,52 +131,29 @@ def _end(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
     if job := unit.jobs.get(execution.job_id):
         job.unfinished -= 1
         job.active -= not execution.blocked
-    if trigger := unit.triggers.get(execution.trigger_id or 0):
-        trigger.unfinished -= 1
     execution.blocked, execution.run_at, execution.lease_until, execution.resume = False, None, None, None
-    backfills.count_result(execution.details.get("backfill"), outcome.status)
-    _announce(unit, execution, outcome, job, trigger)
+    backfills.count_result(execution.backfill_id, outcome.status)
+    _set_result(unit, execution, outcome)
+    unit.ended.append(Ended(execution, outcome))
 
 
 def settle_late(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
     """Give a finished execution the status that has become known since."""
     unit.touch(execution)
     _note_attempt(unit, execution, outcome)
-    execution.details["settled_from"] = execution.status
-    trigger, job = unit.triggers.get(execution.trigger_id or 0), unit.jobs.get(execution.job_id)
-    ended_later = Execution.objects.filter(pk__gt=execution.id, finished_at__isnull=False)
-    if trigger and ended_later.filter(trigger=trigger).exists():
-        trigger = None  # Old news does not change how it is doing now.
-    if trigger:  # Take back what the earlier status counted.
-        trigger.failures = max(0, trigger.failures - 1)
-        trigger.recent = "".join(trigger.recent.rsplit(result_effects.LETTERS[execution.status], 1))
-    _announce(unit, execution, outcome, None if job and ended_later.filter(job=job).exists() else job, trigger)
+    earlier = execution.details["settled_from"] = execution.status
+    _set_result(unit, execution, outcome)
+    unit.ended.append(Ended(execution, outcome, earlier))
 
 
-def _announce(
-    unit: UnitOfWork, execution: Execution, outcome: Outcome, job: Job | None, trigger: Trigger | None
-) -> None:
+def _set_result(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
     execution.status, execution.outputs, execution.finished_at = outcome.status, outcome.outputs, unit.now
     execution.dead_letter = _is_dead_letter(execution, outcome)
-    notices.execution_ended(unit, execution)
-    for type, message in outcome.events.items():
-        notices.about_execution(unit, type, execution, message)
-    if job:
-        result_effects.note_result(unit, job, execution)
-    if trigger:
-        try:
-            result_effects.pace(unit, trigger, execution)
-            data_checks.move_baselines(unit, execution, outcome)
-        except DatabaseError:
-            raise
-        except Exception as error:  # A broken trigger must not keep the result from being stored.
-            logger.exception("Trigger %s could not take a result", trigger)
-            notices.trigger_broke(unit, trigger, f"It could not take a result: {error}")
 
 
 def _is_dead_letter(execution: Execution, outcome: Outcome) -> bool:
     """A failure needs a person unless it is a verdict, or had no retries and its trigger comes round again."""
-    if outcome.status != "failed" or outcome.conclusive:
-        return outcome.status == "uncertain"
-    recurs = execution.trigger_type in ("cron", "interval", "data_change") and "backfill" not in execution.details
+    if outcome.status != Status.FAILED or outcome.conclusive:
+        return outcome.status == Status.UNCERTAIN
+    recurs = TYPES[execution.trigger_type].recurs and not execution.backfill_id
     return execution.attempts > 1 or not recurs

@@ -1,4 +1,4 @@
-"""Under load, a short wait before a transaction lets more share it, and it costs little more for many than for one."""
+"""Under load, wait a few milliseconds before a transaction so that more requests or results can share it."""
 
 import time
 from collections.abc import Callable
@@ -10,14 +10,14 @@ MOST_PAUSES = 5
 class BatchDelay:
     def __init__(self, arrived: Callable[[], int]) -> None:
         self._arrived = arrived
-        self._crowded = False
+        self._under_load = False
 
     def wait(self, most: int) -> None:
-        """While more keep arriving, and only if several came together the last time: a lone one is never held up."""
+        """Wait while more keep arriving. It waits only if the last batch had several, so a lone one is not delayed."""
         seen = 0
-        for _ in range(MOST_PAUSES * self._crowded):
+        for _ in range(MOST_PAUSES * self._under_load):
             if not seen < (seen := self._arrived()) < most:
                 break
             time.sleep(PAUSE_SECONDS)
         if count := self._arrived():
-            self._crowded = count > 1
+            self._under_load = count > 1

@@ -19,12 +19,12 @@ from triggerhub.models.prepared import Param, prepared
 DEADLOCK = "40P01"
 MOST_DEADLOCKS = 3
 
-# The jobs that earlier tries found late. None in a caller's own transaction, which has to wait for them.
-_foreseen: ContextVar[set[int] | None] = ContextVar("foreseen", default=None)
+# The jobs that earlier tries could not get. None inside a caller's own transaction, which cannot restart and so waits.
+_needed: ContextVar[set[int] | None] = ContextVar("needed", default=None)
 
 
 class Taken(DatabaseError):
-    """A database's error, so that it is not put down to the listener or trigger that met it."""
+    """Subclasses DatabaseError so that listeners re-raise it and the transaction restarts."""
 
 
 @prepared
@@ -37,21 +37,21 @@ def _locked(skip_taken: bool) -> QuerySet[Job]:
 
 def first(job_ids: set[int], trigger_ids: set[int]) -> list[Job]:
     """These jobs and those of the triggers, for a transaction that holds none."""
-    return _locked(False)(jobs=job_ids.union(_foreseen.get() or ()), triggers=trigger_ids)
+    return _locked(False)(jobs=job_ids.union(_needed.get() or ()), triggers=trigger_ids)
 
 
 def further(job_ids: set[int]) -> list[Job]:
-    foreseen = _foreseen.get()
-    jobs = _locked(foreseen is not None)(jobs=job_ids, triggers=())
+    needed = _needed.get()
+    jobs = _locked(needed is not None)(jobs=job_ids, triggers=())
     # One that is missing although it was asked for first has been removed.
-    if foreseen is not None and job_ids - foreseen - {job.pk for job in jobs}:
-        foreseen.update(job_ids)
+    if needed is not None and job_ids - needed - {job.pk for job in jobs}:
+        needed.update(job_ids)
         raise Taken
     return jobs
 
 
 def can_restart() -> bool:
-    return _foreseen.get() is not None
+    return _needed.get() is not None
 
 
 def restartable[**P, R](work: Callable[P, R]) -> Callable[P, R]:
@@ -61,18 +61,18 @@ def restartable[**P, R](work: Callable[P, R]) -> Callable[P, R]:
     def restarting(*args: P.args, **kwargs: P.kwargs) -> R:
         if connection.in_atomic_block:  # Only the whole transaction can start again.
             return work(*args, **kwargs)
-        outer, deadlocks = _foreseen.set(set()), 0
+        outer, deadlocks = _needed.set(set()), 0
         try:
             while True:
                 try:
                     return work(*args, **kwargs)
-                except Taken:  # Each time one more job is foreseen, so this ends.
+                except Taken:  # Each restart adds a job to the first ones, so this ends.
                     pass
                 except OperationalError as error:
                     deadlocks += 1
                     if getattr(error.__cause__, "sqlstate", None) != DEADLOCK or deadlocks == MOST_DEADLOCKS:
                         raise
         finally:
-            _foreseen.reset(outer)
+            _needed.reset(outer)
 
     return restarting

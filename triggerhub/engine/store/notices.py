@@ -1,29 +1,32 @@
 """The events that the hub emits about its own work."""
 
+from functools import partial
 from typing import Any
 
-from triggerhub.engine.store.unit_of_work import Notice, UnitOfWork
+from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Execution, Job, Source, Trigger
+from triggerhub.models.links import link
+from triggerhub.values.events import EVENT_OF_STATUS, Notice
+from triggerhub.values.roles import EVERYWHERE
+from triggerhub.values.statuses import Status
 
-OF_STATUS = {
-    "success": "execution.succeeded",
-    "failed": "execution.failed",
-    "stopped": "execution.stopped",
-    "uncertain": "execution.uncertain",
+PHRASES: dict[str, str] = {
+    Status.SUCCESS: "succeeded",
+    Status.FAILED: "failed",
+    Status.STOPPED: "was stopped",
+    Status.UNCERTAIN: "is uncertain",
 }
-PHRASES = {"success": "succeeded", "failed": "failed", "stopped": "was stopped", "uncertain": "is uncertain"}
 
 
 def execution_ended(unit: UnitOfWork, execution: Execution) -> None:
     error = execution.details.get("error")
     message = f"Job {execution.job_name} {PHRASES[execution.status]}{f': {error}' if error else '.'}"
-    about_execution(unit, OF_STATUS[execution.status], execution, message)
+    about_execution(unit, EVENT_OF_STATUS[execution.status], execution, message)
 
 
 def about_execution(unit: UnitOfWork, type: str, execution: Execution, message: str) -> None:
     payload = {
         "message": message,
-        "url": f"executions/{execution.id}/",
         "job": execution.job_name,
         "trigger": execution.trigger_name or None,
         "source": execution.details.get("source"),
@@ -32,24 +35,32 @@ def about_execution(unit: UnitOfWork, type: str, execution: Execution, message: 
         "arguments": execution.arguments,
         "outputs": execution.outputs,
     }
+    url = partial(link, f"executions/{execution.id}/")
     unit.notices.append(
-        Notice(type, execution.namespace, payload, execution.trigger_id, execution, execution.depth + 1)
+        Notice(type, execution.namespace, payload, url, execution.trigger_id, execution, execution.depth + 1)
     )
 
 
 def about_trigger(unit: UnitOfWork, type: str, trigger: Trigger, message: str, depth: int = 0, **more: Any) -> None:
     job = unit.jobs[trigger.job_id]
-    payload = {"message": message, "url": f"triggers/{trigger.pk}/", "trigger": trigger.name, "job": job.name, **more}
-    unit.notices.append(Notice(type, trigger.namespace, payload, trigger.root_id or trigger.pk, depth=depth + 1))
+    payload = {"message": message, "trigger": trigger.name, "job": job.name, **more}
+    url = partial(link, f"triggers/{trigger.pk}/")
+    unit.notices.append(Notice(type, trigger.namespace, payload, url, trigger.root_id or trigger.pk, depth=depth + 1))
 
 
 def about_job(unit: UnitOfWork, type: str, job: Job, message: str) -> None:
-    unit.notices.append(Notice(type, job.namespace, {"message": message, "url": f"jobs/{job.pk}/", "job": job.name}))
+    unit.notices.append(
+        Notice(type, job.namespace, {"message": message, "job": job.name}, partial(link, f"jobs/{job.pk}/"))
+    )
 
 
 def about_source(unit: UnitOfWork, type: str, source: Source, message: str, **more: Any) -> None:
-    payload = {"message": message, "url": f"sources/{source.pk}/", "source": source.name, **more}
-    unit.notices.append(Notice(type, source.namespace, payload))
+    payload = {"message": message, "source": source.name, **more}
+    unit.notices.append(Notice(type, source.namespace, payload, partial(link, f"sources/{source.pk}/")))
+
+
+def about_hub(unit: UnitOfWork, type: str, message: str) -> None:
+    unit.notices.append(Notice(type, EVERYWHERE, {"message": message}, partial(link, "executions/")))
 
 
 def trigger_broke(

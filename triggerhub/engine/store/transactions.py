@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from django.db import InterfaceError, OperationalError, connection, transaction
 
 from triggerhub.engine.store.locks import restartable
-from triggerhub.models import Meter
+from triggerhub.models import DefinitionsVersion
 from triggerhub.models.cache import forget_definitions
 
 logger = logging.getLogger(__name__)
@@ -27,9 +27,9 @@ def writing() -> Iterator[None]:
 
 @contextmanager
 def changing_definitions() -> Iterator[None]:
-    """One writer at a time. This process forgets what it remembered at once, and the others in a moment."""
+    """One writer at a time. This process drops its cached definitions at once, and the others within 0.2 s."""
     with writing():
-        Meter.add(Meter.DEFINITIONS, 1)
+        DefinitionsVersion.advance()
         yield
         transaction.on_commit(forget_definitions)
     forget_definitions()  # Also after a dry run, and within a caller's own transaction.

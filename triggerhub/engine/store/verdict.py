@@ -1,13 +1,27 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from triggerhub.values.statuses import DecisionStatus, Reason
+
 
 class Verdict(NamedTuple):
-    status: str
-    reason: str
+    status: DecisionStatus
+    reason: Reason
     message: str
     until: datetime | None = None
 
 
-QUEUED = Verdict("queued", "", "Queued to run.")
-BUSY = ("cooldown", "running")
+def held(reason: Reason, message: str, until: datetime | None = None) -> Verdict:
+    return Verdict(DecisionStatus.HELD, reason, message, until)
+
+
+def skipped(reason: Reason, message: str) -> Verdict:
+    return Verdict(DecisionStatus.SKIPPED, reason, message)
+
+
+def refused(reason: Reason, message: str, until: datetime | None = None) -> Verdict:
+    return Verdict(DecisionStatus.REFUSED, reason, message, until)
+
+
+QUEUED = Verdict(DecisionStatus.QUEUED, Reason.NONE, "Queued to run.")
+BUSY = (Reason.COOLDOWN, Reason.RUNNING)

@@ -1,4 +1,4 @@
-"""Tells workers that there is work. It is only a hint: they also look by themselves, so a lost one costs a moment."""
+"""Tells workers that there is work. Workers also look by themselves, so a lost message only delays them."""
 
 import logging
 import threading

@@ -6,29 +6,30 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q
 
-from triggerhub.engine.admission import holding, joins
+from triggerhub.engine.admission import gate
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store import notices
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses, together_or_singly
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.engine.timers import data_checks, lost_leases, slots
+from triggerhub.engine.timers import lost_leases, polls
 from triggerhub.models import Job, Trigger, clock
 from triggerhub.models.prepared import Param, Prepared
-from triggerhub.triggers.data_change import DataChangeTrigger
-from triggerhub.triggers.schedule import Schedule
+from triggerhub.models.trigger import DEADLINES
+from triggerhub.triggers.timing import Due
 from triggerhub.values.durations import format_duration
 
 LONGEST_SLEEP = 0.25
 BATCH = 500
 BATCH_SECONDS = 0.25
+MOST_SLOTS = 200  # That one trigger catches up on in one pass.
 DOWNTIME = timedelta(seconds=3)  # A longer gap between two passes means that we, or the database, were away.
 ON_TIME = timedelta(seconds=1)
 POSTPONEMENT = timedelta(minutes=1)
 
 
 class Scheduler:
-    def __init__(self, only: Q | None = None, most_slots: int = slots.CATCH_UP_BATCH) -> None:
+    def __init__(self, only: Q | None = None, most_slots: int = MOST_SLOTS) -> None:
         self._most_slots = most_slots
         self._triggers = Trigger.objects.filter(only or Q(), due_at__isnull=False).order_by("due_at")
         self._soonest = Prepared(self._triggers.values_list("due_at")[:1])
@@ -46,7 +47,7 @@ class Scheduler:
         self._last_pass = now
         if self._sweeps and (self._last_sweep is None or now - self._last_sweep >= timedelta(seconds=1)):
             self._last_sweep = now
-            lost_leases.condemn_lost(now, self._awake_since)
+            lost_leases.end_lost(now, self._awake_since)
             _mark_overdue_jobs([pk for (pk,) in self._overdue_jobs(now=now)])
         if soonest is None or soonest > now:
             return min(LONGEST_SLEEP, (soonest - now).total_seconds()) if soonest else LONGEST_SLEEP
@@ -72,19 +73,28 @@ class Scheduler:
 
 
 def _attend(unit: UnitOfWork, trigger: Trigger, awake_since: datetime, most_slots: int) -> None:
-    def due(at: datetime | None) -> bool:
-        return at is not None and at <= unit.now
-
-    settings = trigger.settings
-    joins.pass_deadlines(unit, trigger)
-    if due(trigger.release_at):
-        holding.release(unit, trigger)
-    if due(trigger.next_check_at):
-        if isinstance(settings, Schedule):
-            slots.fire_due(unit, trigger, settings, awake_since, most_slots)
-        elif isinstance(settings, DataChangeTrigger):
-            data_checks.begin(unit, trigger, settings)
-    if due(trigger.overdue_at):
+    gate.catch_up(unit, trigger)
+    if trigger.next_check_at and trigger.next_check_at <= unit.now:
+        root = unit.root(trigger)
+        has_room = not unit.ledger_full or unit.jobs[root.job_id].settings.urgent
+        step = trigger.settings.fall_due(
+            Due(
+                trigger.pk,
+                trigger.timer,
+                unit.now,
+                awake_since,
+                most_slots,
+                has_room,
+                root.held,
+                root.last_success_slot,
+            )
+        )
+        for event in step.events:
+            gate.decide(unit, event)
+        trigger.timer = step.timer
+        if step.starts_poll:
+            polls.request(unit, trigger)
+    if trigger.overdue_at and trigger.overdue_at <= unit.now:
         notices.about_trigger(unit, "trigger.overdue", trigger, _mark_overdue(trigger))
 
 
@@ -106,11 +116,11 @@ def _mark_overdue_jobs(due: list[int]) -> None:
 
 @restartable
 def _postpone(trigger_id: int, error: Exception) -> None:
-    """A trigger that throws steps aside, so that it cannot jam the others."""
+    """Put off a trigger whose turn raised an error, so that it does not hold up the others."""
     with unit_of_work() as unit:
         trigger = unit.trigger(trigger_id)
-        for duty in ("next_check_at", "release_at", "join_due_at", "overdue_at"):
-            if at := getattr(trigger, duty):
-                setattr(trigger, duty, max(at, unit.now + POSTPONEMENT))
+        for deadline in DEADLINES:
+            if at := getattr(trigger, deadline):
+                setattr(trigger, deadline, max(at, unit.now + POSTPONEMENT))
         cause = f"The scheduler could not attend to it: {error}"
         notices.trigger_broke(unit, trigger, cause, quietly=trigger.error == cause)

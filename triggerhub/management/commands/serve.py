@@ -16,6 +16,7 @@ from triggerhub.runtime import roles
 from triggerhub.runtime.home import create_first_admin, exclusively
 from triggerhub.runtime.web import WebServer
 from triggerhub.values.ids import new_id
+from triggerhub.values.statuses import UNFINISHED
 
 
 class Command(Serving):
@@ -45,7 +46,7 @@ class Command(Serving):
                     self.announce(server.url, create_first_admin(), **applying.dump(report))
                     signals.wait(lambda: trace() or (most and accepted.count() >= most), every=0.02 if most else 0.2)
                 if most:
-                    ours = Execution.objects.filter(pk__gt=start, status__in=Execution.UNFINISHED)
+                    ours = Execution.objects.filter(pk__gt=start, status__in=UNFINISHED)
                     signals.wait(lambda: not ours.exists(), every=0.02)
             trace()
 

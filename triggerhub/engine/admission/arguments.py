@@ -1,21 +1,21 @@
-"""An event before the gate, and the arguments that it yields on its way up through joins. Changes nothing."""
+"""Works out an event's arguments, from the trigger that it came to up through any joins. It only reads."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from triggerhub.models import ConsumedId, Decision, Job, Trigger
+from triggerhub.engine.store.verdict import Verdict, refused, skipped
+from triggerhub.jobs import JobSettings
+from triggerhub.models import Decision, Trigger
 from triggerhub.values.data import canonical
 from triggerhub.values.errors import suggest
 from triggerhub.values.events import Event
 from triggerhub.values.parameters import ArgumentError, accept_values
 from triggerhub.values.paths import extract, matches
+from triggerhub.values.statuses import Reason
 
-
-class Filtered(Exception):
-    pass
+type WaitingAt = Callable[[Trigger, str], list[Decision]]
 
 
 class OpenJoin(NamedTuple):
@@ -28,44 +28,55 @@ class OpenJoin(NamedTuple):
     missing: list[str]
 
 
-@dataclass(slots=True)
-class Case:
-    event: Event
-    lineage: list[Trigger]
-    """From the trigger that the event came to, up to the one that starts the job."""
-    job: Job
-    now: datetime
-    consumed: ConsumedId | None
-    ledger_full: bool
-    waiting_at: Callable[[Trigger, str], list[Decision]]
-
-    values: dict[str, Any] = field(default_factory=dict)
-    joined: list[Decision] = field(default_factory=list)
+class Derived(NamedTuple):
+    values: Mapping[str, Any] = frozendict()
+    joined: Sequence[Decision] = ()
     """The waiting events that this one completes a join with."""
-    superseded: list[Decision] = field(default_factory=list)
+    superseded: Sequence[Decision] = ()
     open_join: OpenJoin | None = None
+    problem: Verdict | None = None
+    """Why it got no further: a filter, or an argument that does not fit."""
 
-    @property
-    def root(self) -> Trigger:
-        return self.lineage[-1]
 
-    def climb(self) -> None:
-        """Raises Filtered or ArgumentError."""
-        event, leaf = self.event, self.lineage[0]
+def derive(event: Event, lineage: Sequence[Trigger], job: JobSettings, waiting_at: WaitingAt) -> Derived:
+    walk, problem = _Walk(event, job, waiting_at), None
+    try:
+        walk.up(lineage)
+    except _Filtered as error:
+        problem = skipped(Reason.FILTERED, str(error))
+    except ArgumentError as error:
+        problem = refused(Reason(error.reason), str(error))
+    return Derived(walk.values, walk.joined, walk.superseded, walk.open_join, problem)
+
+
+class _Filtered(Exception):
+    pass
+
+
+class _Walk:
+    def __init__(self, event: Event, job: JobSettings, waiting_at: WaitingAt) -> None:
+        self.event, self.job, self.waiting_at = event, job, waiting_at
+        self.values: dict[str, Any] = {}
+        self.joined: list[Decision] = []
+        self.superseded: list[Decision] = []
+        self.open_join: OpenJoin | None = None
+
+    def up(self, lineage: Sequence[Trigger]) -> None:
+        event, leaf = self.event, lineage[0]
         self._enter(leaf)
         if not event.direct and not self._join(leaf, event.input):
             return
         self.values = self._accept(leaf.settings.arguments) | self.values
-        for child, parent in zip(self.lineage, self.lineage[1:], strict=False):
+        for child, parent in pairwise(lineage):
             if not self._join(parent, child.input_name):
                 return
             own = self._accept(self._map(parent, self.values))
             self.values = self._accept(parent.settings.arguments) | self.values | own
         if not self.joined:  # Otherwise the fault may be an earlier event's, and makes a dead letter.
-            self.job.settings.complete_arguments(self.values)
+            self.job.complete_arguments(self.values)
 
     def _enter(self, leaf: Trigger) -> None:
-        event, parameters = self.event, self.job.settings.parameters
+        event, parameters = self.event, self.job.parameters
         for name in event.arguments.keys() - parameters.keys():
             if not event.mapped and name not in leaf.settings.supplied():  # It may give what only a join needs.
                 raise ArgumentError(f"The job has no parameter {name[:100]!r}{suggest(name[:100], parameters)}")
@@ -79,19 +90,19 @@ class Case:
     def _map(self, trigger: Trigger, payload: Any) -> dict[str, Any]:
         own = trigger.settings
         if own.when and not matches(own.when, payload):
-            raise Filtered(f"The payload does not match {own.when}")
+            raise _Filtered(f"The payload does not match {own.when}")
         fields = own.mapping(self.event.input)
         return extract({name: field for name, field in fields.items() if name not in self.event.arguments}, payload)
 
     def _accept(self, values: dict[str, Any], from_text: bool = False) -> dict[str, Any]:
-        return accept_values(self.job.settings.parameters, values, from_text)
+        return accept_values(self.job.parameters, values, from_text)
 
     def _join(self, trigger: Trigger, input: str) -> bool:
         """Whether the event gets past this trigger."""
         join = trigger.settings.join
         if join is None:
             return True
-        self.job.settings.check_some_arguments(self.values)
+        self.job.check_some_arguments(self.values)
         values = [self.values.get(name) for name in join.key]
         whole = [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
         key = hashlib.sha256(canonical(whole).encode()).hexdigest()[:32]

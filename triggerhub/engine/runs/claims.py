@@ -1,0 +1,75 @@
+"""A worker's claim on executions, and the lease that keeps it."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from triggerhub.models import Execution, Rank, bulk, clock
+from triggerhub.models.prepared import Param, prepared
+from triggerhub.values.statuses import Status
+
+LEASE = timedelta(seconds=15)
+
+
+class Room(NamedTuple):
+    """A worker's free threads for executions of a rank or a lower one."""
+
+    rank: Rank
+    threads: int
+
+
+def claim(worker: str, wanted: Q, rooms: Sequence[Room], now: datetime) -> list[Execution]:
+    """Within a transaction. `rooms` go from the highest rank down, each counting the threads of those before it."""
+    claimed: list[Execution] = []
+    for rank, threads in rooms:
+        if (room := threads - len(claimed)) > 0:
+            taken = _due(wanted, room)(now=now, rank=rank.value)
+            bulk.change(taken, lambda execution: _claimed(execution, worker, now))
+            claimed += taken
+            if len(taken) < room:
+                break
+    return claimed
+
+
+@prepared
+def _due(wanted: Q, most: int) -> QuerySet[Execution]:
+    due = Execution.objects.filter(wanted, run_at__lte=Param("now"), rank__lte=Param("rank"))
+    return due.order_by("run_at", "id").select_for_update(skip_locked=True)[:most]
+
+
+def _claimed(execution: Execution, worker: str, now: datetime) -> dict[str, object]:
+    new_attempt = execution.status == Status.QUEUED  # Otherwise it was waiting, and its attempt goes on.
+    return {
+        "status": Status.RUNNING,
+        "worker": worker,
+        "claims": execution.claims + 1,
+        "run_at": None,
+        "lease_until": now + LEASE,
+        "attempts": execution.attempts + new_attempt,
+        "attempt_started_at": now if new_attempt else execution.attempt_started_at,
+        "started_at": execution.started_at or now,
+    }
+
+
+def next_offer(wanted: Q) -> datetime | None:
+    return next((at for (at,) in _soonest_offer(wanted)()), None)
+
+
+@prepared
+def _soonest_offer(wanted: Q) -> QuerySet[Execution, tuple[datetime | None]]:
+    return Execution.objects.filter(wanted, run_at__isnull=False).order_by("run_at").values_list("run_at")[:1]
+
+
+def leased_to(worker: str) -> QuerySet[Execution]:
+    return Execution.objects.filter(worker=worker, lease_until__isnull=False)
+
+
+def renew(worker: str, ids: Collection[UUID]) -> set[UUID]:
+    """Within a transaction. Gives those that it renewed; a locked one is being finished, or is renewed next time."""
+    rows = leased_to(worker).filter(pk__among=ids).select_for_update(skip_locked=True)
+    free = set(rows.values_list("pk", flat=True))
+    Execution.objects.filter(pk__among=free).update(lease_until=clock.now() + LEASE)
+    return free

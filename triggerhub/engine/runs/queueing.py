@@ -1,0 +1,96 @@
+"""Making a decision's execution, and putting it in the workers' line."""
+
+from datetime import datetime
+from functools import partial
+
+from django.db.models import QuerySet
+
+from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.models import Decision, Execution, Job, Rank, Trigger, bulk
+from triggerhub.models.prepared import Param, prepared
+from triggerhub.values.ids import new_id
+from triggerhub.values.statuses import Status
+
+CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of")
+
+
+def _execution_for(decision: Decision, trigger: Trigger, job: Job, now: datetime) -> Execution:
+    details = {key: decision.details[key] for key in CARRIED_DETAILS if key in decision.details}
+    return Execution(
+        id=new_id(now),
+        namespace=job.namespace,
+        job_id=job.pk,
+        job_name=job.name,
+        version_id=job.version_id,
+        trigger_id=trigger.pk,
+        trigger_name=trigger.name,
+        trigger_type=trigger.type,
+        source_id=job.source_id,
+        decision_id=decision.id,
+        event_id=decision.event_id,
+        caused_by_id=decision.caused_by_id,
+        depth=decision.depth,
+        arguments=decision.arguments,
+        timeout_ms=trigger.settings.limits.timeout_ms or job.settings.limits.timeout_ms,
+        queue=job.settings.worker_queue,
+        slot=decision.slot,
+        backfill_id=decision.backfill or None,
+        marks=decision.marks,
+        details=details,
+        created_at=now,
+    )
+
+
+def queue(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:
+    execution = _execution_for(decision, trigger, job, unit.now)
+    execution.arguments = job.settings.complete_arguments(decision.arguments)
+    execution.rank = _rank(job, alone=not job.unfinished)
+    execution.blocked = job.unfinished > job.active or job.active >= job.settings.concurrency
+    if not execution.blocked:
+        job.active += 1
+        offer(unit, execution, unit.now)
+    job.count_run(unit.now)
+    trigger.count_run(unit.now)
+    decision.execution_id = execution.id
+    unit.record(execution)
+    return execution
+
+
+def dead_letter(unit: UnitOfWork, decision: Decision, trigger: Trigger, status: Status, cause: str) -> Execution:
+    """Record an execution that is never run, for a person to look at."""
+    execution = _execution_for(decision, trigger, unit.jobs[trigger.job_id], unit.now)
+    execution.status, execution.dead_letter, execution.finished_at = status, True, unit.now
+    execution.details["error"] = cause
+    decision.execution_id = execution.id
+    unit.record(execution)
+    return execution
+
+
+def offer(unit: UnitOfWork, execution: Execution, at: datetime) -> None:
+    execution.run_at, execution.lease_until = at, None
+    if at <= unit.now:
+        unit.queues_with_work.add(execution.queue)
+
+
+def unblock(unit: UnitOfWork) -> None:
+    """Fill the places that jobs have free. They join the back of the line, which is what makes claims fair."""
+    for job in unit.jobs.values():
+        if job.unfinished > job.active and (room := job.settings.concurrency - job.active) > 0:
+            unit.flush()
+            bulk.change(_blocked(room)(job=job.pk), partial(_unblocked, unit, job))
+
+
+def _unblocked(unit: UnitOfWork, job: Job, execution: Execution) -> dict[str, object]:
+    rank = _rank(job, alone=not job.active)
+    job.active += 1
+    unit.queues_with_work.add(execution.queue)
+    return {"blocked": False, "rank": rank, "run_at": unit.now}
+
+
+@prepared
+def _blocked(most: int) -> QuerySet[Execution]:
+    return Execution.objects.filter(job=Param("job"), blocked=True).order_by("created_at", "id").only("queue")[:most]
+
+
+def _rank(job: Job, alone: bool) -> Rank:
+    return Rank.URGENT if job.settings.urgent else Rank.ALONE if alone else Rank.ORDINARY

@@ -1,0 +1,54 @@
+"""Every use of what Django does not document. tests/engine/test_django_internals.py fails when it changes these."""
+
+from typing import Any, NamedTuple
+
+from django.db import connection, models
+from django.db.backends.utils import CursorWrapper
+from django.db.models.base import ModelState
+from django.db.models.query import ModelIterable
+from django.db.models.sql import Query
+lazy from psycopg import Cursor
+
+
+class Compiled(NamedTuple):
+    sql: str
+    params: tuple[Any, ...]
+    fields: list[Any]
+    """Those that it selects, in order."""
+    model: type[models.Model] | None
+    """None for a `values_list`."""
+
+
+def compile_query(rows: models.QuerySet[Any, Any]) -> Compiled:
+    compiler = rows.query.get_compiler(connection=connection)
+    sql, params = compiler.as_sql()
+    fields = [column.target for column, *_ in compiler.select]
+    return Compiled(sql, tuple(params), fields, rows.model if rows._iterable_class is ModelIterable else None)
+
+
+def is_subquery(value: object) -> bool:
+    """Whether the right side of a lookup came from a query set."""
+    return isinstance(value, Query)
+
+
+def loaded_row[M: models.Model](model: type[M], names: list[str], values: list[Any]) -> M:
+    """`model.from_db`, without its signals and descriptors."""
+    row = object.__new__(model)
+    row.__dict__.update(zip(names, values, strict=True), _state=ModelState())
+    row._state.adding, row._state.db = False, connection.alias
+    return row
+
+
+def planning_cursor() -> CursorWrapper:
+    """On PostgreSQL its statements are planned once for each connection; Django's own cursors plan each anew."""
+    if connection.vendor != "postgresql" or connection.queries_logged:  # Django can only log its own.
+        return connection.cursor()
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        cursor: CursorWrapper = connection._prepare_cursor(Cursor(connection.connection))  # type: ignore[attr-defined]
+    return cursor
+
+
+def delete_all(model: type[models.Model], database: str) -> None:
+    """In one statement, without following foreign keys."""
+    model._base_manager.using(database).all()._raw_delete(database)

@@ -1,0 +1,41 @@
+"""The running processes."""
+
+import os
+import socket
+from datetime import datetime, timedelta
+from typing import Self
+
+from django.db import models
+
+
+class Processes(models.QuerySet["Process"]):
+    def alive(self, now: datetime) -> Self:
+        return self.filter(seen_at__gt=now - 3 * Process.HEARTBEAT)
+
+
+class Process(models.Model):
+    """One role of a running process."""
+
+    HEARTBEAT = timedelta(seconds=5)
+
+    id = models.CharField(max_length=200, primary_key=True)
+    role = models.CharField(max_length=10)  # web, worker or beat.
+    details = models.JSONField(default=dict)
+    started_at = models.DateTimeField()
+    seen_at = models.DateTimeField()
+
+    objects = Processes.as_manager()
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def exists_still(self) -> bool:
+        """False for one on this machine that was killed too recently for its heartbeat to show it."""
+        host, _, pid = self.id.partition("@")[2].rpartition(":")
+        try:
+            if host == socket.gethostname()[:100]:
+                os.kill(int(pid), 0)
+        except OSError as error:
+            return not isinstance(error, ProcessLookupError)
+        return True
