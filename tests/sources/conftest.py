@@ -5,6 +5,7 @@ import pytest
 from tests.sources.stores import DATABASES, FILES, WRITERS, file_source, write_table
 from tests.support.mariadb import MariaDB
 from tests.support.servers import need
+from triggerhub.sources.access import profile
 from triggerhub.sources.settings import SourceSettings
 
 
@@ -47,3 +48,12 @@ def kind(request):
 @pytest.fixture(params=DATABASES)
 def url(request, url_of):
     return url_of(request.param)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data.csv", **keys):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return profile(file_source(tmp_path / name, **keys), {})
+
+    return read

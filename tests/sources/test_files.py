@@ -46,7 +46,7 @@ def test_the_fingerprint_follows_files_and_reading_settings(path):
         ("a.xlsx", "a,b", "cannot read"),
         ("a.csv.gz", "a,b", "cannot read"),
         ("a.jsonl.zst", "{}", "cannot read"),
-        ("a.jsonl", '{"a": 1}\n{"a": ', "Malformed JSON"),
+        ("a.jsonl", '{"a": 1}\n{"a": ', "line 2 of .*a.jsonl is not valid JSON"),
         ("a.json", '{"a": {"0": 1, "1": 2}, "b": [3, 4]}', "a list of objects"),
         ("a.json", "[1, 2]", "must be a JSON object"),
         ("a.json", '{"a": [{"x": 1}], "b": [{"x": 1}]}', "set records"),

@@ -17,15 +17,6 @@ def dated(*days):
     return CLEAN.replace("2024-01-31", days[0]).replace("2024-02-01", days[1]).replace("2024-02-03", days[2])
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="data.csv", **keys):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return profile(file_source(tmp_path / name, **keys), {})
-
-    return read
-
-
 SAME = {
     "decimal commas": (CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"), {}),
     "thousands": (CLEAN.replace("1234.5", '"1,234.5"'), {}),
@@ -103,6 +94,15 @@ def test_names_the_ambiguity(read, content, message):
         ("id,x\n1,12345678901234567890123\n", {}, "text", None),
         ("id,x\n1,+4915112345678\n", {}, "text", None),
         ("id,x\n1, +5\N{NO-BREAK SPACE}\n", {}, "integer", 5),
+        ("id,x\n1,4/23/58\n", {}, "date", "1958-04-23"),
+        ("id,x\n1,4/23/30\n", {}, "date", "2030-04-23"),
+        ("id,x\n1,4/23/2058\n", {}, "date", "2058-04-23"),
+        ("id,x\n1,23 April 58\n", {}, "date", "1958-04-23"),
+        ("id,x\n1,23.04.58 10:00\n", {}, "timestamp", "1958-04-23T10:00:00Z"),
+        ("id,x\n1,580423\n", {"date_format": "%y%m%d"}, "date", "1958-04-23"),
+        ("id,x\n1,4/23/30\n", {"latest_year": 2029}, "date", "1930-04-23"),
+        ("id,x\n1,4/23/75\n", {"latest_year": 2075}, "date", "2075-04-23"),
+        ('id,x\n1,"$1,200"\n', {"types": {"x": "integer"}}, "integer", 1200),
         ("id,x\n1,1.2.10\n", {}, "text", None),
         ("id,x\n1,5\n2\n", {"pad_short_rows": True}, "integer", 5),
         ("id,x\nTotal,5\n", {"footer_rows": 0}, "integer", 5),
@@ -132,6 +132,43 @@ def test_what_is_left_out_is_noted(read):
         "Left out 1 line above the header in data.csv.",
         "Left out 1 line that held nothing in data.csv.",
     ]
+
+
+def test_the_century_of_two_digit_years_is_noted(read):
+    assert "two-digit years of x as 19" in read("id,x\n1,4/23/58\n").notes[0]
+    assert read("id,x\n1,4/23/1958\n").notes == []
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "xlsx", "parquet"])
+def test_text_is_kept_as_written(store, kind):
+    texts = [
+        " a ",
+        "a\nb",
+        'a, "b"',
+        "a\tb",
+        "NA",
+        "e\N{COMBINING ACUTE ACCENT}",
+        "a\N{LINE SEPARATOR}b",
+        "\\n",
+    ]
+    texts += ["a\r\nb", "a\rb"] if kind != "xlsx" else []  # A workbook's XML has only one line end.
+    found = profile(store(kind, [{"id": 1, "x": text} for text in texts]), {})
+    assert found.columns[1].categories == dict.fromkeys(texts, 1)
+
+
+def test_commas_inside_quotes_do_not_cost_values_their_spaces(read):
+    prose = ", ".join("abcdefghijklmnopqrstuvwxyz")
+    assert read(f'a,b\n"{prose}", x\n').columns[1].categories == {" x": 1}
+
+
+@pytest.mark.parametrize(("encoding", "content"), [("cp1252", b"a\n\x81"), ("UTF16", b"a,b"), ("utf-8-sig", b"\xe9")])
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_the_encoding_that_is_set_is_not_suggested(read, name, encoding, content):
+    with pytest.raises(SourceError, match=f"{name} is not {encoding} text") as error:
+        read(content, name, encoding=encoding)
+    advice = str(error.value).partition("such as")[2].replace("-", "")
+    assert advice.count(" for ") == 2
+    assert encoding.lower().removesuffix("-sig").replace("-", "") not in advice
 
 
 def test_odd_column_names(read):

@@ -94,6 +94,16 @@ def test_freshness_goes_by_the_newest_row(store, kind):
     assert [result.passed for result in report.results] == [True, False, True]
 
 
+def test_a_time_in_the_future_is_not_fresh(store, kind):
+    now = datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+    hours = {"stale": (-100, 50), "fresh": (-1, 50), "skewed": (-100, 0.05)}
+    rows = [{name: now + timedelta(hours=pair[row]) for name, pair in hours.items()} for row in (0, 1)]
+    source = store(kind, [row | {"day": row["stale"].date()} for row in rows])
+    report = run(source, *({"freshness": {"column": column, "max_age": "2h"}} for column in [*hours, "day"]))
+    assert [result.passed for result in report.results] == [False, True, True, False]
+    assert report.results[0].message.endswith("in the future, and none is from the last 2h.")
+
+
 def test_a_check_that_does_not_fit_fails_and_the_others_run(store):
     report = run(
         store("csv", ROWS),

@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import NormalDist
 
@@ -51,7 +52,7 @@ def drift_between(baseline: Column, present: Column) -> Drift | None:
     if baseline.histogram and present.histogram:
         counts = _on_baseline_bins(baseline, present)
     elif baseline.categories and present.categories:
-        counts = _by_category(baseline, present)
+        counts = _by_category(_any_line_ends(baseline), _any_line_ends(present))
     else:
         return None
     return Drift([pair for pair in counts if sum(pair) > 0])
@@ -96,6 +97,14 @@ def _rows_up_to(column: Column, edge: float) -> float:
         for low, high, rows in column.histogram
         if low <= edge
     )
+
+
+def _any_line_ends(column: Column) -> Column:
+    """Text of several lines is the same category whichever system saved it."""
+    categories: Counter[str] = Counter()
+    for name, rows in column.categories.items():
+        categories[re.sub(r"\r\n?", "\n", name)] += rows
+    return replace(column, categories=categories)
 
 
 def _by_category(baseline: Column, present: Column) -> list[tuple[float, float]]:

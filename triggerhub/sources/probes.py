@@ -17,6 +17,8 @@ from triggerhub.values.durations import format_duration, parse_duration
 from triggerhub.values.placeholders import as_text, fill, fill_data
 
 WITH = re.compile(r"(\s|--.*\n|/\*[\s\S]*?\*/)*WITH(\s+RECURSIVE)?\b", re.IGNORECASE)
+CLOCK_ERROR = timedelta(minutes=5)
+EARLIEST_ZONE = timedelta(hours=14)  # A date has begun somewhere this long before it does in UTC.
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,14 @@ class Probes:
         )
 
     def range(self, rule: Range) -> Probe:
-        value = self._typed(rule.column, NUMERIC + TEMPORAL, "numbers or dates")
+        amounts = self.table.type_of(rule.column) == "text" and self.table.as_number(rule.column)
+        value = amounts or self._typed(rule.column, NUMERIC + TEMPORAL, "numbers or dates")
         given = {("<", "below"): self._fill(rule.min), (">", "above"): self._fill(rule.max)}
         limits = {side: limit for side, limit in given.items() if limit is not None}
-        outside = [f"{value} {sign} {self._bind(rule.column, limit)}" for (sign, _), limit in limits.items()]
+        outside = [
+            f"{value} {sign} {self.table.bind(_number(limit)) if amounts else self._bind(rule.column, limit)}"
+            for (sign, _), limit in limits.items()
+        ]
         words = " or ".join(f"{word} {limit}" for (_, word), limit in limits.items())
         return self._rows_where(" OR ".join(outside) or "1 = 0", f"{rule.column} {words or 'out of range'}")
 
@@ -93,16 +99,27 @@ class Probes:
     def freshness(self, rule: Freshness) -> Probe:
         value = self._typed(rule.column, TEMPORAL, "dates or timestamps")
         allowed = parse_duration(self._fill(rule.max_age))
-        lasts = 86400 if self.table.types[rule.column] == "date" else 0  # Today's date is fresh all day.
+        now, is_date = time.time(), self.table.types[rule.column] == "date"
+        lasts = 86400 if is_date else 0  # Today's date is fresh all day.
+        earliest = now - allowed.total_seconds() - lasts
+        latest = now + (EARLIEST_ZONE if is_date else CLOCK_ERROR).total_seconds()
+        limit = format_duration(allowed, " ")
 
         def judge(newest: Any) -> tuple[int, str]:
-            if self.table.types[rule.column] == UNKNOWN or newest is None or newest == -math.inf:
+            if newest is None or newest == -math.inf:
                 return 1, f"{rule.column} holds no date."
-            age = timedelta(seconds=round(max(0, time.time() - float(newest) - lasts)))
-            said = f"The newest {rule.column} is {format_duration(age, ' ')} old"
-            return int(age > allowed), f"{said}; the limit is {format_duration(allowed, ' ')}."
+            if newest > latest:
+                ahead = "" if newest == math.inf else f"{_span(float(newest) - now)} "
+                return 1, f"The newest {rule.column} is {ahead}in the future, and none is from the last {limit}."
+            age = _span(now - float(newest) - lasts)
+            return int(newest < earliest), f"The newest {rule.column} is {age} old; the limit is {limit}."
 
-        return Probe(judge, f"max(CASE WHEN {self.scope} THEN {value} END)")
+        if self.table.types[rule.column] == UNKNOWN:
+            return Probe(lambda _: judge(None))
+        # A time in the future is no sign of fresh data, so it is reported only if no other time is fresh.
+        fresh = f"{value} BETWEEN {self.table.bind(earliest)} AND {self.table.bind(latest)}"
+        newest = [f"max(CASE WHEN {rows} THEN {value} END)" for rows in (f"{self.scope} AND {fresh}", self.scope)]
+        return Probe(judge, f"coalesce({', '.join(newest)})")
 
     def schema(self, rule: Schema) -> Probe:
         found = self.table.types
@@ -161,10 +178,14 @@ def _counting(fault: str) -> Callable[[Any], tuple[int, str]]:
     return judge
 
 
+def _span(seconds: float) -> str:
+    return format_duration(timedelta(seconds=round(max(0, seconds))), " ")
+
+
 def _number(value: Any) -> float:
     text = as_text(value)
     try:
-        number = float(text)
+        number = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
     except ValueError:
         number = math.nan
     if not math.isfinite(number):

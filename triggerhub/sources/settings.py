@@ -87,6 +87,8 @@ class SourceSettings(Settings):
     """Whether 01/02/2024 starts with the day or the month. Left out, the values tell."""
     date_format: Text | None = None
     """A strptime format for dates in an unusual spelling, such as %Y%m%d."""
+    latest_year: Annotated[int, Field(ge=1000, le=9999)] | None = None
+    """The latest year that two digits, as in 4/23/58, can mean. Left out, twenty years from now."""
     null_values: list[str] | None = None
     """The words that mean "missing" in every column. Left out: NA, N/A, NULL and the like, except in text."""
     types: dict[str, ColumnType] = {}

@@ -3,7 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
@@ -32,6 +32,8 @@ class Table(ABC):
         self.types: dict[str, str] = {}
         self.single_precision: set[str] = set()
         self.notes: list[str] = []
+        self.as_number: Callable[[str], str | None] = lambda _: None
+        """SQL that reads a column of text as numbers, if it holds amounts like $1,200."""
         self.bound: dict[str, Any] = {}
 
     @abstractmethod

@@ -1,24 +1,83 @@
 """JSON and JSON Lines. Each object is a row, and each of its keys a column."""
 
-import shutil
+import codecs
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import duckdb
 
 from triggerhub.sources.errors import SourceError
-from triggerhub.sources.files.inference import Staged, define_typed
+from triggerhub.sources.files.json_faults import line_of, refuse_malformed
 from triggerhub.sources.files.listing import File
-from triggerhub.sources.files.workspace import Workspace, distinct_names, literal, open_text
+from triggerhub.sources.files.staging import HEAD_ROWS, Stage, Staged
+from triggerhub.sources.files.text import copy_rest, is_plain, open_text
+from triggerhub.sources.files.workspace import (
+    MOST_COLUMNS,
+    Workspace,
+    distinct_names,
+    file_list,
+    literal,
+    refuse_too_wide,
+)
 from triggerhub.sources.settings import SourceSettings
 
 LARGEST_OBJECT = 2**24  # DuckDB's default. A document that wraps its rows is one object, and may need more.
-MOST_COLUMNS = 2000
+AS_GIVEN = "format = 'auto', compression = 'uncompressed', hive_partitioning = false"
+STRING = """CASE WHEN starts_with(@, '"') THEN @ ->> '$' WHEN @ IS NOT NULL THEN error('no string') END"""
 
 
 def load_documents(workspace: Workspace, files: list[File], source: SourceSettings) -> None:
+    plain = {file.path: _as_utf8(workspace, file.path, source) for file in files}
+    stage = Stage(workspace, source, partial(line_of, list(plain), source.encoding, deadline=workspace.deadline))
+    if not source.records:
+        # DuckDB refuses a later row that has a new key or is no object. Then the keys of all rows are looked at.
+        with suppress(duckdb.InvalidInputException):
+            if alike := _alike_rows(workspace, list(plain.values())):
+                stage.load(*alike)
+                return
     workspace.rows("CREATE TABLE documents (item JSON)")
-    for file in files:
-        _load(workspace, file, source)
-    for (kind,) in workspace.rows("SELECT json_type(item) FROM documents WHERE json_type(item) <> 'OBJECT' LIMIT 1"):
-        raise SourceError(f"each row of {source.path} must be a JSON object, but one is of type {kind.lower()}")
+    for path, readable in plain.items():
+        _load(workspace, path, readable, source)
+    stage.load(*_any_rows(workspace, source))
+    workspace.rows("DROP TABLE documents")
 
+
+def _as_utf8(workspace: Workspace, path: Path, source: SourceSettings) -> Path:
+    with path.open("rb") as content:
+        if is_plain(path, source.encoding) and not content.peek().startswith(codecs.BOM_UTF8):
+            return path
+    with open_text(path, source.encoding) as text:
+        return copy_rest(text, workspace.scratch_file(), workspace.deadline)
+
+
+def _alike_rows(workspace: Workspace, paths: list[Path]) -> tuple[str, list[Staged]] | None:
+    """The cells of files whose first rows all have the same keys, which DuckDB takes apart as it reads."""
+    keys = _head_keys(workspace, paths[0])
+    if not keys or keys != distinct_names(keys) or any(_head_keys(workspace, path) != keys for path in paths[1:]):
+        return None
+    refuse_too_wide(paths[0], len(keys))
+    cells = [f"c{place}" for place in range(len(keys))]
+    # At this depth each cell stays JSON. Given types, DuckDB would round 1.5 to an integer and pass over new keys.
+    items = f"""read_json(
+        {file_list(paths)}, records = true, maximum_depth = 1, sample_size = 1, map_inference_threshold = -1,
+        {AS_GIVEN}) AS items({", ".join(cells)})"""
+    strings = ", ".join(f"""bool_and(starts_with({cell}, '"')) IS NOT false""" for cell in cells)
+    (quoted,) = workspace.rows(f"SELECT {strings} FROM (FROM {items} LIMIT {HEAD_ROWS})")
+    columns = [Staged(key, cell, flag, not flag) for key, cell, flag in zip(keys, cells, quoted, strict=True)]
+    values = {each.cell: (STRING if each.quoted else "CAST(@ AS VARCHAR)").replace("@", each.cell) for each in columns}
+    selected = ", ".join(f"{value} AS {cell}" for cell, value in values.items())
+    is_object = f"CASE WHEN coalesce({', '.join(cells)}) IS NULL THEN error('null') ELSE true END"
+    return f"(SELECT {selected} FROM {items} WHERE {is_object})", columns
+
+
+def _head_keys(workspace: Workspace, path: Path) -> list[str] | None:
+    head = f"FROM read_json_objects({file_list([path])}, {AS_GIVEN}) LIMIT {HEAD_ROWS}"
+    keys, rows = next(iter(workspace.rows(f"SELECT json_keys(json), count(*) FROM ({head}) GROUP BY 1")), (None, 0))
+    return keys if rows == HEAD_ROWS else None
+
+
+def _any_rows(workspace: Workspace, source: SourceSettings) -> tuple[str, list[Staged]]:
     keys = [
         key
         for (key,) in workspace.rows(f"""
@@ -27,41 +86,44 @@ def load_documents(workspace: Workspace, files: list[File], source: SourceSettin
                 FROM (SELECT DISTINCT json_keys(item) AS names FROM documents)
             ) GROUP BY name ORDER BY max(place), name LIMIT {MOST_COLUMNS + 1}""")
     ]
-    if len(keys) > MOST_COLUMNS:
-        raise SourceError(f"{source.path} has over {MOST_COLUMNS} different keys; it must be a list of similar objects")
+    refuse_too_wide(source.path, len(keys))
     if not keys:
-        workspace.define({}, "")
-        return
+        return "", []
     pointers = f"[{', '.join(map(_pointer, keys))}]"
-    places = range(len(keys))
-    cells = ", ".join(f"cells[{place + 1}] AS c{place}" for place in places)
-    workspace.rows(f"CREATE TABLE cells AS SELECT {cells} FROM (SELECT item ->> {pointers} AS cells FROM documents)")
-    strings = ", ".join(f"bool_and(kinds[{place + 1}] IN ('VARCHAR', 'NULL'))" for place in places)
-    quoted = workspace.rows(f"SELECT {strings} FROM (SELECT DISTINCT json_type(item, {pointers}) kinds FROM documents)")
-    workspace.rows("DROP TABLE documents")
-    columns = [Staged(name, f"c{place}", bool(quoted[0][place])) for place, name in enumerate(distinct_names(keys))]
-    define_typed(workspace, columns, source, point_is_decimal=True)
+    unquoted = workspace.rows(f"""
+        SELECT DISTINCT place FROM (
+            SELECT unnest(kinds) AS kind, generate_subscripts(kinds, 1) - 1 AS place
+            FROM (SELECT DISTINCT json_type(item, {pointers}) AS kinds FROM documents)
+        ) WHERE kind NOT IN ('VARCHAR', 'NULL')""")
+    places = {place for (place,) in unquoted}
+    columns = [Staged(name, f"c{place}", place not in places) for place, name in enumerate(distinct_names(keys))]
+    cells = ", ".join(f"cells[{place}] AS {column.cell}" for place, column in enumerate(columns, 1))
+    return f"(SELECT {cells} FROM (SELECT item ->> {pointers} AS cells FROM documents))", columns
 
 
-def _load(workspace: Workspace, file: File, source: SourceSettings) -> None:
-    copy = workspace.folder / file.path.with_suffix(".json").name.translate(str.maketrans("*?[", "___"))
-    with open_text(file.path, source.encoding) as text, copy.open("w", encoding="utf-8") as plain:
-        shutil.copyfileobj(text, plain)
-    size = LARGEST_OBJECT if source.format == "jsonl" else min(max(LARGEST_OBJECT, copy.stat().st_size), 2**26)
-    workspace.rows(f"""
-        CREATE OR REPLACE TABLE file AS SELECT json AS item
-        FROM read_json_objects({literal(copy)}, format = 'auto', maximum_object_size = {size})""")
-    copy.unlink()
-    if key := source.records or (source.format == "json" and _only_list(workspace, file)):
+def _load(workspace: Workspace, path: Path, readable: Path, source: SourceSettings) -> None:
+    size = LARGEST_OBJECT if source.format == "jsonl" else min(max(LARGEST_OBJECT, readable.stat().st_size), 2**26)
+    try:
+        workspace.rows(f"""
+            CREATE OR REPLACE TABLE file AS SELECT json AS item
+            FROM read_json_objects({file_list([readable])}, maximum_object_size = {size}, {AS_GIVEN})""")
+    except duckdb.InvalidInputException as error:
+        refuse_malformed(path, source.encoding, workspace.deadline)
+        cause = str(error).partition("\n")[0].replace(str(readable), str(path))
+        raise SourceError(f"cannot read {path}: {cause}") from None
+    if key := source.records or (source.format == "json" and _only_list(workspace, path)):
         if workspace.rows(f"SELECT 1 FROM file WHERE json_type(item, {_pointer(key)}) IS DISTINCT FROM 'ARRAY'"):
-            raise SourceError(f"{file.path} has no list under '{key}'; correct the source's records")
-        workspace.rows(f"INSERT INTO documents SELECT unnest(json_extract(item -> {_pointer(key)}, '$[*]')) FROM file")
-    else:
-        workspace.rows("INSERT INTO documents SELECT item FROM file")
+            raise SourceError(f"{path} has no list under '{key}'; correct the source's records")
+        items = f"unnest(json_extract(item -> {_pointer(key)}, '$[*]'))"
+        workspace.rows(f"CREATE OR REPLACE TABLE file AS SELECT {items} AS item FROM file")
+    for (kind,) in workspace.rows("SELECT json_type(item) FROM file WHERE NOT starts_with(item, '{') LIMIT 1"):
+        refuse_malformed(path, source.encoding, workspace.deadline)
+        raise SourceError(f"each row of {path} must be a JSON object, but one is of type {kind.lower()}")
+    workspace.rows("INSERT INTO documents SELECT item FROM file")
     workspace.rows("DROP TABLE file")
 
 
-def _only_list(workspace: Workspace, file: File) -> str | None:
+def _only_list(workspace: Workspace, path: Path) -> str | None:
     """The key under which a lone document, such as an API's answer, keeps its rows."""
     if workspace.rows("SELECT count(*) = 1 AND bool_and(json_type(item) = 'OBJECT') FROM file") != [(True,)]:
         return None
@@ -69,14 +131,14 @@ def _only_list(workspace: Workspace, file: File) -> str | None:
     lists = [(key, first) for key, kind, first in parts if kind == "ARRAY"]
     keys: list[str] = [key for key, first in lists if first == "OBJECT"] or [key for key, first in lists if not first]
     if len(keys) > 1:
-        raise SourceError(f"{file.path} has lists under {' and '.join(keys)}; set records to the one with the rows")
+        raise SourceError(f"{path} has lists under {' and '.join(keys)}; set records to the one with the rows")
     if not keys and parts and all(kind in ("ARRAY", "OBJECT") for _, kind, _ in parts):
         raise SourceError(
-            f"{file.path} is one object of nested values; write it as a list of objects, one for each row, "
+            f"{path} is one object of nested values; write it as a list of objects, one for each row, "
             "or set format to jsonl if it is a single row"
         )
     if keys:
-        workspace.notes.append(f"Read the rows under '{keys[0]}' in {file.path.name}.")
+        workspace.notes.append(f"Read the rows under '{keys[0]}' in {path.name}.")
     return keys[0] if keys else None
 
 

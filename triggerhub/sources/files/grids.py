@@ -1,59 +1,101 @@
-"""CSV, TSV and xlsx. Their rows are loaded as text, by the names in each file's header."""
+"""CSV, TSV and xlsx. Their cells are loaded as text, by the names in each file's header."""
 
 import csv
-from collections.abc import Iterator
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Generator
+from contextlib import closing
+from itertools import batched
+from pathlib import Path
 
-from triggerhub.sources.files.inference import Staged, define_typed
+import duckdb
+
 from triggerhub.sources.files.layout import Layout
-from triggerhub.sources.files.lines import LONGEST_CELL, delimited_lines, delimiter_of, sheet_lines
+from triggerhub.sources.files.lines import LONGEST_CELL, Line, delimited_lines, delimiter_of, is_spaced, sheet_lines
 from triggerhub.sources.files.listing import File
-from triggerhub.sources.files.workspace import Workspace, literal
+from triggerhub.sources.files.regular import IrregularError, Shape, regular_rows
+from triggerhub.sources.files.staging import Stage, Staged
+from triggerhub.sources.files.workspace import Workspace, file_list, refuse_too_wide
 from triggerhub.sources.settings import SourceSettings
 
 BATCH_ROWS = 500
-MOST_NOTES = 20
 
 
 def load_grids(workspace: Workspace, files: list[File], source: SourceSettings) -> None:
-    columns: dict[str, Staged] = {}
-    delimiters = set()
-    copy = workspace.folder / "rows.csv"
-    with copy.open("w", encoding="utf-8", newline="") as text:
-        writer = csv.writer(text, lineterminator="\n")
-        for file in files:
-            if source.format == "xlsx":
-                lines = sheet_lines(file.path, source, workspace.notes)
-            else:
-                delimiters.add(delimiter := delimiter_of(file.path, source))
-                lines = delimited_lines(file.path, source, delimiter)
-            layout = Layout(file.path, lines, source)
-            # Files of a glob may order their columns differently, or have more.
-            places = {name.lower(): place for place, name in enumerate(layout.names)}
-            for name in layout.names:
-                columns.setdefault(name.lower(), Staged(name, f"c{len(columns)}"))
-            order = [places.get(name) for name in columns]
-            rows = layout.rows()
-            if order != list(range(len(order))):
-                rows = _reordered(rows, order)
-            while batch := list(islice(rows, BATCH_ROWS)):
-                workspace.deadline.check()
-                writer.writerows(batch)
-            workspace.notes += layout.notes
-    if hidden := workspace.notes[MOST_NOTES:]:
-        workspace.notes[MOST_NOTES:] = [f"There are {len(hidden):,} more such notes."]
-    if not columns:
-        workspace.define({}, "")
-        return
-    declared = ", ".join(f"{column.cell}: 'VARCHAR'" for column in columns.values())
-    workspace.rows(f"""
-        CREATE TABLE cells AS SELECT * FROM read_csv(
-            {literal(copy)}, columns = {{{declared}}}, auto_detect = false, header = false, delim = ',', quote = '"',
-            escape = '"', new_line = '\\n', max_line_size = {4 * LONGEST_CELL},
-            null_padding = {len(files) > 1}, parallel = {len(files) == 1})""")
-    copy.unlink()
-    define_typed(workspace, list(columns.values()), source, point_is_decimal=";" not in delimiters)
+    grids = Grids(workspace, [file.path for file in files], source)
+    try:
+        grids.load(grids.as_they_are())
+    except IrregularError, duckdb.InvalidInputException, duckdb.NotImplementedException:
+        # Reading line by line leaves out what is no data, or names the line that is at fault.
+        workspace.notes.clear()
+        grids.load(grids.tidied())
 
 
-def _reordered(rows: Iterator[list[str]], order: list[int | None]) -> Iterator[list[str]]:
-    return (["" if place is None else row[place] for place in order] for row in rows)
+class Grids:
+    def __init__(self, workspace: Workspace, paths: list[Path], source: SourceSettings) -> None:
+        self.workspace = workspace
+        self.paths = paths
+        self.source = source
+        self.delimiters = {path: delimiter_of(path, source) for path in paths if source.format != "xlsx"}
+        self.columns: dict[str, Staged] = {}
+
+    def as_they_are(self) -> list[str]:
+        """A SELECT for each shape of file."""
+        groups: dict[tuple[Shape, tuple[str, ...]], list[Path]] = defaultdict(list)
+        for path in self.paths:
+            if path not in self.delimiters or is_spaced(path, self.source, self.delimiters[path]):
+                raise IrregularError
+            with closing(self._lines(path, [])) as lines:
+                layout = Layout(path, lines, self.source)
+            if not layout.names:
+                raise IrregularError
+            shape, rows = regular_rows(self.workspace, layout, self.delimiters[path])
+            groups[shape, self._cells(layout)].append(rows)
+            self.workspace.notes += layout.notes
+        return [shape.select(paths, list(cells), self.source) for (shape, cells), paths in groups.items()]
+
+    def tidied(self) -> list[str]:
+        """A SELECT for each set of columns, from a copy that holds only rows of data."""
+        copies: dict[tuple[str, ...], Path] = defaultdict(self.workspace.scratch_file)
+        for path in self.paths:
+            layout = Layout(path, self._lines(path, self.workspace.notes), self.source)
+            if layout.names:
+                with copies[self._cells(layout)].open("a", encoding="utf-8", newline="") as copy:
+                    writer = csv.writer(copy, lineterminator="\n")
+                    for batch in batched(layout.rows(), BATCH_ROWS, strict=False):
+                        self.workspace.deadline.check()
+                        writer.writerows(cells for _, cells in batch)
+            self.workspace.notes += layout.notes
+        return [
+            f"""SELECT * FROM read_csv(
+                {file_list([copy])}, columns = {dict.fromkeys(cells, "VARCHAR")}, auto_detect = false, header = false,
+                delim = ',', quote = '"', escape = '"', new_line = '\\n', hive_partitioning = false, parallel = false,
+                max_line_size = {4 * LONGEST_CELL}, buffer_size = {8 * LONGEST_CELL})"""
+            for cells, copy in copies.items()
+        ]
+
+    def load(self, selects: list[str]) -> None:
+        stage = Stage(self.workspace, self.source, self._locate, ";" not in self.delimiters.values())
+        stage.load(f"({' UNION ALL BY NAME '.join(selects)})", list(self.columns.values()))
+
+    def _lines(self, path: Path, notes: list[str]) -> Generator[Line]:
+        if path in self.delimiters:
+            return delimited_lines(path, self.source, self.delimiters[path])
+        return sheet_lines(path, self.source, notes)
+
+    def _cells(self, layout: Layout) -> tuple[str, ...]:
+        """Files of a glob may order their columns differently, or have more."""
+        for name in layout.names:
+            self.columns.setdefault(name.lower(), Staged(name, f"c{len(self.columns)}"))
+        refuse_too_wide(layout.path, len(self.columns))
+        return tuple(self.columns[name.lower()].cell for name in layout.names)
+
+    def _locate(self, column: str, value: str) -> str | None:
+        for path in self.paths:
+            with closing(self._lines(path, [])) as lines:
+                layout = Layout(path, lines, self.source)
+                places = [place for place, name in enumerate(layout.names) if name.lower() == column.lower()]
+                for number, cells in layout.rows() if places else ():
+                    self.workspace.deadline.check()
+                    if cells[places[0]].strip() == value.strip():
+                        return f"line {number} of {path}"
+        return None

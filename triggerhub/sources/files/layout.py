@@ -27,23 +27,25 @@ class Layout:
         self.header_line, self.header = self._find_header(filled) if filled else (0, [])
         self.names = distinct_names(self.header)
         self.left_out["above the header"] = sum(number < self.header_line for number, _ in filled)
-        self.lines = chain((line for line in head if line[0] > self.header_line), lines)
+        below = [line for line in head if line[0] > self.header_line] or list(islice(lines, 1))
+        self.first_row_line = below[0][0] if below else None
+        self.lines = chain(below, lines)
 
-    def rows(self) -> Iterator[list[str]]:
+    def rows(self) -> Iterator[Line]:
         """Every row of data, as wide as the header."""
         width = len(self.header)
         last = 0, ""
         for number, cells in self._above_footer(self.source.footer_rows) if self.source.footer_rows else self.lines:
             if not (cells and cells[0].strip()) and not _extent(cells):
                 if width == 1:  # The only way in which most programs write a null in a lone column.
-                    yield [""]
+                    yield number, [""]
                 else:
                     self.left_out["that held nothing"] += 1
             elif cells[0] == self.header[0] and cells[:width] == self.header and width > 1:
                 self.left_out["that repeated the header"] += 1
             else:
                 last = number, cells[0]
-                yield cells if len(cells) == width else self._fitted(number, cells)
+                yield number, cells if len(cells) == width else self._fitted(number, cells)
         if self.source.footer_rows is None and width > 1 and TOTAL.fullmatch(last[1].strip()):
             raise SourceError(
                 f"line {last[0]} of {self.path} may be a row of totals, as it starts with '{last[1]}'; "

@@ -1,15 +1,16 @@
 """The cells of a delimited file or a sheet, as text, with the number of each line."""
 
 import csv
+import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Generator
+from itertools import islice
 from pathlib import Path
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from triggerhub.sources.errors import SourceError
-from triggerhub.sources.files.workspace import open_text
+from triggerhub.sources.files.text import open_text, wrong_encoding
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.values.errors import suggest
 
@@ -28,7 +29,7 @@ def delimiter_of(path: Path, source: SourceSettings) -> str:
         below_title = islice(text, max((source.header_row or 1) - 1, 0), None)
         head = list(islice(filter(str.strip, below_title), HEAD_LINES))
     if head and "\0" in head[0]:
-        raise UnicodeError  # UTF-16 without a byte-order mark, or no text at all.
+        raise wrong_encoding(path, source.encoding, 1)  # UTF-16 without a byte-order mark, or no text at all.
 
     def fit(delimiter: str) -> tuple[int, int]:
         widths = Counter(len(row) for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True))
@@ -38,12 +39,17 @@ def delimiter_of(path: Path, source: SourceSettings) -> str:
     return max("\t,;|" if source.format == "tsv" else ",;\t|", key=fit)
 
 
-def delimited_lines(path: Path, source: SourceSettings, delimiter: str) -> Iterator[Line]:
+def is_spaced(path: Path, source: SourceSettings, delimiter: str) -> bool:
+    """Whether a space follows the delimiter throughout, and so is no part of the values."""
     with open_text(path, source.encoding) as text:
-        head = list(islice(text, HEAD_LINES))
-        start = "".join(head)
-        spaced = delimiter != " " and start.count(f"{delimiter} ") > 0.9 * start.count(delimiter)
-        reader = csv.reader(chain(head, text), delimiter=delimiter, skipinitialspace=spaced, strict=True)
+        start = re.sub(r'"[^"]*"', "_", "".join(islice(text, HEAD_LINES)))
+    return delimiter != " " and start.count(f"{delimiter} ") > 0.9 * start.count(delimiter)
+
+
+def delimited_lines(path: Path, source: SourceSettings, delimiter: str) -> Generator[Line]:
+    spaced = is_spaced(path, source, delimiter)
+    with open_text(path, source.encoding) as text:
+        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=spaced, strict=True)
         number = 1
         try:
             for cells in reader:
@@ -55,7 +61,14 @@ def delimited_lines(path: Path, source: SourceSettings, delimiter: str) -> Itera
             ) from None
 
 
-def sheet_lines(path: Path, source: SourceSettings, notes: list[str]) -> Iterator[Line]:
+def sheet_lines(path: Path, source: SourceSettings, notes: list[str]) -> Generator[Line]:
+    try:
+        yield from _sheet_lines(path, source, notes)
+    except CalamineError as error:
+        raise SourceError(f"cannot read {path}: {error}") from None
+
+
+def _sheet_lines(path: Path, source: SourceSettings, notes: list[str]) -> Generator[Line]:
     with path.open("rb") as content, CalamineWorkbook.from_filelike(content) as book:
         if source.sheet and source.sheet not in book.sheet_names:
             raise SourceError(f"{path} has no sheet '{source.sheet}'{suggest(source.sheet, book.sheet_names)}")

@@ -2,14 +2,11 @@
 
 import csv
 import tempfile
-import zlib
 from collections.abc import Iterator
-from compression.zstd import ZstdError
 from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
-from python_calamine import CalamineError
 
 from triggerhub.sources.deadline import Deadline
 from triggerhub.sources.errors import SourceError
@@ -17,7 +14,8 @@ from triggerhub.sources.files.documents import load_documents
 from triggerhub.sources.files.grids import load_grids
 from triggerhub.sources.files.listing import File, settled_files
 from triggerhub.sources.files.parquet import load_parquet
-from triggerhub.sources.files.workspace import DECOMPRESSORS, Workspace
+from triggerhub.sources.files.text import DECOMPRESSORS
+from triggerhub.sources.files.workspace import Workspace
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.sources.tables import Table
 
@@ -30,6 +28,7 @@ EXTENSIONS = {
     "xlsx": (".xlsx", ".xlsm"),
 }
 LOADERS = {"parquet": load_parquet, "json": load_documents, "jsonl": load_documents}
+MOST_NOTES = 20
 
 
 @contextmanager
@@ -40,13 +39,10 @@ def open_files(source: SourceSettings, deadline: Deadline) -> Iterator[Table]:
         try:
             with workspace.connection, deadline.interrupting(workspace.connection.interrupt):
                 LOADERS.get(source.format or "", load_grids)(workspace, files, source)
+                if hidden := workspace.notes[MOST_NOTES:]:
+                    workspace.notes[MOST_NOTES:] = [f"There are {len(hidden):,} more such notes."]
                 yield workspace
-        except UnicodeError:
-            raise SourceError(
-                f"{source.path} is not {source.encoding} text; set the source's encoding, "
-                "such as cp1252 for a Windows export or utf-16 for Excel's Unicode text"
-            ) from None
-        except (duckdb.Error, CalamineError, csv.Error, zlib.error, ZstdError, EOFError, OSError) as error:
+        except (duckdb.Error, csv.Error, OSError) as error:
             cause = str(error).partition("\n")[0].replace(f"{folder}/", "")
             raise SourceError(f"cannot read {source.path}: {cause}") from None
 

@@ -1,11 +1,11 @@
 """Parquet, which declares its types and is read in place."""
 
-import glob
 import os
 
 from triggerhub.sources.errors import NotReady, SourceError
 from triggerhub.sources.files.listing import File
-from triggerhub.sources.files.workspace import Workspace, literal
+from triggerhub.sources.files.staging import Stage
+from triggerhub.sources.files.workspace import Workspace, file_list, refuse_too_wide
 from triggerhub.sources.profiles import UNKNOWN
 from triggerhub.sources.settings import SourceSettings
 
@@ -28,11 +28,11 @@ CASTS = {"timestamp with time zone": "TIMESTAMP", "decimal": "DOUBLE", "null": "
 def load_parquet(workspace: Workspace, files: list[File], source: SourceSettings) -> None:
     for file in files:
         _refuse_unfinished(file)
-    origin = (
-        f"read_parquet([{', '.join(literal(glob.escape(str(file.path))) for file in files)}], union_by_name = true)"
-    )
+    origin = f"read_parquet({file_list(file.path for file in files)}, union_by_name = true)"
     description, _ = workspace.query(f"SELECT * FROM {origin} LIMIT 0")
-    columns = {}
+    refuse_too_wide(source.path, len(description))
+    workspace.fit_width(len(description))
+    stage, columns = Stage(workspace, source), {}
     for name, native, *_ in description:
         value, kind = workspace.dialect.quote(name), BY_ID.get(native.id, "other")
         cast = "VARCHAR" if kind == "other" else CASTS.get(native.id)
@@ -40,6 +40,8 @@ def load_parquet(workspace: Workspace, files: list[File], source: SourceSettings
             kind, cast = "integer", None
         if native.id == "float":
             workspace.single_precision.add(name)
+        if native.id == "varchar" and (kind := source.types.get(name, kind)) != "text":
+            value = stage.convert(name, origin, kind)
         columns[name] = (kind, f"CAST({value} AS {cast})" if cast else value)
     workspace.define(columns, origin)
 

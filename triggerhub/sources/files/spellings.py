@@ -1,7 +1,10 @@
 """The ways in which text spells numbers, truth values and times."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
 
 from triggerhub.sources.files.workspace import literal
 from triggerhub.sources.settings import SourceSettings
@@ -28,7 +31,19 @@ GAPS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SP
 WHOLE = r"(0|[1-9]\d{0,18})"  # A leading zero or a twentieth digit makes it a code.
 CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?"
 CLOCKS = (" %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-NAMED_MONTHS = ("%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+NAMED_MONTHS = ("%d %b %y", "%d %B %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+YEARS_AHEAD = 20
+# These spare most values a regular expression. DuckDB's casts alone would also take 007, 0x1F and 1_000.
+FROM_ONE = "@ BETWEEN '1' AND ':'"  # The colon sorts just after 9, as the slash does after the point.
+NONZERO = f"{FROM_ONE} OR @ BETWEEN '-1' AND '-:'"
+SHORTCUTS = {
+    "BIGINT": f"({NONZERO} OR @ = '0') AND NOT @ GLOB '?*[!0-9]*'",
+    "DOUBLE": f"""({NONZERO} OR @ BETWEEN '0.' AND '0/' OR @ BETWEEN '-0.' AND '-0/')
+        AND (strlen(@) < 19 OR instr(@, '.') BETWEEN 1 AND 19) AND NOT contains(@, '_')""",
+    "DATE": f"{FROM_ONE} AND @ LIKE '____-__-__'",
+    "TIMESTAMP": f"{FROM_ONE} AND @ LIKE '____-__-_____:__:__'",
+    "BOOLEAN": "@ = 'true' OR @ = 'false'",
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,11 @@ class Spelling:
     """SQL that gives null for text that does not convert, with @ for the text."""
     convention: tuple[str, str] | None = None
     """The source's key and value that choose this spelling over a rival."""
+    shortcut: str | None = None
+    """The type in SHORTCUTS to which its plainest values can simply be cast."""
+
+    def matches(self, value: str) -> bool:
+        return bool(re.fullmatch(self.pattern, value))
 
     def convert(self, text: str) -> str:
         return self.conversion.replace("@", text)
@@ -47,27 +67,49 @@ class Spelling:
     def fits(self, text: str) -> str:
         return f"(regexp_full_match({text}, {literal(self.pattern)}) AND {self.convert(text)} IS NOT NULL)"
 
+    def read(self, text: str, raw: str) -> str:
+        """Arguments of coalesce that give the value, or null. `raw` may still have JSON's quotes around it."""
+        trimmed = f"trim({text})"
+        value = f"CASE WHEN regexp_full_match({trimmed}, {literal(self.pattern)}) THEN {self.convert(trimmed)} END"
+        if not self.shortcut:
+            return value
+        cast = f"CASE WHEN {SHORTCUTS[self.shortcut]} THEN TRY_CAST(@ AS {self.shortcut}) END"
+        return f"{cast.replace('@', raw)}, {value}"
+
+
+def is_value(trimmed: str, source: SourceSettings) -> str:
+    missing = ["", *(MISSING if source.null_values is None else source.null_values)]
+    return f"{trimmed} NOT IN ({', '.join(map(literal, missing))})"
+
+
+def latest_year(source: SourceSettings) -> int:
+    """The end of the hundred years in which a year of two digits lies."""
+    return source.latest_year or datetime.now(UTC).year + YEARS_AHEAD
+
 
 def spellings(source: SourceSettings) -> list[Spelling]:
     """Those that the source allows, the plainest first."""
-    known = [*_custom(source.date_format), *_numbers(), *_times()]
-    known.append(Spelling("boolean", "(?i)true|false", "TRY_CAST(@ AS BOOLEAN)"))
     return [
         spelling
-        for spelling in known
+        for spelling in _known(source.date_format, latest_year(source))
         if not spelling.convention or getattr(source, spelling.convention[0]) in (None, spelling.convention[1])
     ]
 
 
-def _custom(date_format: str | None) -> Iterator[Spelling]:
+@lru_cache
+def _known(date_format: str | None, last_year: int) -> list[Spelling]:
+    truth = Spelling("boolean", "(?i)true|false", "TRY_CAST(@ AS BOOLEAN)", shortcut="BOOLEAN")
+    return [*_custom(date_format, last_year), *_numbers(), *_times(last_year), truth]
+
+
+def _custom(date_format: str | None, last_year: int) -> Iterator[Spelling]:
     if date_format:
         kind = "timestamp" if "%H" in date_format or "%I" in date_format else "date"
-        escaped = literal(date_format).replace("@", "' || chr(64) || '")
-        yield Spelling(kind, ".+", f"CAST(try_strptime(@, {escaped}) AS {kind})")
+        yield Spelling(kind, ".+", f"CAST({_parsed('@', [date_format], last_year)} AS {kind})")
 
 
 def _numbers() -> Iterator[Spelling]:
-    yield Spelling("integer", rf"[+-]?{WHOLE}", "TRY_CAST(@ AS BIGINT)")
+    yield Spelling("integer", rf"[+-]?{WHOLE}", "TRY_CAST(@ AS BIGINT)", shortcut="BIGINT")
     for kind, native in (("integer", "BIGINT"), ("number", "DOUBLE")):
         for mark, group in (".,", ",."):
             digits = r"0|[1-9]\d{0,17}|[1-9]\d{0,2}" + rf"([{group}{GAPS}]\d\d\d)+"
@@ -76,29 +118,44 @@ def _numbers() -> Iterator[Spelling]:
                 number = rf"(({digits})([{mark}]\d*)?|\d*[{mark}]\d+)([eE][+-]?\d+)?|[iI]nf(inity)?"
             cleaned = f"translate(@, {literal(mark + chr(0x2212) + group + GAPS)}, '.-')"
             conversion = f"TRY_CAST({cleaned} AS {native})"
-            if (kind, mark) == ("number", "."):  # Most numbers need no cleaning, which is slow.
+            shortcut = "DOUBLE" if (kind, mark) == ("number", ".") else None
+            if shortcut:  # Most numbers need no cleaning, which is slow.
                 conversion = f"coalesce(TRY_CAST(@ AS DOUBLE), {conversion})"
-            yield Spelling(kind, f"[+\N{MINUS SIGN}-]?({number})", conversion, ("decimal", mark))
+            yield Spelling(kind, f"[+\N{MINUS SIGN}-]?({number})", conversion, ("decimal", mark), shortcut)
 
 
-def _times() -> Iterator[Spelling]:
+def _times(last_year: int) -> Iterator[Spelling]:
     iso = r"\d{4}[-/]\d\d?[-/]\d\d?"
-    yield Spelling("date", iso, "TRY_CAST(@ AS DATE)")
+    yield Spelling("date", iso, "TRY_CAST(@ AS DATE)", shortcut="DATE")
     with_seconds = r"regexp_replace(@, '([T ]\d\d?:\d\d)(:[\d.]+)? ?([Z+-].*)$', '\1:00\3')"
     zoned = rf"CASE WHEN regexp_matches(@, ':.*:') THEN regexp_replace(@, ' ([+-])', '\1') ELSE {with_seconds} END"
     conversion = f"CAST(coalesce(TRY_CAST(@ AS TIMESTAMPTZ), TRY_CAST({zoned} AS TIMESTAMPTZ)) AS TIMESTAMP)"
-    yield Spelling("timestamp", rf"{iso}([T ]{CLOCK} ?(Z|UTC|[+-]\d\d(:?\d\d)?)?)?", conversion)
+    yield Spelling("timestamp", rf"{iso}([T ]{CLOCK} ?(Z|UTC|[+-]\d\d(:?\d\d)?)?)?", conversion, None, "TIMESTAMP")
 
     slashed = r"\d\d?[/-]\d\d?[/-](\d\d|\d{4})"
-    yield from _formatted(slashed, ("%d %m %y", "%d %m %Y"), ("date_order", "dmy"))
-    yield from _formatted(slashed, ("%m %d %y", "%m %d %Y"), ("date_order", "mdy"))
-    yield from _formatted(r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d", ("%d %m %y", "%d %m %Y"))
-    yield from _formatted(r"\d{4}\.\d\d\.\d\d", ("%Y %m %d",))
-    yield from _formatted(r"\d\d?[ -][A-Za-z]{3,9}[ -](\d\d|\d{4})|[A-Za-z]{3,9}\.? \d\d?,? \d{4}", NAMED_MONTHS)
+    yield from _formatted(last_year, slashed, ("%d %m %y", "%d %m %Y"), ("date_order", "dmy"))
+    yield from _formatted(last_year, slashed, ("%m %d %y", "%m %d %Y"), ("date_order", "mdy"))
+    yield from _formatted(last_year, r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d", ("%d %m %y", "%d %m %Y"))
+    yield from _formatted(last_year, r"\d{4}\.\d\d\.\d\d", ("%Y %m %d",))
+    named = r"\d\d?[ -][A-Za-z]{3,9}[ -](\d\d|\d{4})|[A-Za-z]{3,9}\.? \d\d?,? \d{4}"
+    yield from _formatted(last_year, named, NAMED_MONTHS)
 
 
-def _formatted(pattern: str, days: tuple[str, ...], convention: tuple[str, str] | None = None) -> Iterator[Spelling]:
+def _formatted(
+    last_year: int, pattern: str, days: tuple[str, ...], convention: tuple[str, str] | None = None
+) -> Iterator[Spelling]:
     spaced = r"regexp_replace(@, '^(\w+)\W+(\w+)\W+(\d+),?', '\1 \2 \3')"
     for kind, clock, clocks in (("date", "", ("",)), ("timestamp", f"(,? {CLOCK}( [AaPp][Mm])?)?", ("", *CLOCKS))):
-        formats = ", ".join(literal(day + time) for time in clocks for day in days)
-        yield Spelling(kind, f"({pattern}){clock}", f"CAST(try_strptime({spaced}, [{formats}]) AS {kind})", convention)
+        parsed = _parsed(spaced, [day + time for time in clocks for day in days], last_year)
+        yield Spelling(kind, f"({pattern}){clock}", f"CAST({parsed} AS {kind})", convention)
+
+
+def _parsed(text: str, formats: list[str], last_year: int) -> str:
+    """By itself, strptime reads 58 as 2058."""
+    readings = []
+    for short in (True, False):
+        if listed := ", ".join(literal(each) for each in formats if ("%y" in each) == short):
+            moment = f"try_strptime({text}, [{listed.replace('@', "' || chr(64) || '")}])"
+            moved = f"t + to_years(CAST(100 * floor(({last_year} - year(t)) / 100) AS INTEGER))"
+            readings.append(f"list_transform([{moment}], lambda t: {moved})[1]" if short else moment)
+    return f"coalesce({', '.join(readings)})"

@@ -1,30 +1,36 @@
 """A private DuckDB, with a scratch folder for what does not fit in memory."""
 
-import gzip
-from collections.abc import Callable, Sequence
-from compression import zstd
+import glob
+from collections.abc import Iterable, Sequence
+from itertools import count
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import duckdb
 
 from triggerhub.sources.deadline import Deadline
 from triggerhub.sources.dialects import DUCKDB
+from triggerhub.sources.errors import SourceError
 from triggerhub.sources.tables import Row, Table
 
 MEMORY_LIMIT = "640MB"
-DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".zst": zstd.open, ".zstd": zstd.open}
+MOST_COLUMNS = 5000
+NARROW = 50
+COLUMNS_IN_MEMORY = 1000  # Each thread holds a few thousand values of every column.
 
 
 class Workspace(Table):
     def __init__(self, folder: Path, deadline: Deadline) -> None:
         super().__init__(DUCKDB, deadline)
         self.folder = folder
-        self.relation = "triggerhub_rows"
+        self.relation = self.all_rows = "triggerhub_rows"
+        self.file_numbers = count()
         self.connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
+                # It computes branches of CASE that no row takes, and its planning is slow on wide files.
+                "disabled_optimizers": "common_subexpressions",
                 "enable_external_file_cache": False,
                 "memory_limit": MEMORY_LIMIT,
                 "temp_directory": str(folder / "spill"),
@@ -36,8 +42,19 @@ class Workspace(Table):
         result = self.connection.execute(sql, parameters)
         return result.description, result.fetchall()
 
+    def fit_width(self, columns: int) -> None:
+        ((threads,),) = self.rows("SELECT current_setting('threads')")
+        self.rows(f"SET threads = {max(1, min(threads, COLUMNS_IN_MEMORY // columns))}")
+
+    def scratch_file(self) -> Path:
+        return self.folder / f"copy-{next(self.file_numbers)}"
+
     def aggregate_and_sample(self, expressions: list[str], share: float) -> tuple[list[Any], str]:
-        """Decoding the file is most of the cost, so the sample is collected in the same scan."""
+        """Decoding the file is most of the cost, so the sample is collected in the same scan if it fits in memory."""
+        if len(self.types) > NARROW:
+            values, sample = super().aggregate_and_sample(expressions, share)
+            self.rows(f"CREATE TABLE triggerhub_sample AS FROM {sample}")
+            return values, "triggerhub_sample"
         row = ", ".join(f"{name} := {name}" for name in map(self.dialect.quote, self.types))
         self.rows(f"""
             CREATE TABLE triggerhub_scan AS
@@ -53,7 +70,7 @@ class Workspace(Table):
         self.types = {name: kind for name, (kind, _) in columns.items()}
         selected = ", ".join(f"{value} AS {self.dialect.quote(name)}" for name, (_, value) in columns.items())
         select = f"SELECT {selected} FROM {origin}" if columns else "SELECT 1 WHERE false"
-        self.rows(f"CREATE VIEW {self.relation} AS {select}")
+        self.rows(f"CREATE VIEW {self.all_rows} AS {select}")
 
 
 def literal(text: str | Path) -> str:
@@ -61,10 +78,13 @@ def literal(text: str | Path) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def open_text(path: Path, encoding: str) -> TextIO:
-    opener = DECOMPRESSORS.get(path.suffix.lower(), open)
-    text: TextIO = opener(path, "rt", encoding="utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding)
-    return text
+def file_list(paths: Iterable[Path]) -> str:
+    return f"[{', '.join(literal(glob.escape(str(path))) for path in paths)}]"
+
+
+def refuse_too_wide(path: Path | str | None, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise SourceError(f"{path} has over {MOST_COLUMNS:,} columns, which is the most that a source may have")
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
