@@ -1,6 +1,6 @@
-"""Profiles a wide Parquet file beside truthound, checks it unchanged, and profiles ten times its rows.
+"""Profiles Parquet, CSV and JSON Lines beside truthound, an unchanged file, and ten times the rows of Parquet.
 
-    python -m benchmarks.profiling [--rows 5000000] [--rounds 5]
+    python -m benchmarks.profiling [--rows 5000000] [--text-rows 1000000] [--rounds 5]
 
 Exits non-zero if a target is missed. At the default size it needs about 3 GB of temporary disk.
 """
@@ -76,35 +76,46 @@ def measure(python, script, path, rows):
 
 def summarise(label, runs):
     times, peak = [seconds for seconds, _ in runs], max(peak for _, peak in runs)
-    print(f"{label:<36}{median(times):6.2f} s ({min(times):.2f} to {max(times):.2f}), {peak:,.0f} MiB")
+    print(f"{label:<42}{median(times):6.2f} s ({min(times):.2f} to {max(times):.2f}), {peak:,.0f} MiB")
     return median(times), peak
+
+
+def race(peer, path, rows, rounds):
+    """Our seconds and truthound's. They run in turns, so that both meet the same load on the machine."""
+    write_file(path, rows)
+    turns = [(measure(sys.executable, OURS, path, rows), measure(peer, THEIRS, path, rows)) for _ in range(rounds)]
+    ours, _ = summarise(f"TriggerHub, {rows:,} rows of {path.suffix[1:]}", [turn[0] for turn in turns])
+    theirs, _ = summarise(f"truthound, {rows:,} rows of {path.suffix[1:]}", [turn[1] for turn in turns])
+    return ours, theirs
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument("--text-rows", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     rows, peer = options.rows, install_peer()
     print(f"{len(COLUMNS)} columns, {os.cpu_count()} cores, DuckDB {duckdb.__version__}; medians and ranges")
 
     with tempfile.TemporaryDirectory() as folder:
-        path = write_file(Path(folder) / "small.parquet", rows)
-        # In turns, so that both meet the same load on the machine.
-        turns = [
-            (measure(sys.executable, OURS, path, rows), measure(peer, THEIRS, path, rows))
-            for _ in range(options.rounds)
-        ]
-        ours, _ = summarise(f"TriggerHub, {rows:,} rows", [turn[0] for turn in turns])
-        theirs, _ = summarise(f"truthound, {rows:,} rows", [turn[1] for turn in turns])
+        text = {
+            label: race(peer, Path(folder) / name, options.text_rows, options.rounds)
+            for label, name in {"CSV": "text.csv", "JSON Lines": "text.jsonl"}.items()
+        }
+        ours, theirs = race(peer, path := Path(folder) / "small.parquet", rows, options.rounds)
         source = SourceSettings(path=str(path))
         unchanged = median(timeit.repeat(lambda: fingerprint(source), number=1, repeat=200)) * 1000
         path = write_file(Path(folder) / "large.parquet", rows * 10)
         runs = [measure(sys.executable, OURS, path, rows * 10) for _ in range(min(options.rounds, 3))]
-        large, peak = summarise(f"TriggerHub, {rows * 10:,} rows", runs)
+        large, peak = summarise(f"TriggerHub, {rows * 10:,} rows of parquet", runs)
 
     targets = {
-        f"{theirs / ours:.1f} times as fast as truthound (target: 2)": theirs / ours >= 2,
+        **{
+            f"{label} is {other / own:.2f} times as fast as truthound (target: 1)": other >= own
+            for label, (own, other) in text.items()
+        },
+        f"Parquet is {theirs / ours:.1f} times as fast as truthound (target: 2)": theirs / ours >= 2,
         f"an unchanged file is recognised in {unchanged:.3f} ms (target: 10)": unchanged < 10,
         f"ten times the rows take {large / ours:.1f} times as long (target: about 10)": large / ours <= 12,
         f"ten times the rows take {peak:,.0f} MiB (target: 1,024)": peak <= 1024,

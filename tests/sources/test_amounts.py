@@ -59,6 +59,11 @@ def test_a_value_of_another_unit_is_named(store, values):
         profile(store("csv", rows, types={"x": "number"}), {})
 
 
+def test_a_negative_in_brackets_may_come_late(store):
+    (result,) = ranges(store("csv", [{"id": 1, "x": x} for x in ["1.50"] * 30 + ["(2.00)"]]), {"column": "x", "min": 0})
+    assert result.message == "1 row has x below 0."
+
+
 def test_without_types_they_stay_text_and_a_note_says_so(store):
     found = profile(store("csv", ROWS), {})
     assert found.columns[0].categories == {"12.5%": 1, "7%": 1}

@@ -27,7 +27,7 @@ from triggerhub.values.errors import Invalid
         (Check, {"notnull": "a"}, "did you mean 'not_null'"),
         (Check, {"range": {"column": "a"}}, "range: needs a min"),
         (Check, {"range": {"column": "a", "min": 2, "max": 1}}, "range.min: is above max"),
-        (Check, {"pattern": {"column": "a", "regex": "("}}, "pattern.regex: is not a regular"),
+        (Check, {"pattern": {"column": "a", "regex": "("}}, "pattern.regex: not a regular"),
         (Check, {"freshness": {"column": "a", "max_age": "soon"}}, "freshness.max_age: must be a duration"),
     ],
 )

@@ -29,10 +29,10 @@ def amounts(first: list[str], source: SourceSettings) -> Iterator[Spelling]:
 
 
 def holds_amounts(first: list[str]) -> bool:
-    """Whether most of the values are numbers, and some have a unit or an accountant's brackets."""
+    """Whether most of the values are numbers, and some have a unit or an accountant's brackets or final minus."""
     unit = _unit(first)
     pattern = _pattern(rf"[.,]?\d[\d.,{GAPS}]*", unit)
-    marked = unit or any(value.startswith("(") for value in first)
+    marked = unit or any(value.startswith("(") or value.endswith("-") for value in first)
     return bool(marked) and sum(bool(re.fullmatch(pattern, value)) for value in first) * 2 > len(first)
 
 

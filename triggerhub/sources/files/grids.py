@@ -18,6 +18,7 @@ from triggerhub.sources.files.workspace import Workspace, file_list, refuse_too_
 from triggerhub.sources.settings import SourceSettings
 
 BATCH_ROWS = 500
+MOST_NOTES = 20
 
 
 def load_grids(workspace: Workspace, files: list[File], source: SourceSettings) -> None:
@@ -74,6 +75,8 @@ class Grids:
         ]
 
     def load(self, selects: list[str]) -> None:
+        if hidden := self.workspace.notes[MOST_NOTES:]:
+            self.workspace.notes[MOST_NOTES:] = [f"There are {len(hidden):,} more such notes."]
         stage = Stage(self.workspace, self.source, self._locate, ";" not in self.delimiters.values())
         stage.load(f"({' UNION ALL BY NAME '.join(selects)})", list(self.columns.values()))
 

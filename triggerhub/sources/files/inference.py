@@ -10,6 +10,7 @@ from triggerhub.sources.settings import SourceSettings
 from triggerhub.sources.tables import plain
 
 FIRST_VALUES = 20
+MISFIT = "a later value does not fit"
 PHONE = re.compile(r"\+\d[\d ]{8,}")
 SHORT_YEAR = re.compile(r"\d\d?[ ./-]\w+[ ./-]\d\d\b")
 CHOICES = {"decimal": "decimal to '.' or ','", "date_order": "date_order to dmy or mdy"}
@@ -74,22 +75,19 @@ class Guess:
     def value(self, text: str) -> str:
         """SQL for the column's values, once its type is decided."""
         if not self.chosen:
-            return f"CASE WHEN {is_value(f'trim({text})', self.source)} THEN {text} END" if self._has_words else text
-        return self._unless_missing(text, [each.read(text, text) for each in self.chosen])
+            return self._unless_missing(text, text)
+        return self._unless_missing(text, f"coalesce({', '.join(each.read(text, text) for each in self.chosen)})")
 
     def checked(self, text: str, raw: str) -> str:
         """SQL for the values in the one spelling that fits so far. It raises at a value that does not."""
-        refusal = f"CASE WHEN {is_value(f'trim({text})', self.source)} THEN error('misfit') END"
-        return self._unless_missing(text, [self.fitting[0].read(text, raw), refusal])
+        refusal = f"CASE WHEN {is_value(f'trim({text})', self.source)} THEN error('{MISFIT}') END"
+        return self._unless_missing(text, f"coalesce({self.fitting[0].read(text, raw)}, {refusal})")
 
-    @property
-    def _has_words(self) -> bool:
-        return bool(self.source.null_values)
-
-    def _unless_missing(self, text: str, readings: list[str]) -> str:
+    def _unless_missing(self, text: str, value: str) -> str:
         """The usual words for a missing value fit no spelling, but the source's own may, as -999 does."""
-        value = f"coalesce({', '.join(readings)})"
-        return f"CASE WHEN {is_value(f'trim({text})', self.source)} THEN {value} END" if self._has_words else value
+        if not self.source.null_values:
+            return value
+        return f"CASE WHEN {is_value(f'trim({text})', self.source)} THEN {value} END"
 
     def _likely(self) -> list[Spelling]:
         return [each for each in self.candidates if sum(map(each.matches, self.first)) * 2 > len(self.first)]

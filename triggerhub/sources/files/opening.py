@@ -28,7 +28,6 @@ EXTENSIONS = {
     "xlsx": (".xlsx", ".xlsm"),
 }
 LOADERS = {"parquet": load_parquet, "json": load_documents, "jsonl": load_documents}
-MOST_NOTES = 20
 
 
 @contextmanager
@@ -39,8 +38,6 @@ def open_files(source: SourceSettings, deadline: Deadline) -> Iterator[Table]:
         try:
             with workspace.connection, deadline.interrupting(workspace.connection.interrupt):
                 LOADERS.get(source.format or "", load_grids)(workspace, files, source)
-                if hidden := workspace.notes[MOST_NOTES:]:
-                    workspace.notes[MOST_NOTES:] = [f"There are {len(hidden):,} more such notes."]
                 yield workspace
         except (duckdb.Error, csv.Error, OSError) as error:
             cause = str(error).partition("\n")[0].replace(f"{folder}/", "")

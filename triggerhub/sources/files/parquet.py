@@ -5,7 +5,7 @@ import os
 from triggerhub.sources.errors import NotReady, SourceError
 from triggerhub.sources.files.listing import File
 from triggerhub.sources.files.staging import Stage
-from triggerhub.sources.files.workspace import Workspace, file_list, refuse_too_wide
+from triggerhub.sources.files.workspace import Workspace, file_list
 from triggerhub.sources.profiles import UNKNOWN
 from triggerhub.sources.settings import SourceSettings
 
@@ -30,7 +30,6 @@ def load_parquet(workspace: Workspace, files: list[File], source: SourceSettings
         _refuse_unfinished(file)
     origin = f"read_parquet({file_list(file.path for file in files)}, union_by_name = true)"
     description, _ = workspace.query(f"SELECT * FROM {origin} LIMIT 0")
-    refuse_too_wide(source.path, len(description))
     workspace.fit_width(len(description))
     stage, columns = Stage(workspace, source), {}
     for name, native, *_ in description:

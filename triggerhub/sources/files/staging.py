@@ -1,14 +1,15 @@
 """Loads cells of text into a table of typed columns, as a rule in one scan."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import duckdb
 
 from triggerhub.sources.errors import SourceError
 from triggerhub.sources.files.amounts import holds_amounts
-from triggerhub.sources.files.inference import FIRST_VALUES, Guess, UnreadableError
+from triggerhub.sources.files.inference import FIRST_VALUES, MISFIT, Guess, UnreadableError
+from triggerhub.sources.files.spellings import spellings
 from triggerhub.sources.files.survey import Survey
 from triggerhub.sources.files.workspace import NARROW, Workspace
 from triggerhub.sources.settings import SourceSettings
@@ -66,21 +67,12 @@ class Stage:
         texts: dict[str, Conversion] = {column.cell: column.text for column in columns}
         self._create("cells", texts, f"(FROM {origin} LIMIT {HEAD_ROWS})")
         guesses = self._guess("cells", columns)
-        converted: dict[str, Conversion] = {}
+        converted: Collection[str] = ()
         if self.workspace.rows("SELECT count(*) FROM cells") == [(HEAD_ROWS,)]:
             # A column stays open if its first rows show too few values, or values that read in two ways.
-            known = {cell for cell, guess in guesses.items() if len(guess.first) == FIRST_VALUES}
-            converted = {
-                column.cell: column.checked(guess)
-                for column in columns
-                if column.cell in known and len((guess := guesses[column.cell]).fitting) == 1
-            }
-            try:
-                self._create("cells", texts | converted, origin)
-            except duckdb.InvalidInputException:  # A later value does not fit.
-                converted = {}
-                self._create("cells", texts, origin)
-            closed = converted.keys() | {cell for cell in known if not guesses[cell].fitting}
+            known = {cell: guess for cell, guess in guesses.items() if len(guess.first) == FIRST_VALUES}
+            converted = self._load_checked(origin, columns, known)
+            closed = {cell for cell, guess in known.items() if cell in converted or not guess.fitting}
             guesses |= self._guess("cells", [column for column in columns if column.cell not in closed])
 
         types = self._decide("cells", guesses)
@@ -91,13 +83,30 @@ class Stage:
 
     def convert(self, name: str, origin: str, kind: str) -> str:
         """SQL that reads a column of text, which is loaded already, as another type."""
-        guess = self._guess_one(name, origin, kind)
-        self._decide("one_column", {"cell": guess})
-        return guess.value(self.workspace.dialect.quote(name))
+        return self._converted(self._guess_one(name, origin, kind))
+
+    def _load_checked(self, origin: str, columns: list[Staged], guesses: dict[str, Guess]) -> Collection[str]:
+        """Load every row, and give the columns that have their type now. If a value does not fit, all stay text."""
+        texts: dict[str, Conversion] = {column.cell: column.text for column in columns}
+        sure = {cell: guess for cell, guess in guesses.items() if len(guess.fitting) == 1}
+        checked = {column.cell: column.checked(sure[column.cell]) for column in columns if column.cell in sure}
+        try:
+            self._create("cells", texts | checked, origin)
+        except duckdb.InvalidInputException as error:
+            if MISFIT not in str(error):
+                raise
+            self._create("cells", texts, origin)
+            return ()
+        return checked.keys()
 
     def _as_number(self, name: str) -> str | None:
         guess = self._guess_one(name, self.workspace.all_rows, "number")
-        return self.convert(name, self.workspace.all_rows, "number") if holds_amounts(guess.first) else None
+        fits_amounts = guess.fitting and guess.fitting[0] not in spellings(self.source)
+        return self._converted(guess) if fits_amounts or holds_amounts(guess.first) else None
+
+    def _converted(self, guess: Guess) -> str:
+        self._decide("one_column", {"cell": guess})
+        return guess.value(self.workspace.dialect.quote(guess.name))
 
     def _guess_one(self, name: str, origin: str, kind: str) -> Guess:
         column = self.workspace.dialect.quote(name)

@@ -17,7 +17,7 @@ ENCODINGS = {"utf-8": "most programs", "cp1252": "a Windows export", "utf-16": "
 BLOCK = 2**20
 UNDECODED = "\udcff"  # No decoder gives a lone surrogate for valid bytes.
 
-codecs.register_error("triggerhub.mark", lambda error: (UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("triggerhub.mark", lambda error: (UNDECODED, error.end))
 
 
 @contextmanager
