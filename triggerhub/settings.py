@@ -76,7 +76,7 @@ elif _database.get("ENGINE") == "django.db.backends.postgresql":
         # A plan that is made while a table is still small must not scan it.
         "options": "-c idle_in_transaction_session_timeout=5s -c jit=off -c enable_seqscan=off",
         "prepare_threshold": 0,
-        "application_name": "triggerhub",
+        "application_name": f"triggerhub {os.getpid()}",
         **_database.get("OPTIONS", {}),
     }
 else:

@@ -5,7 +5,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import psutil
 import psycopg
 
 from tests.faults.faults import full_disk
@@ -26,12 +25,8 @@ def freeze_holding_locks(hub, beat, other):
     with psycopg.connect(hub.env["TRIGGERHUB_DATABASE_URL"]) as holder:
         holder.execute("SELECT FROM triggerhub_job ORDER BY id FOR UPDATE")
         other.send_signal(signal.SIGSTOP)
-
-        def waits():
-            ports = {(link.laddr.port,) for link in psutil.Process(beat.pid).net_connections()}
-            return ports & set(query(hub, "SELECT client_port FROM pg_stat_activity WHERE wait_event_type = 'Lock'"))
-
-        wait_for(waits, every=0.02)
+        waiting = "SELECT application_name FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+        wait_for(lambda: (f"triggerhub {beat.pid}",) in query(hub, waiting), every=0.02)
         beat.send_signal(signal.SIGSTOP)
     other.send_signal(signal.SIGCONT)
 

@@ -47,7 +47,7 @@ def crash_postgres(cluster, random):
 
 
 def cut_connections(cluster, random):
-    query(cluster.hub, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'triggerhub'")
+    query(cluster.hub, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name ^@ 'triggerhub'")
     tell_redis(cluster, "CLIENT", "KILL", "TYPE", "normal")
 
 

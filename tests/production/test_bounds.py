@@ -87,7 +87,7 @@ def test_the_default_process_set_fits_postgresqls_default_connections(fragile):
     with ThreadPoolExecutor(80) as readers:
         assert set(readers.map(read, range(240))) - {503} == {200}
     # A pool keeps its connections for minutes, so this is the most that there were.
-    ((used,),) = query(hub, "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'triggerhub'")
+    ((used,),) = query(hub, "SELECT count(*) FROM pg_stat_activity WHERE application_name ^@ 'triggerhub'")
     assert 7 < used <= 70
 
 
