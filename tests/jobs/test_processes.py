@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.support.servers import wait_for
-from triggerhub.jobs import process
+from triggerhub.jobs import CommandJob, process
 from triggerhub.runtime.attempt import Attempt
 
 # `timeout` moves to a process group of its own.
@@ -73,6 +73,12 @@ def test_a_failed_attempt_leaves_no_process_behind(hub, ending):
     define(hub, shell=f"sleep 60 & echo $!; {WRAPPED} & until [ -e began ]; do sleep 0.01; done; {ending}")
     execution = hub.perform("job")
     assert (execution.status, [is_gone(int(pid)) for pid in execution.log().split()]) == ("failed", [True, True])
+
+
+def test_a_library_that_exits_fails_the_attempt(hub, monkeypatch):
+    monkeypatch.setattr(CommandJob, "run", lambda *_: sys.exit(2))
+    define(hub, command=["true"])
+    assert hub.perform("job").details["error"] == "SystemExit: 2"
 
 
 def test_a_child_of_a_failed_attempt_may_clean_up_first(hub):

@@ -17,6 +17,7 @@ from triggerhub.models.secret import secret_values
 from triggerhub.triggers.upstream import FinalStatus
 from triggerhub.values.errors import Conflict, NotFound
 from triggerhub.values.events import ANY_NUMBER, Event
+from triggerhub.values.masked_outputs import mask_outputs
 from triggerhub.values.masking import Masker
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Settings
@@ -147,9 +148,10 @@ def complete(execution: Execution, request: Completion, token: str = "", access:
     """End an attempt that waits for a callback, as the holder of its token or as an operator."""
     if access:
         access.require(OPERATOR, execution.namespace)
-    mask = Masker([token, *secret_values(execution.namespace, execution.settings.secret_names).values()]).mask
-    error = mask(request.message) or ("The callback reported a failure." if request.status == "failed" else "")
-    outcome = Outcome(Status(request.status), mask(request.outputs), error)
+    masker = Masker([token, *secret_values(execution.namespace, execution.settings.secret_names).values()])
+    error = masker.mask(request.message) or ("The callback reported a failure." if request.status == "failed" else "")
+    outputs, details = mask_outputs(masker, request.outputs)
+    outcome = Outcome(Status(request.status), outputs, error, details)
     with _locked(execution, outcome) as (unit, execution):
         if not access and not execution.takes_callback(token):
             raise Conflict("This token is for an earlier attempt.")
@@ -162,9 +164,9 @@ def complete(execution: Execution, request: Completion, token: str = "", access:
                 f"The execution {'is being stopped' if execution.stop_requested else 'has had its callback'}."
             )
         elif execution.resume is None:
-            execution.early_callback = [outcome.status, outcome.outputs, outcome.error]
+            execution.early_callback = [outcome.status, outcome.outputs, outcome.error, outcome.details]
         else:
-            outcome.outputs = execution.resume | outcome.outputs
+            outcome.add_earlier_outputs(execution.resume)
             completion.end_attempt(unit, execution, outcome)
         if access:
             audit.note(unit, access.name, "complete", execution, job=execution.job_name)

@@ -12,10 +12,12 @@ from triggerhub.jobs.log import Log
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.values.data import canonical, check_storable, storable_text
 from triggerhub.values.durations import format_duration
+from triggerhub.values.masked_outputs import MASKED_OUTPUTS
 from triggerhub.values.statuses import Status
 
 MAX_OUTPUT_BYTES = 256 * 1024
 LONGEST_WAIT = timedelta(days=1)
+SEALED = "$sealed"  # In a stored `resume` that held a secret: the original, encrypted, and what was masked.
 
 
 @dataclass(slots=True)
@@ -32,6 +34,12 @@ class Outcome:
     resume_in: float = 0
     """When waiting: the seconds until the job is run again, with `resume` in its context."""
     resume: dict[str, Any] | None = None
+
+    def add_earlier_outputs(self, resume: dict[str, Any]) -> None:
+        """For a callback: the outputs from before the wait count too."""
+        self.outputs = {name: value for name, value in resume.items() if name != SEALED} | self.outputs
+        if sealed := resume.get(SEALED):
+            self.details[MASKED_OUTPUTS] = sorted({*sealed[MASKED_OUTPUTS], *self.details.get(MASKED_OUTPUTS, ())})
 
 
 class JobError(ValueError):

@@ -85,7 +85,7 @@ class Execution(models.Model):
     attempts = models.PositiveSmallIntegerField(default=0)
     stop_requested = models.BooleanField(default=False)
     resume = models.JSONField(null=True)  # What its job needs to go on with an attempt that has waited.
-    early_callback = models.JSONField(null=True)  # Status, outputs and error, if they came before it began to wait.
+    early_callback = models.JSONField(null=True)  # Its outcome's fields, if it came before the wait began.
     outputs = models.JSONField(default=dict)
     details = models.JSONField(default=dict)
     steps = models.JSONField(default=list)

@@ -43,10 +43,7 @@ class Secret(Named):
         return self._decrypt(self.previous_ciphertext)
 
     def _decrypt(self, ciphertext: str) -> str:
-        try:
-            return cipher().decrypt(ciphertext).decode()
-        except InvalidToken:
-            raise WrongKey(f"Secret '{self}' was stored under another TRIGGERHUB_SECRET_KEY.") from None
+        return decrypt(ciphertext, f"Secret '{self}'")
 
 
 def secret_values(namespace: str, names: Collection[str]) -> dict[str, str]:
@@ -55,6 +52,13 @@ def secret_values(namespace: str, names: Collection[str]) -> dict[str, str]:
 
 def encrypt(value: str) -> str:
     return cipher().encrypt(value.encode()).decode()
+
+
+def decrypt(ciphertext: str, what: str) -> str:
+    try:
+        return cipher().decrypt(ciphertext).decode()
+    except InvalidToken:
+        raise WrongKey(f"{what} was stored under another TRIGGERHUB_SECRET_KEY.") from None
 
 
 def cipher() -> MultiFernet:

@@ -1,24 +1,28 @@
 """One claim on an execution, from its context to its masked result."""
 
+import json
 import logging
 import os
 import threading
 import time
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings as hub_settings
 from django.db import Error as DatabaseError
 
 from triggerhub.engine.runs.completion import Result
 from triggerhub.jobs.log import Log
-from triggerhub.jobs.run import Context, JobError, Outcome, Stopped, check_outputs
+from triggerhub.jobs.run import SEALED, Context, JobError, Outcome, Stopped, check_outputs
 from triggerhub.models import Execution, Secret, Source
 from triggerhub.models.cache import until_definitions_change
 from triggerhub.models.links import link
-from triggerhub.models.secret import secret_values
+from triggerhub.models.secret import decrypt, encrypt, secret_values
 from triggerhub.values.errors import HubError
+from triggerhub.values.masked_outputs import mask_outputs
 from triggerhub.values.masking import Masker
+from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.statuses import Status
 
 logger = logging.getLogger(__name__)
@@ -76,7 +80,7 @@ class Attempt:
             environment=_inherited_environment(),
             started=time.monotonic() - (now - (execution.attempt_started_at or now)).total_seconds(),
             details=execution.details,
-            resume=execution.resume,
+            resume=_unsealed(execution.resume),
             source=source,
             source_secrets=source_secrets,
         )
@@ -88,15 +92,16 @@ class Attempt:
             check_outputs(outcome.resume or {})
         except Stopped:
             outcome = self._stopped()
-        except (JobError, HubError) as error:
+        except (JobError, HubError, ArgumentError) as error:
             outcome = Outcome(Status.FAILED, error=str(error))
-        except Exception as error:
+        except BaseException as error:  # A library's SystemExit would otherwise leave the claim running for ever.
             outcome = Outcome(Status.FAILED, error=f"{type(error).__name__}: {error}")
             logger.error("Execution %s broke: %s", self.execution.id, self._masker.mask(outcome.error))
+        outcome = self._masked(outcome)
         if self._source:
             outcome.details["source"] = self._source.name
         self.log.close()
-        return Result(self.execution, self._masked(outcome), self.log.text())
+        return Result(self.execution, outcome, self.log.text())
 
     def _perform(self) -> Outcome:
         if self._problem:
@@ -113,19 +118,31 @@ class Attempt:
         if not self.cut_short:
             return Outcome(Status.STOPPED)
         if self.execution.resume is not None:  # The work goes on elsewhere, and another worker can watch it.
-            return Outcome(Status.WAITING, resume=self.execution.resume)
+            return Outcome(Status.WAITING, resume=self._context.resume)
         return Outcome(Status.FAILED, error="Its worker shut down before it had finished.")
 
     def _masked(self, outcome: Outcome) -> Outcome:
         mask = self._masker.mask
+        outputs, noted = mask_outputs(self._masker, outcome.outputs)
         return replace(
             outcome,
-            outputs=mask(outcome.outputs),
+            outputs=outputs,
             error=mask(outcome.error)[:MAX_ERROR_LENGTH],
-            details=mask(outcome.details),
+            details=self._masker.mask_data(outcome.details) | noted,
             events={type: mask(message) for type, message in outcome.events.items()},
-            resume=mask(outcome.resume),
+            resume=outcome.resume and self._sealed(outcome.resume),
         )
+
+    def _sealed(self, resume: dict[str, Any]) -> dict[str, Any]:
+        """A wait needs its values as they were, such as a URL to poll that holds a secret."""
+        masked, noted = mask_outputs(self._masker, resume)
+        return masked | {SEALED: {"original": encrypt(json.dumps(resume)), **noted}} if noted else resume
+
+
+def _unsealed(resume: dict[str, Any] | None) -> dict[str, Any] | None:
+    if resume and SEALED in resume:
+        resume = json.loads(decrypt(resume[SEALED]["original"], "What it waits for"))
+    return resume
 
 
 @until_definitions_change

@@ -46,7 +46,7 @@ def run_poll(claim: Poll, stop: threading.Event) -> PollResult:
         return PollResult(claim, trigger.settings.poll(context))
     except (NotReady, Stopped, *OUTAGE):
         return PollResult(claim)
-    except Exception as error:
+    except BaseException as error:  # Also a library's SystemExit.
         cause = str(error) if isinstance(error, HubError) else f"{type(error).__name__}: {error}"
         return PollResult(claim, error=masker.mask(cause)[:MAX_ERROR_LENGTH], source_name=name)
 

@@ -83,7 +83,7 @@ class UpstreamTrigger(Joining):
             "execution_id": str(run.id),
             "arguments": run.arguments,
             "config": run.public_config,
-            "outputs": run.outputs,
+            "outputs": notice.payload["outputs"],  # In these, masked secrets are marked.
         }
         input = self.input_for(job, run.status, namespace)
         filtered = "" if input else f"Job {job.name} ended as {run.status}, which does not count."

@@ -1,32 +1,46 @@
 """Keeps secrets out of whatever is stored or logged."""
 
-import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import cached_property, lru_cache
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from triggerhub.values.data import storable_text
+from triggerhub.values.secret_parts import credentials_in, is_ordinary, spellings
 
 MASK = "***"
+BEFORE_A_PASSWORD = r"""(?i:pass(?:wor|w)?d|pwd|secret|token)(?: is)?[\s"'=:]{1,5}"""
 
 
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
-        spellings = {spelling for secret in secrets for spelling in _spellings(secret) if spelling}
-        self._spellings = sorted(spellings, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, self._spellings))) if spellings else None
+        forms = [_forms(secret) for secret in secrets]
+        self._certain = {spelling for certain, _ in forms for spelling in certain}
+        self._ordinary = {spelling for _, ordinary in forms for spelling in ordinary} - self._certain
+        self._spellings = sorted(self._certain | self._ordinary, key=len, reverse=True)
+        self._pattern = re.compile(_any_of(self._spellings)) if self._spellings else None
 
-    def mask(self, value: Any) -> Any:
+    def mask(self, text: str) -> str:
+        """For logs and errors, where masking too much does no harm."""
+        return storable_text(self._pattern.sub(MASK, text) if self._pattern else text)
+
+    def mask_data(self, value: Any) -> Any:
+        """For values that programs read. A password that is an ordinary word counts only where it is used as one."""
         if isinstance(value, str):
-            return storable_text(self._pattern.sub(MASK, value) if self._pattern else value)
+            return MASK if value.strip() in self._ordinary else self._mask_within(value)
         if isinstance(value, dict):
-            return {self.mask(key): self.mask(item) for key, item in value.items()}
+            return {self._mask_within(str(key)): self.mask_data(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [self.mask(item) for item in value]
-        if self._pattern and isinstance(value, int) and str(value) in self._spellings:
-            return MASK
-        return value
+            return [self.mask_data(item) for item in value]
+        return MASK if isinstance(value, int) and str(value) in self._certain else value
+
+    def _mask_within(self, text: str) -> str:
+        return storable_text(self._data_pattern.sub(rf"\g<label>{MASK}", text) if self._pattern else text)
+
+    @cached_property
+    def _data_pattern(self) -> re.Pattern[str]:
+        word = _any_of(self._ordinary)
+        return re.compile(rf"{_any_of(self._certain)}|(?<=:){word}(?=@)|(?P<label>{BEFORE_A_PASSWORD}){word}\b")
 
     def split(self, text: str) -> tuple[str, str]:
         """Part of a stream, as masked text and an end to hold back because a secret may continue from it."""
@@ -40,10 +54,14 @@ class Masker:
         return self.mask(text[:cut]), text[cut:]
 
 
-def _spellings(secret: str) -> list[str]:
-    lines = [line.strip() for line in secret.splitlines() if len(line.strip()) >= 8]
-    password = re.findall(r"^[\w+]+://[^:/]*:([^/]+)@", secret)
-    escaped = json.dumps(secret)[1:-1]
-    in_data = [escaped, escaped.replace("/", "\\/"), repr(secret.encode(errors="replace") + b"\"'")[2:-4]]
-    in_urls = [quote(secret, safe=""), quote(secret), quote_plus(secret)]
-    return [secret, secret.strip(), *lines, *password, *in_data, *in_urls]
+@lru_cache(maxsize=1024)
+def _forms(secret: str) -> tuple[set[str], set[str]]:
+    """The spellings that are certainly the secret, and those that could be chance."""
+    certain, ordinary = spellings(secret), set[str]()
+    for part in credentials_in(secret):
+        (ordinary if is_ordinary(part) else certain).update(spellings(part))
+    return certain, ordinary
+
+
+def _any_of(texts: Collection[str]) -> str:
+    return f"(?:{'|'.join(map(re.escape, sorted(texts, key=len, reverse=True)))})" if texts else "(?!)"

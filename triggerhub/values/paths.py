@@ -12,6 +12,7 @@ from pydantic import (
 lazy from jsonpath import JSONPathError
 lazy from jsonpath.selectors import FilterContext
 
+from triggerhub.values.masked_outputs import holds_mask
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.settings import Settings
 lazy from triggerhub.values.bounded_jsonpath import Environment, limited
@@ -97,6 +98,11 @@ def extract(mapping: Mapping[str, Mapped], payload: Any) -> dict[str, Any]:
         value = find(field.path, payload)
         if value is MISSING and not field.optional:
             raise ArgumentError(f"The event has no {field.path} for argument '{name}'.", "missing_argument")
+        if holds_mask(value):
+            raise ArgumentError(
+                f"{field.path} held a secret, which is masked, so it cannot be argument '{name}'. "
+                "Give this job the secret itself, and pass only the rest as an output."
+            )
         if value is not MISSING and not (value is None and field.optional):
             values[name] = value
     return values

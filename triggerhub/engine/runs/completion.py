@@ -16,6 +16,7 @@ from triggerhub.triggers import TYPES
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.events import EVENT_OF_STATUS, FINAL_EVENTS
 from triggerhub.values.limits import back_off
+from triggerhub.values.masked_outputs import MASKED_OUTPUTS
 from triggerhub.values.statuses import FAILURES, IN_PROGRESS, Status
 
 MAX_RERUNS = 3
@@ -81,8 +82,9 @@ def end_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
     """For an unfinished execution that is locked."""
     unit.touch(execution)
     if execution.early_callback:
-        (status, outputs, error), execution.early_callback = execution.early_callback, None
-        outcome = Outcome(Status(status), (outcome.resume or {}) | outputs, error)
+        (status, *rest), execution.early_callback = execution.early_callback, None
+        resume, outcome = outcome.resume, Outcome(Status(status), *rest)
+        outcome.add_earlier_outputs(resume or {})
     if outcome.status == Status.WAITING:
         execution.status, execution.resume = Status.WAITING, outcome.resume
         wait = 0 if execution.stop_requested else outcome.resume_in
@@ -100,6 +102,8 @@ def end_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
 
 def _note_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
     execution.details.pop("error", None)
+    if outcome.outputs != execution.outputs or not execution.finished:  # Resolving it may keep the outputs.
+        execution.details.pop(MASKED_OUTPUTS, None)
     execution.details |= outcome.details | ({"error": outcome.error} if outcome.error else {})
     if execution.status in IN_PROGRESS and execution.attempt_started_at:
         execution.steps.append(

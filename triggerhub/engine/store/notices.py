@@ -7,6 +7,7 @@ from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Execution, Job, Source, Trigger
 from triggerhub.models.links import link
 from triggerhub.values.events import EVENT_OF_STATUS, Notice
+from triggerhub.values.masked_outputs import marked
 from triggerhub.values.roles import EVERYWHERE
 from triggerhub.values.statuses import Status
 
@@ -33,7 +34,7 @@ def about_execution(unit: UnitOfWork, type: str, execution: Execution, message: 
         "execution_id": str(execution.id),
         "status": execution.status,
         "arguments": execution.arguments,
-        "outputs": execution.outputs,
+        "outputs": marked(execution.outputs, execution.details),
     }
     url = partial(link, f"executions/{execution.id}/")
     unit.notices.append(
