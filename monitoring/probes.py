@@ -1,12 +1,14 @@
 """For load balancers, orchestrators and Prometheus."""
 
+from django.db import Error as DatabaseError
+from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import re_path
 from rest_framework.request import Request
 lazy from prometheus_client import generate_latest
 
+from monitoring.readiness import obstacle
 from triggerhub.api.base import Endpoint
-from triggerhub.models import DefinitionsVersion
 lazy from monitoring.metrics import HubMetrics
 
 
@@ -15,9 +17,12 @@ def alive(request: HttpRequest) -> HttpResponse:
 
 
 def ready(request: HttpRequest) -> HttpResponse:
-    """Accepting an event needs the database and nothing else. Without it, the middleware answers 503."""
-    DefinitionsVersion.read()
-    return JsonResponse({"status": "ok"})
+    try:
+        message = obstacle()
+    except DatabaseError:
+        connection.close()
+        message = "The database cannot be reached, or takes no writes."
+    return JsonResponse({"status": "unavailable", "message": message}, status=503) if message else alive(request)
 
 
 class Metrics(Endpoint):

@@ -13,7 +13,7 @@ COMPONENTS = "#/components/schemas/"
 TOKEN = "The webhook trigger's own token, not an API token. A trigger with another `auth` scheme checks a signature."
 ANSWERS = {
     "202": "Accepted: queued, held, or waiting for a join.",
-    "200": "Skipped, or a replay of an event that was accepted before.",
+    "200": "Skipped, or a replay. A service such as GitHub also gets it for a refusal, and Slack for every decision.",
     "default": "Refused; `reason` says why. 429 and 503 come with Retry-After.",
 }
 

@@ -12,11 +12,12 @@ from triggerhub.engine.admission.gate import refusal
 from triggerhub.models import Decision
 from triggerhub.values.events import Event
 from webhooks import hooks
+from webhooks.answers import answer_sender
 from webhooks.envelope import Envelope
 from webhooks.hooks import Hook
 from webhooks.intake import event_of, refused_event
 from webhooks.payloads import format_of, read_payload
-from webhooks.senders.base import Delivery
+from webhooks.senders.base import PONG, Delivery, Sender
 
 UNKNOWN = "There is no such webhook trigger."
 
@@ -26,8 +27,12 @@ class Submission(NamedTuple):
 
     events: list[Event]
     listed: bool = False
+    sender: Sender | None = None
+    """None at the shared address, whose envelope only a program of the user's own sends."""
 
     def answer(self, decisions: list[Decision]) -> HttpResponse:
+        if self.sender:
+            return answer_sender(self.sender, decisions[0], self.events[0].payload)
         return answer_all(decisions) if self.listed else answer(decisions[0])
 
 
@@ -58,11 +63,13 @@ def _direct(request: HttpRequest, hook: Hook) -> Outcome:
     delivery, sender = _delivery(request, b""), hook.settings.sender
     if proof := hook.challenge_reply(delivery):
         return HttpResponse(status=204, headers=proof)
-    trusted = not sender.signs_body  # A token is checked before the body is read, a signature after.
+    trusted = not sender.needs_body(delivery)  # A token is checked before the body is read, a signature after.
     if trusted and (objection := hook.objection(delivery)):
         return Stranger(delivery, [hook], objection)
     try:
         delivery = replace(delivery, body=read_body(request, hook.settings.max_bytes))
+        if sender.is_unsigned_ping(delivery):
+            return JsonResponse(PONG)
         if not trusted and (objection := hook.objection(delivery)):
             return Stranger(delivery, [hook], objection)
         trusted = True
@@ -73,10 +80,15 @@ def _direct(request: HttpRequest, hook: Hook) -> Outcome:
     except BadBody as error:
         if not trusted:
             return Stranger(delivery, [hook], str(error), error.reason)
-        return Submission([refused_event(hook, delivery, error)])
+        return _submission(hook, refused_event(hook, delivery, error))
     if reply := sender.handshake(delivery, payload):
         return JsonResponse(reply)
-    return Submission([event_of(hook, delivery, payload, from_text)])
+    return _submission(hook, event_of(hook, delivery, payload, from_text))
+
+
+def _submission(hook: Hook, event: Event) -> Submission:
+    event.sender = hook.settings.outside_sender
+    return Submission([event], sender=hook.settings.sender)
 
 
 def _shared(request: HttpRequest) -> Outcome:

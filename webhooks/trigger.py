@@ -10,6 +10,7 @@ from triggerhub.triggers.base import Topic, TriggerSettings
 from triggerhub.values.data import or_just_one
 from triggerhub.values.durations import Duration
 from triggerhub.values.events import EventPatterns
+from triggerhub.values.events import Sender as EventSender
 from triggerhub.values.names import Address, Name
 from triggerhub.values.paths import Mapped, Path
 from triggerhub.values.settings import Misplaced, Settings, policy
@@ -109,6 +110,10 @@ class WebhookTrigger(TriggerSettings):
     def sender(self) -> Sender:
         auth = self.auth
         return SENDERS[auth.scheme](auth.header, auth.timestamp_header, auth.tolerance.total_seconds())
+
+    @property
+    def outside_sender(self) -> EventSender:
+        return EventSender.SERVICE if self.sender.is_service else EventSender.CALLER
 
     @property
     def max_bytes(self) -> int:

@@ -86,7 +86,7 @@ def walk(hub, client):
             assert response["Content-Security-Policy"].startswith(STRICT), stop
             assert not INLINE.search(response.body), stop
         if response.status_code != 405:
-            yield stop, response, wrote
+            yield stop, response, wrote and stop.route != "/readyz"  # It tries a write, and takes it back.
 
 
 @pytest.mark.parametrize("person", PEOPLE)

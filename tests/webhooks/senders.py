@@ -74,6 +74,11 @@ ID_FIELDS = {"stripe": "id", "slack": "event_id", "dbt": "eventId"}
 TIMED = ["standard", "gitlab", "stripe", "slack", "grafana"]
 
 
+def accepted(scheme):
+    """The HTTP status."""
+    return 200 if scheme == "slack" else 202
+
+
 def signed(scheme, payload=None, id="delivery-1", secret=SECRET, age=0):
     """A body and its headers. Bytes are sent as they are."""
     if not isinstance(payload, bytes):

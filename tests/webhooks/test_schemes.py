@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.webhooks.conftest import outcome
-from tests.webhooks.senders import OTHER_SECRET, SECRET, SIGNERS, TIMED, signed
+from tests.webhooks.senders import OTHER_SECRET, SECRET, SIGNERS, TIMED, accepted, signed
 from triggerhub.values.errors import Invalid
 from webhooks.senders import SENDERS
 
@@ -22,7 +22,11 @@ def test_a_delivery_runs_once_under_its_id(hook, scheme):
     first = hook.post(*signed(scheme))
     again = hook.post(*signed(scheme, age=60))
     other = hook.post(*signed(scheme, id="delivery-2"))
-    assert [outcome(first), outcome(again), outcome(other)] == ["202 queued", "200 refused.replay", "202 queued"]
+    assert [outcome(first), outcome(again), outcome(other)] == [
+        f"{accepted(scheme)} queued",
+        "200 refused.replay",
+        f"{accepted(scheme)} queued",
+    ]
     assert first.json()["event_id"] == "delivery-1"
     assert again.json()["execution_id"] == first.json()["execution_id"]
     assert hook.words() == ["grüß", "grüß"]
@@ -43,7 +47,7 @@ def test_wrong_or_missing_credentials_are_only_counted(hook, hub, scheme):
         assert outcome(response) == "401 refused.unauthorized"
     assert hub.decisions("hook") == []
     assert hub.trigger("hook").tallies.get(kind="unauthorized").count == 3
-    assert outcome(hook.post(*signed(scheme))) == "202 queued"
+    assert outcome(hook.post(*signed(scheme))) == f"{accepted(scheme)} queued"
 
 
 @pytest.mark.parametrize("scheme", SIGNING)
@@ -51,7 +55,9 @@ def test_the_signature_covers_the_exact_bytes(hook, scheme):
     hook.define(scheme)
     body, headers = signed(scheme)
     assert outcome(hook.post(body + b"\n", headers)) == "401 refused.unauthorized"
-    assert outcome(hook.post(*signed(scheme, b'\xef\xbb\xbf {"word" :\r\n"as sent"}\n'))) == "202 queued"
+    assert (
+        outcome(hook.post(*signed(scheme, b'\xef\xbb\xbf {"word" :\r\n"as sent"}\n'))) == f"{accepted(scheme)} queued"
+    )
 
 
 @pytest.mark.parametrize("scheme", SIGNING)
@@ -71,9 +77,9 @@ def test_an_unsigned_query_gives_no_arguments(hook, scheme):
 def test_a_signed_time_must_be_within_the_tolerance(hook, scheme):
     hook.define(scheme)
     statuses = [hook.post(*signed(scheme, id=f"age{age}", age=age)).status_code for age in (240, -240, 360, -360)]
-    assert statuses == [202, 202, 401, 401]
+    assert statuses == [accepted(scheme), accepted(scheme), 401, 401]
     hook.define(scheme, {"tolerance": "1h"})
-    assert outcome(hook.post(*signed(scheme, age=3000))) == "202 queued"
+    assert outcome(hook.post(*signed(scheme, age=3000))) == f"{accepted(scheme)} queued"
 
 
 @pytest.mark.parametrize("scheme", TIMED)
@@ -107,7 +113,7 @@ def test_an_old_signature_cannot_be_given_a_new_time(hook, scheme):
 def test_events_picks_by_the_senders_type(hook, scheme, payload, headers, name):
     body, signature = signed(scheme, payload)
     hook.define(scheme, events=[name])
-    assert outcome(hook.post(body, signature | headers)) == "202 queued"
+    assert outcome(hook.post(body, signature | headers)) == f"{accepted(scheme)} queued"
     hook.define(scheme, events=["another"])
     body, signature = signed(scheme, payload, "delivery-2")
     assert outcome(hook.post(body, signature | headers)) == "200 skipped.filtered"

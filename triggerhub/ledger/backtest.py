@@ -155,7 +155,7 @@ def _event_of(decision: Decision, trigger: Trigger) -> Event:
         decision.kind,
         trigger.pk,
         id=None if decision.is_ping else decision.event_id,
-        sender=Sender.HUB if by_hub else Sender.CALLER,
+        sender=Sender.HUB if by_hub else settings.outside_sender if own_kind else Sender.CALLER,
         arguments=decision.arguments,
         mapped=True,
         input=own_input.rpartition(".")[2] if own_kind and settings.upstream_jobs() else "",

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from triggerhub.triggers.timing import Due, Step, Timer
 from triggerhub.values.durations import Duration, parse_duration
-from triggerhub.values.events import Event, Notice
+from triggerhub.values.events import Event, Notice, Sender
 from triggerhub.values.limits import Count, Limits
 from triggerhub.values.names import Address, Name, Reference
 from triggerhub.values.paths import Filter, Mapped
@@ -102,6 +102,11 @@ class TriggerSettings(Settings):
     """The trigger is overdue when no execution has succeeded for this long."""
     pause_after_failures: Count | None = None
     """Disable the trigger after this many failures in a row."""
+
+    @property
+    def outside_sender(self) -> Sender:
+        """Who sends the events that reach it from outside."""
+        return Sender.CALLER
 
     @property
     def cooldown(self) -> timedelta:

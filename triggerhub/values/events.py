@@ -59,10 +59,22 @@ def fingerprint_of(payload: Any, *more: Any) -> str:
 class Sender(Enum):
     CALLER = auto()
     """Hears the answer, and can send the event again."""
+    SERVICE = auto()
+    """An outside service such as GitHub. It may repeat an id, but cannot be relied on to send a refused event again."""
     CLOCK = auto()
     """Sends another soon."""
     HUB = auto()
-    """Never sends it again, so past a limit it is held rather than refused."""
+    """Never sends it again."""
+
+    @property
+    def is_outside(self) -> bool:
+        """It may repeat itself, so its ids are consumed."""
+        return self in (Sender.CALLER, Sender.SERVICE)
+
+    @property
+    def sends_again(self) -> bool:
+        """If not, an event past a limit is held rather than refused."""
+        return self in (Sender.CALLER, Sender.CLOCK)
 
 
 @dataclass(slots=True)

@@ -30,8 +30,13 @@ class Sender:
     """The product's name, if the scheme is one product's."""
     issues_secret: ClassVar[bool] = False
     """The sender makes the secret, so the hub cannot generate one."""
+    is_service: ClassVar[bool] = False
+    """Others run it, and it does not wait out a pause or a limit."""
     signs_body: ClassVar[bool] = True
     signs_time: ClassVar[bool] = False
+    hears_refusals: ClassVar[bool] = True
+    """False if an error answer would mend nothing: it does not try again for long, or it switches the webhook off."""
+    accepted_status: ClassVar[int] = 202
     max_bytes: ClassVar[int] = MEBIBYTE
     signature_header: ClassVar[str] = ""
     id_headers: ClassVar[tuple[str, ...]] = ()
@@ -57,6 +62,14 @@ class Sender:
         """The headers that prove the secret to a request that asks for this. It needs no credentials of its own."""
         return {}
 
+    def needs_body(self, delivery: Delivery) -> bool:
+        """Whether the credentials can only be checked once the body has been read."""
+        return self.signs_body
+
+    def is_unsigned_ping(self, delivery: Delivery) -> bool:
+        """Whether it only tests the endpoint, and comes without credentials."""
+        return False
+
     def delivery_id(self, delivery: Delivery, payload: Any) -> Any:
         return delivery.header(*self.id_headers) or field(payload, self.id_field)
 
@@ -67,6 +80,10 @@ class Sender:
     def handshake(self, delivery: Delivery, payload: Any) -> dict[str, Any] | None:
         """The reply to a request that only tests the endpoint, and is no event."""
         return None
+
+    def reply(self, answer: dict[str, Any], payload: Any) -> dict[str, Any] | None:
+        """The body that tells this sender of a decision. None is an empty one."""
+        return answer
 
     def signature(self, delivery: Delivery, *other_headers: str) -> str:
         return delivery.header(self.header) if self.header else delivery.header(self.signature_header, *other_headers)

@@ -6,6 +6,7 @@ class GitLab(Standard):
     """Its plain secret token, or its signing token, which follows Standard Webhooks."""
 
     title = "GitLab"
+    hears_refusals = False  # Four failures in a row disable the webhook for a time, and forty for good.
     issues_secret = False
     max_bytes = 25 * MEBIBYTE
     id_headers = ("webhook-id", "Idempotency-Key")
@@ -14,6 +15,9 @@ class GitLab(Standard):
 
     def verify(self, delivery: Delivery, secret: str) -> bool:
         return any_equal(secret, [delivery.header("X-Gitlab-Token")]) or super().verify(delivery, secret)
+
+    def needs_body(self, delivery: Delivery) -> bool:
+        return bool(self.signature(delivery)) or not delivery.header("X-Gitlab-Token")
 
     @property
     def complaint(self) -> str:

@@ -3,6 +3,8 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 
 class Grafana(Sender):
     title = "Grafana"
+    is_service = True
+    hears_refusals = False  # It takes an error answer for final.
     signs_time = True
     signature_header = "X-Grafana-Alerting-Signature"
     type_field = "status"

@@ -6,6 +6,7 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 class Standard(Sender):
     """Standard Webhooks, and Svix's names for the same headers."""
 
+    is_service = True  # Svix retries for a day, and disables an endpoint that fails for five.
     issues_secret = signs_time = True
     signature_header = "webhook-signature"
     id_headers = ("webhook-id", "svix-id")

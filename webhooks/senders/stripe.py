@@ -3,6 +3,7 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 
 class Stripe(Sender):
     title = "Stripe"
+    is_service = True  # It retries for three days.
     issues_secret = signs_time = True
     signature_header = "Stripe-Signature"
     id_field = "id"

@@ -20,6 +20,7 @@ from triggerhub.values.ids import new_id
 from triggerhub.values.statuses import DecisionStatus, Reason
 
 MISFITS = (Reason.MISSING_ARGUMENT, Reason.INVALID_ARGUMENT, Reason.INVALID_PAYLOAD)
+BREACHES = (Reason.CONTENT_TYPE, Reason.PAYLOAD_TOO_LARGE, Reason.MISSING_EVENT_ID)  # Of what a trigger takes.
 
 
 def refusal(reason: str, message: str) -> Decision:
@@ -43,7 +44,7 @@ def _consumed() -> QuerySet[ConsumedId]:
 
 def _consumed_key(event: Event) -> tuple[str, str] | None:
     """Only callers repeat themselves: the hub's own events are decided in the transaction that makes them."""
-    if event.id and event.sender is Sender.CALLER:
+    if event.id and event.sender.is_outside:
         return ConsumedId.scope_of(event.trigger_id, event.job_id), event.id
     return None
 
@@ -132,7 +133,7 @@ def _new_decision(case: Case, derived: Derived, verdict: Verdict) -> Decision:
         force=event.force,
         max_parallel=event.max_parallel,
         backfill=event.backfill_id or 0,
-        is_ping=event.sender is Sender.CALLER and not has_own_content,
+        is_ping=event.sender.is_outside and not has_own_content,
         created_at=case.now,
     )
 
@@ -143,7 +144,7 @@ def _refuse(unit: UnitOfWork, case: Case, decision: Decision) -> None:
         decision.execution_id = case.consumed.execution_id or next(
             (first.execution_id for first in unit.decisions(pk=case.consumed.decision_id)), None
         )
-    if event.sender is not Sender.CALLER and decision.reason in MISFITS:
+    if event.sender is not Sender.CALLER and decision.reason in (*MISFITS, *BREACHES):
         # No caller hears this refusal, so the trigger fails. If the event was itself about a failed trigger, no
         # further one is emitted, or two triggers could go on answering each other.
         echo = decision.event_id.startswith("trigger.failed")

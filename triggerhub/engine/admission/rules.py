@@ -10,7 +10,7 @@ from triggerhub.engine.admission import pacing
 from triggerhub.engine.admission.arguments import Derived
 from triggerhub.engine.store.verdict import BUSY, Verdict, refused, skipped
 from triggerhub.models import ConsumedId, Job, Trigger
-from triggerhub.values.events import Event, Sender
+from triggerhub.values.events import Event
 from triggerhub.values.statuses import DecisionStatus, Reason
 
 MAX_DEPTH = 100
@@ -104,7 +104,7 @@ def _loop(case: Case) -> Verdict | None:
 
 
 def _full(case: Case, derived: Derived) -> Verdict | None:
-    if case.event.sender is Sender.HUB:
+    if not case.event.sender.sends_again:
         return None
     if case.ledger_full and not case.job.settings.urgent:
         return refused(Reason.LEDGER_FULL, "The ledger is full.", case.now + RETRY_AFTER)
@@ -116,7 +116,7 @@ def _full(case: Case, derived: Derived) -> Verdict | None:
 
 def _pacing(case: Case, derived: Derived) -> Iterator[Check]:
     event, trigger = case.event, case.root
-    comes_again = event.sender is not Sender.HUB and not derived.joined
+    comes_again = event.sender.sends_again and not derived.joined
     skips = trigger.settings.busy_policy == "skip" and not event.max_parallel
     yield "delay", None if event.force or event.backfill_id else pacing.delayed(trigger, case.now)
     for name, verdict in pacing.obstacles(
