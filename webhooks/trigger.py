@@ -11,6 +11,7 @@ from triggerhub.values.data import or_just_one
 from triggerhub.values.durations import Duration
 from triggerhub.values.events import EventPatterns
 from triggerhub.values.events import Sender as EventSender
+from triggerhub.values.headings import Heading
 from triggerhub.values.names import Address, Name
 from triggerhub.values.paths import Mapped, Path
 from triggerhub.values.settings import Misplaced, Settings, policy
@@ -88,15 +89,15 @@ class WebhookTrigger(TriggerSettings):
     type: Literal["webhook"] = "webhook"
     auth: Auth = Field(default_factory=Auth)
     """Left out, a token that the hub generates."""
-    payload: Payload = Field(default_factory=Payload)
+    payload: Annotated[Payload, Heading.REQUESTS] = Field(default_factory=Payload)
     """What bodies it takes. They are never stored."""
     path: Annotated[str, AfterValidator(_check_path)] | None = None
     """An address of its own, under /webhook/."""
     events: EventPatterns = []
     """The sender's event types that it fires for; * stands for any text."""
-    event_id: Path | None = None
+    event_id: Annotated[Path | None, Heading.REQUESTS] = None
     """A JSONPath to the event's id in the body."""
-    require_event_id: bool = False
+    require_event_id: Annotated[bool, Heading.REQUESTS] = False
     """Refuse a request that has no event id."""
 
     @model_validator(mode="after")

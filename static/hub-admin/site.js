@@ -21,6 +21,10 @@ addEventListener("submit", (event) => {
   if (event.timeStamp - sentAt < RETRY_AFTER_MS) event.preventDefault();
   else sentAt = event.timeStamp;
 });
+// The second click may also land on the next page's button.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.type === "submit" && !event.target.closest(".hub-rows")) event.preventDefault();
+});
 addEventListener("pageshow", () => (sentAt = -Infinity));
 
 // Reloading a page that shows a token goes on to this address, and does not send the form again.

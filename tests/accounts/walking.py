@@ -18,7 +18,7 @@ from triggerhub.values.roles import COMMAND_LINE
 
 NAMESPACE = "vault"
 MARK = "hush"  # In the name of everything there, so that a leak shows.
-WRITE = re.compile(r'(INSERT INTO|UPDATE|DELETE FROM) "?(?!django_session|triggerhub_meter)[a-z]')
+WRITE = re.compile(r'(INSERT INTO|UPDATE|DELETE FROM) "?(?!django_session|triggerhub_definitionsversion)[a-z]')
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 
@@ -43,6 +43,9 @@ def furnish(hub):
     address = f"{NAMESPACE}:{MARK}"
     hub.fire(address)
     execution, days = hub.end(status="failed"), backfilling.BackfillRequest(start="2027-01-01", end="2027-01-03")
+    failed_check = {"samples": [{"id": 1}], "failed_rows": 1, "passed": False}
+    execution.details["validation"] = {"results": [failed_check]}
+    execution.save()
     tokens.create(COMMAND_LINE, token := Token(name=MARK, role="viewer", namespace=NAMESPACE))
     hourly = IntervalSchedule.objects.create(every=1, period="hours")
     return {
@@ -74,7 +77,9 @@ def stops(rows):
         template, names = normalize(regex)[0]
         route = "/" + template % dict.fromkeys(names, "*")
         nouns = [word.removesuffix("s") for word in route.split("/") if word.removesuffix("s") in rows]
-        values = {"app_label": "triggerhub", "path": "unknown"} | {noun: row.pk for noun, row in rows.items()}
+        values = {"app_label": "triggerhub", "path": "unknown", "number": 1} | {
+            noun: row.pk for noun, row in rows.items()
+        }
         path = "/" + template % {name: values[name] if name in values else rows[nouns[0]].pk for name in names}
         for method in METHODS:
             if method in ("GET", "POST") or hasattr(getattr(view, "view_class", None), method.lower()):

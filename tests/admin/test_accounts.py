@@ -35,6 +35,7 @@ def test_a_users_life_is_on_record(admin):
     admin.post(url(User, "delete", user.pk), {"post": "yes"})
     entries = trail("user")
     assert [action for action, _ in entries] == ["create", "update", "set password", "delete"]
+    assert entries[3][1]["definition"]["roles"] == ["operator in crm"]
     assert entries[1][1] == {"fields": {"roles": {"old": ["viewer in crm"], "new": ["operator in crm"]}}}
     assert PASSWORD not in str(entries) and not User.objects.filter(username="new").exists()
 

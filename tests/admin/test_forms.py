@@ -10,6 +10,7 @@ from django.utils.html import strip_tags
 from tests.admin.pages import adding, changing, notes, signed_in, url
 from triggerhub.config.editing import shape_of
 from triggerhub.models import AuditEntry, Job, Secret, Source, Trigger
+from triggerhub.triggers import TYPES, TriggerSettings
 
 MANIFEST = """
 jobs:
@@ -75,6 +76,24 @@ def test_a_type_has_only_its_own_fields(admin):
     cron, hook = (adding(admin, Trigger, type=type).data.keys() for type in ("cron", "webhook"))
     assert cron - hook == {"cron", "timezone", "catch_up", "jitter"}
     assert {"auth.scheme", "payload.max_bytes", "path"} <= hook - cron
+
+
+@pytest.mark.parametrize("type", TYPES)
+def test_a_new_trigger_shows_few_fields_and_folds_the_rest(admin, type):
+    root = adding(admin, Trigger, type=type).response.context["form"].root
+    shown = {part.place for part in root.unfolded}
+    common = {"type", "job", "description", "enabled", *["source"] * TYPES[type].needs_source}
+    assert shown & TriggerSettings.known_keys() == common, "give the new key a Heading"
+    assert not any(fold.in_use or part.key.required for fold in root.folds for part in fold.parts)
+
+
+def test_a_fold_is_open_when_it_holds_a_value_or_an_error(hub, admin):
+    def opened(form):
+        return re.findall(r'class="hub-topic" id="id_:(\w+)" open', form.response.text)
+
+    assert opened(changing(admin, hub.trigger("hourly"))) == []
+    assert opened(changing(admin, hub.trigger("hourly")).fill({"delay": "soon"}).press()) == ["TIMING"]
+    assert opened(changing(admin, hub.job("work"))) == ["LIMITS"]
 
 
 def test_an_input_has_no_job_or_pacing_and_is_edited_in_its_composite(hub, admin):

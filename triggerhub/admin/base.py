@@ -14,6 +14,7 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from triggerhub.admin.deleting import Consequences
 from triggerhub.admin.lists import FilteredList
 from triggerhub.admin.roles import access_for
 from triggerhub.values.errors import Invalid
@@ -81,8 +82,14 @@ class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return row
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[list[Any], dict[str, int], set[str], Any]:
-        """Deleting itself says what is in the way."""
+        """`consequences` takes the place of Django's list, which follows only foreign keys."""
         return list(map(str, objs)), {}, set(), []
+
+    def consequences(self, row: Any) -> Consequences:
+        return Consequences()
+
+    def render_delete_form(self, request: HttpRequest, context: dict[str, Any]) -> Any:
+        return super().render_delete_form(request, context | {"consequences": self.consequences(context["object"])})
 
     def page_actions(self, request: HttpRequest, row: Any) -> dict[str, Any]:
         """The context that offers the list's actions on one row's own page."""

@@ -15,7 +15,7 @@ from triggerhub.admin.base import HubAdmin
 from triggerhub.admin.bulk import action
 from triggerhub.admin.lists import HistoryList
 from triggerhub.admin.roles import access_for
-from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter
+from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter, qualified
 from triggerhub.models import Backfill, Execution, Trigger
 from triggerhub.values.durations import format_duration, parse_duration
 
@@ -56,7 +56,7 @@ class ExecutionAdmin(HistoryAdmin):
     filterset = ExecutionFilter
     list_display = (
         *(CREATED, "namespace", cells.column("Job", "job_name"), TRIGGER),
-        *(cells.column("Type", "trigger_type", cells.badge), STATUS),
+        *(cells.column("Type", "trigger_type", cells.badge), cells.column("Status", "shown_status", cells.status)),
         cells.column("Duration", "duration_ms", lambda ms: format_duration(parse_duration(max(0, ms) / 1000), " ")),
         *("attempts", cells.column("Dead letter", "dead_letter", lambda dead: "yes" if dead else "no")),
     )
@@ -90,7 +90,12 @@ class DecisionAdmin(HistoryAdmin):
 
 
 class BackfillFilter(filters.FilterSet):  # type: ignore[misc]
-    trigger = filters.CharFilter("trigger__name", label="Trigger")
+    trigger = filters.CharFilter(method="of_trigger", label="A trigger's id or name")
+    namespace = filters.CharFilter("trigger__namespace", label="Namespace")
+
+    def of_trigger(self, rows: QuerySet[Backfill], _: str, reference: str) -> QuerySet[Backfill]:
+        reference = qualified(reference, self.form.cleaned_data.get("namespace"))
+        return rows.filter(trigger__in=Trigger.objects.addressed(reference))
 
 
 class BackfillAdmin(HistoryAdmin):

@@ -6,8 +6,10 @@ from triggerhub.admin import cells
 from triggerhub.admin.base import ByAddress
 from triggerhub.admin.bulk import action
 from triggerhub.admin.definitions import DefinitionAdmin
+from triggerhub.admin.deleting import Consequences, unfinished_of
 from triggerhub.admin.forms.declarations import typed
 from triggerhub.admin.forms.parts import Shape
+from triggerhub.config.removal import obstacles
 from triggerhub.jobs import KINDS
 from triggerhub.ledger.filters import choices
 from triggerhub.models import Job
@@ -29,6 +31,10 @@ class JobAdmin(DefinitionAdmin):
 
     def shape(self) -> Shape:
         return typed(KINDS)
+
+    def consequences(self, row: Job) -> Consequences:
+        stays = "Its executions stay, and the audit trail keeps its definition."
+        return Consequences((), stays, obstacles(row), unfinished_of(row), row.unfinished)
 
     def view_on_site(self, job: Job) -> str:
         return reverse("dashboard:job", args=[job.pk])

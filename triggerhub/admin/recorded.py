@@ -1,8 +1,11 @@
 """Users and housekeeping are not `config`'s, so their pages merge edits and write the audit trail themselves."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from django import forms
+from django.contrib.auth.models import AnonymousUser, User
 from django.http import HttpRequest, HttpResponse
 
 from triggerhub.admin import clashes
@@ -12,6 +15,8 @@ from triggerhub.config.definitions import differences
 from triggerhub.config.merging import merge
 from triggerhub.engine.store import audit
 from triggerhub.engine.store.transactions import changing_definitions
+from triggerhub.models import access_of
+from triggerhub.values.roles import ADMIN
 
 
 class MergingForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -50,6 +55,17 @@ class MergingForm(forms.ModelForm):  # type: ignore[type-arg]
         return self.cleaned_data
 
 
+@contextmanager
+def _in_turn(request: HttpRequest) -> Iterator[None]:
+    """Nobody writes between a POST's reading and its writing. Nor can two admins lock each other out at once."""
+    if request.method != "POST":
+        yield
+        return
+    with changing_definitions():
+        access_of(User.objects.filter(pk=request.user.pk or 0).first() or AnonymousUser()).require(ADMIN)
+        yield
+
+
 class RecordedAdmin(WholeHubAdmin):
     kind: ClassVar[str]
 
@@ -69,10 +85,12 @@ class RecordedAdmin(WholeHubAdmin):
         return form
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        if request.method != "POST":
+        with _in_turn(request):
             return super().changeform_view(request, *args, **kwargs)
-        with changing_definitions():  # Nobody else writes between our reading the row and saving it.
-            return super().changeform_view(request, *args, **kwargs)
+
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        with _in_turn(request):
+            return super().delete_view(request, *args, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         form.before = self.describe(self.model.objects.get(pk=obj.pk)) if change else {}

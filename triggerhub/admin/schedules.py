@@ -18,7 +18,7 @@ def add_previews(part: Part, name: str, stored: dict[str, Trigger]) -> None:
     settings = TYPES.get(part.value["type"]) if part.filled else None
     if settings and issubclass(settings, Schedule):
         own = [child for child in part.children if child.place in settings.known_keys() - TriggerSettings.known_keys()]
-        last = next(child for child in reversed(own) if child.key and not child.key.topic)
+        last = next(child for child in reversed(own) if child.key and not child.key.heading)
         last.preview = _preview(settings, {child.place: child.value for child in own if child.filled}, stored.get(name))
     for inputs in (child for child in part.children if child.place == "triggers"):
         for child in inputs.children:

@@ -9,13 +9,15 @@ from django.http import HttpRequest, HttpResponse
 
 from triggerhub.admin import cells, clashes
 from triggerhub.admin.definitions import DefinitionAdmin
+from triggerhub.admin.deleting import Consequences
 from triggerhub.admin.forms.declarations import group_of
 from triggerhub.admin.forms.definition import DefinitionForm
 from triggerhub.admin.forms.parts import Inputs, Shape
 from triggerhub.admin.forms.single import Text
 from triggerhub.config.definitions import SecretSettings
+from triggerhub.config.removal import obstacles
 from triggerhub.config.revisions import revision_of
-from triggerhub.models.secret import cipher, encrypt
+from triggerhub.models.secret import Secret, cipher, encrypt
 from triggerhub.values.errors import Conflict, Invalid
 
 TYPED = "typed in a form: "  # Keeps a stored secret's ciphertext from passing for one that was typed.
@@ -33,6 +35,9 @@ class SecretAdmin(DefinitionAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return super().get_queryset(request).filter(generated=False)
+
+    def consequences(self, row: Secret) -> Consequences:
+        return Consequences(["Its value, which the audit trail does not hold."], obstacles=obstacles(row))
 
     def inputs(self, request: HttpRequest) -> Inputs:
         """A form that was refused carries its value along, encrypted."""

@@ -4,8 +4,10 @@ from django.urls import reverse
 from triggerhub.actions.sources import test_connection
 from triggerhub.admin.bulk import action
 from triggerhub.admin.definitions import DefinitionAdmin
+from triggerhub.admin.deleting import Consequences, counted
 from triggerhub.admin.forms.declarations import group_of
 from triggerhub.admin.forms.parts import Shape
+from triggerhub.config.removal import obstacles
 from triggerhub.models import Source
 from triggerhub.sources.settings import SourceSettings
 
@@ -16,6 +18,11 @@ class SourceAdmin(DefinitionAdmin):
 
     def shape(self) -> Shape:
         return group_of(SourceSettings)
+
+    def consequences(self, row: Source) -> Consequences:
+        profiles = row.profiles.count()
+        goes = [f"{counted(profiles, 'profile')} of its data."] if profiles else []
+        return Consequences(goes, "The data is not touched, and the audit trail keeps its definition.", obstacles(row))
 
     def view_on_site(self, source: Source) -> str:
         return reverse("dashboard:source", args=[source.pk])

@@ -13,6 +13,7 @@ from django.urls import reverse
 from triggerhub.actions import firing, triggers
 from triggerhub.admin.bulk import action
 from triggerhub.admin.definitions import DefinitionAdmin
+from triggerhub.admin.deleting import Consequences, counted, unfinished_of
 from triggerhub.admin.forms.declarations import typed
 from triggerhub.admin.forms.definition import DefinitionForm
 from triggerhub.admin.forms.parts import Shape
@@ -22,6 +23,7 @@ from triggerhub.admin.tokens import Issued, show_once
 from triggerhub.config import editing
 from triggerhub.config.definitions import Report
 from triggerhub.config.references import stored
+from triggerhub.config.removal import obstacles
 from triggerhub.config.secrets import OVERLAP, rotate_token, token_revision
 from triggerhub.ledger.backtest import backtest
 from triggerhub.models import Trigger
@@ -57,6 +59,18 @@ class TriggerAdmin(DefinitionAdmin):
 
     def view_on_site(self, trigger: Trigger) -> str:
         return reverse("dashboard:trigger", args=[trigger.pk])
+
+    def consequences(self, row: Trigger) -> Consequences:
+        inputs = list(row.descendants.order_by("name"))
+        goes = [f"Its input \u201c{node.name}\u201d." for node in inputs]
+        for node in (row, *inputs):
+            if endpoint := endpoint_of(node):
+                goes.append(f"The address {endpoint['url']}{', and its token' if token_revision(node) else ''}.")
+        if backfills := row.backfills.count():
+            goes.append(f"The record of {counted(backfills, 'backfill')}.")
+        goes.append("Its state and counters. A new trigger of the same name starts afresh, with no consumed event ids.")
+        stays = "Its executions and decisions stay, and the audit trail keeps its definition."
+        return Consequences(goes, stays, obstacles(row), unfinished_of(row), row.unfinished)
 
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None

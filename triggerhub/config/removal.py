@@ -1,8 +1,8 @@
 """Removing definitions. History stays, and nothing is removed that accepted events or other definitions need."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from django.db.models import Model, Q
+from django.db.models import Model, Q, QuerySet
 
 from triggerhub.config.definitions import Definitions
 from triggerhub.config.references import stored, users_of
@@ -25,41 +25,77 @@ def left_out(definitions: Definitions) -> list[Named]:
     ]
 
 
+def obstacles(row: Job | Secret | Source | Trigger) -> list[str]:
+    """Why it cannot be removed now."""
+    if isinstance(row, Trigger) and row.parent_id:
+        return [f"'{row}' is part of the composite '{row.name.partition('.')[0]}'; edit that."]
+    return [*_waiting(row), *_needed(row)]
+
+
 def remove_triggers(unit: UnitOfWork, triggers: list[Trigger]) -> None:
     """Locked ones, each with its inputs."""
     if not triggers:
         return
     for trigger in triggers:
-        if waiting := trigger.held + trigger.waiting:
-            raise Conflict(f"Trigger '{trigger}' has {waiting} accepted events waiting; let them run, or discard them.")
-    names = (Address(row.namespace, name) for row in triggers if (name := row.settings.generated_secret(row.name)))
-    Secret.objects.filter(pk__among=[secret.pk for secret in stored(Secret, names).values()]).delete()
+        _refuse(_waiting(trigger))
+    retire_tokens(tokens_of(triggers))
     Trigger.objects.filter(pk__among=[unit.triggers.pop(trigger.pk).pk for trigger in triggers]).delete()
+
+
+def tokens_of(triggers: Iterable[Trigger]) -> set[Address]:
+    """The generated secrets that they use."""
+    return {Address(row.namespace, name) for row in triggers if (name := row.settings.generated_secret(row.name))}
+
+
+def retire_tokens(addresses: set[Address]) -> None:
+    """One that stayed would work again for the next trigger that needs a token under its name."""
+    if addresses:
+        Secret.objects.filter(pk__among=[secret.pk for secret in stored(Secret, addresses).values()]).delete()
 
 
 def remove_others(unit: UnitOfWork, rows: list[Named]) -> None:
     """Jobs, then sources, then secrets, since each may use the next."""
     jobs = [unit.jobs.pop(row.pk) for row in rows if isinstance(row, Job)]
-    by_topic = {job_topic(job.address): job for job in jobs}
     for job in jobs:
-        if job.unfinished > job.active:
-            raise Conflict(f"Job '{job}' has executions waiting for their turn; let them run, or stop them.")
+        _refuse(_waiting(job))
     if jobs:
-        users = Trigger.objects.filter(Q(job__among=[job.pk for job in jobs]) | Q(subscriptions__topic__among=by_topic))
-        for job in jobs if users.exists() else []:
-            _refuse_if_used(job, users.filter(Q(job=job) | Q(subscriptions__topic=job_topic(job.address))).distinct())
+        for job in jobs if _triggers_needing(jobs).exists() else []:  # One query, when none is needed.
+            _refuse(_needed(job))
         Job.objects.filter(pk__among=[job.pk for job in jobs]).delete()
-    for source in (row for row in rows if isinstance(row, Source)):
-        _refuse_if_used(source, [*source.jobs.all(), *source.triggers.all()])
-        Source.objects.filter(pk=source.pk).delete()
-    for secret in (row for row in rows if isinstance(row, Secret)):
-        if secret.generated:
-            raise Conflict(f"Secret '{secret}' belongs to a trigger, and goes when that does.")
-        _refuse_if_used(secret, users_of(secret))
-        Secret.objects.filter(pk=secret.pk).delete()
+    for model in (Source, Secret):
+        for row in (row for row in rows if isinstance(row, model)):
+            _refuse(_needed(row))
+            model.objects.filter(pk=row.pk).delete()
 
 
-def _refuse_if_used(row: Named, users: Iterable[Model]) -> None:
+def _waiting(row: Named) -> Iterator[str]:
+    if isinstance(row, Trigger) and (waiting := row.held + row.waiting):
+        yield f"Trigger '{row}' has {waiting} accepted events waiting; let them run, or discard them."
+    if isinstance(row, Job) and row.unfinished > row.active:
+        yield f"Job '{row}' has executions waiting for their turn; let them run, or stop them."
+
+
+def _needed(row: Named) -> Iterator[str]:
+    users: Iterable[Model] = ()
+    match row:
+        case Job():
+            users = _triggers_needing([row]).distinct()
+        case Source():
+            users = [*row.jobs.all(), *row.triggers.all()]
+        case Secret(generated=True):
+            yield f"Secret '{row}' belongs to a trigger, and goes when that does."
+        case Secret():
+            users = users_of(row)
     if names := [f"{user._meta.verbose_name} '{user}'" for user in users]:
         listed = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
-        raise Conflict(f"The {row._meta.verbose_name} '{row}' cannot be removed; it is needed by {listed}.")
+        yield f"The {row._meta.verbose_name} '{row}' cannot be removed; it is needed by {listed}."
+
+
+def _triggers_needing(jobs: list[Job]) -> QuerySet[Trigger]:
+    topics = [job_topic(job.address) for job in jobs]
+    return Trigger.objects.filter(Q(job__among=[job.pk for job in jobs]) | Q(subscriptions__topic__among=topics))
+
+
+def _refuse(obstacles: Iterable[str]) -> None:
+    for obstacle in obstacles:
+        raise Conflict(obstacle)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from triggerhub.config.editing import shape_of
 from triggerhub.engine.store.locks import restartable
-from triggerhub.engine.store.transactions import changing_definitions
-from triggerhub.models import Job, Secret, Source, Trigger
+from triggerhub.engine.store.transactions import writing
+from triggerhub.models import DefinitionsVersion, Job, Secret, Source, Trigger
 from triggerhub.values.errors import Conflict
 
 
@@ -24,7 +24,8 @@ def revision_of(row: Job | Secret | Source | Trigger) -> str:
 @restartable
 def with_current[N: (Job, Secret, Source, Trigger), R](row: N, change: Callable[[N], R], seen: object = None) -> R:
     """Gives `change` the row as it is now, while nobody else can edit it. `seen` is the revision that it must have."""
-    with changing_definitions():
+    with writing():
+        DefinitionsVersion.lock()
         current = type(row).objects.find(row.pk)
         if seen is not None and seen != revision_of(current):
             raise Stale(f"The {row._meta.verbose_name} '{row}' has changed since you read it, so nothing was done.")

@@ -1,5 +1,7 @@
 """Saves definitions, all or nothing."""
 
+import json
+
 from django.db import transaction
 from django.db.models import Q
 
@@ -134,10 +136,13 @@ class Saving:
             self.secrets.find("", name, user.namespace)
 
     def _audit(self) -> None:
-        removed = {(str(row._meta.verbose_name), row.address): row.pk for row in self.definitions.removals}
+        removed = {(str(row._meta.verbose_name), row.address): row for row in self.definitions.removals}
         for change in self.report.changes:
             entry = change.dump()
             details = entry.pop("fields")
-            if change.action == "delete":  # By this its history is still found.
-                details = {"id": removed[change.kind, change.address]}
+            if change.action == "delete":  # By the id its history is still found.
+                row = removed[change.kind, change.address]
+                details = {"id": row.pk} | ({} if isinstance(row, Secret) else {"definition": json.loads(row.spec)})
+            elif change.action == "create" and change.kind != "secret":
+                details = {"definition": getattr(self.definitions, f"{change.kind}s")[change.address].dump()}
             self.unit.add(AuditEntry(**entry, at=self.now, actor=self.access.name, details=details))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from triggerhub.config.compatibility import check_fit, check_no_cycle
 from triggerhub.config.definitions import Change, Report, at, spec_of
 from triggerhub.config.references import Directory, stored
-from triggerhub.config.removal import remove_triggers
+from triggerhub.config.removal import remove_triggers, retire_tokens, tokens_of
 from triggerhub.config.secrets import generate_secrets
 from triggerhub.engine.admission import arming
 from triggerhub.engine.store.unit_of_work import UnitOfWork
@@ -48,12 +48,14 @@ class TriggerWriter:
             join, parameters = (new.settings.join, new.job.settings.parameters) if new else (None, {})
             arming.check_redefinable(self._unit, row, join, parameters)
         remove_triggers(self._unit, dropped)
+        tokens = tokens_of(row for address, row in existing.items() if address in kept)
         rows = existing | self._create([node for node in nodes if node.address not in existing], existing)
         for node in nodes:
             self._redefine(rows[node.address], node, new=node.address not in existing)
         written = [rows[node.address] for node in nodes]
         bulk.update([existing[node.address] for node in nodes if node.address in existing], DEFINITION)
         self._subscribe(written)
+        retire_tokens(tokens - tokens_of(written))
         generate_secrets(written, self._report, self._unit.now)
         if any(node.settings.upstream_jobs() for node in nodes):
             check_no_cycle()

@@ -2,13 +2,14 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
 from triggerhub.jobs.run import Context, Outcome
 from triggerhub.triggers.base import Period
 from triggerhub.values.errors import suggest
+from triggerhub.values.headings import Heading
 from triggerhub.values.limits import Limits, Retry
 from triggerhub.values.names import Name, Reference
 from triggerhub.values.parameters import ArgumentError, Parameter
@@ -35,17 +36,17 @@ class JobSettings(Settings):
     """What it does."""
     parameters: dict[Name, Parameter] = {}
     """The arguments that it takes."""
-    limits: Limits = Field(default_factory=Limits)
+    limits: Annotated[Limits, Heading.LIMITS] = Field(default_factory=Limits)
     """A trigger may narrow these."""
-    retry: Retry = Field(default_factory=Retry)
+    retry: Annotated[Retry, Heading.FAILURES] = Field(default_factory=Retry)
     """How a failed attempt is repeated."""
-    idempotent: bool = False
+    idempotent: Annotated[bool, Heading.FAILURES] = False
     """Safe to run twice, so it is run again when its worker vanishes."""
-    queue: Name = DEFAULT_QUEUE
+    queue: Annotated[Name, Heading.LIMITS] = DEFAULT_QUEUE
     """Only workers that serve this queue run it."""
-    source: Reference | None = None
+    source: Annotated[Reference | None, Heading.DATA] = None
     """The data set that it works on."""
-    expect_every: Period | None = None
+    expect_every: Annotated[Period | None, Heading.FAILURES] = None
     """The job is overdue when no execution has succeeded for this long."""
 
     def run(self, context: Context) -> Outcome:

@@ -26,9 +26,15 @@ def filtered(filters: type[Any], rows: QuerySet[Any], values: Mapping[str, Any])
     return chosen.qs
 
 
-def _of(rows: Any, model: type[Job | Trigger], reference: str) -> Any:
+def qualified(reference: str, namespace: str) -> str:
+    """A bare name is looked for in the namespace that another filter gives. An id stays as it is."""
+    return f"{namespace}:{reference}" if namespace and ":" not in reference and not reference.isdecimal() else reference
+
+
+def _of(rows: Any, model: type[Job | Trigger], reference: str, namespace: str) -> Any:
     """By id or name. History outlives its job and trigger, so a name also stands for those that had it before."""
     key = str(model._meta.model_name)
+    reference = qualified(reference, namespace)
     owner = model.objects.addressed(reference).first()
     if isinstance(owner, Trigger) and owner.parent_id:
         return rows.of(owner)
@@ -45,7 +51,7 @@ class History(filters.FilterSet):  # type: ignore[misc]
     event_id = filters.CharFilter()
 
     def of_trigger(self, rows: QuerySet[Any], _: str, reference: str) -> Any:
-        return _of(rows, Trigger, reference)
+        return _of(rows, Trigger, reference, self.form.cleaned_data.get("namespace"))
 
     def with_outcome(self, rows: QuerySet[Any], key: str, value: str) -> QuerySet[Any]:
         usual = value == ("queued" if rows.model is Decision else "success")
@@ -66,7 +72,7 @@ class ExecutionFilter(History):
     caused_by = filters.UUIDFilter(field_name="caused_by_id")
 
     def of_job(self, rows: QuerySet[Any], _: str, reference: str) -> Any:
-        return _of(rows, Job, reference)
+        return _of(rows, Job, reference, self.form.cleaned_data.get("namespace"))
 
     def of_event(self, rows: QuerySet[Any], _: str, event_id: str) -> QuerySet[Any]:
         return rows.filter(pk__in=Decision.objects.filter(event_id=event_id).values("execution"))

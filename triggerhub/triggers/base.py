@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 from triggerhub.triggers.timing import Due, Step, Timer
 from triggerhub.values.durations import Duration, parse_duration
 from triggerhub.values.events import Event, Notice, Sender
+from triggerhub.values.headings import Heading
 from triggerhub.values.limits import Count, Limits
 from triggerhub.values.names import Address, Name, Reference
 from triggerhub.values.paths import Filter, Mapped
@@ -70,37 +71,37 @@ class TriggerSettings(Settings):
     type: str
     job: Reference | None = None
     """The job that it starts."""
-    source: Reference | None = None
+    source: Annotated[Reference | None, Heading.DATA] = None
     """Its source; left out, the job's."""
     description: str = ""
     """What it is for."""
     enabled: bool = True
     """Whether it fires. In a manifest this takes effect only when the value changes."""
-    arguments: dict[Name, Any] = {}
+    arguments: Annotated[dict[Name, Any], Heading.ARGUMENTS] = {}
     """Constant arguments for the job."""
-    map: dict[Name, Mapped] = {}
+    map: Annotated[dict[Name, Mapped], Heading.ARGUMENTS] = {}
     """Arguments taken from the event's payload, by JSONPath."""
-    when: Filter | None = None
+    when: Annotated[Filter | None, Heading.ARGUMENTS] = None
     """A JSONPath filter that the payload must pass, such as $.ref == 'refs/heads/main'."""
-    limits: Limits = Field(default_factory=Limits)
+    limits: Annotated[Limits, Heading.LIMITS] = Field(default_factory=Limits)
     """May narrow the job's limits."""
-    cooldown_seconds: Seconds | None = None
+    cooldown_seconds: Annotated[Seconds | None, Heading.COOLDOWN] = None
     """The rest after an execution ends: 300 for webhook, data_change and composite triggers, otherwise 0."""
-    cooldown_on_failure: bool = True
+    cooldown_on_failure: Annotated[bool, Heading.COOLDOWN] = True
     """Whether a failure starts a cooldown too. It doubles with each failure in a row."""
-    max_cooldown: Seconds = 3600
+    max_cooldown: Annotated[Seconds, Heading.COOLDOWN] = 3600
     """The longest cooldown after failures, in seconds."""
-    when_busy: WhenBusy | None = None
+    when_busy: Annotated[WhenBusy | None, Heading.COOLDOWN] = None
     """What becomes of an event during a cooldown or an execution: hold it, keep the latest, skip it, or allow it."""
-    when_disabled: Literal["refuse", "hold"] = "refuse"
+    when_disabled: Annotated[Literal["refuse", "hold"], Heading.TIMING] = "refuse"
     """What becomes of an event while the trigger is disabled."""
-    delay: Duration | None = None
+    delay: Annotated[Duration | None, Heading.TIMING] = None
     """How long to hold each event."""
-    window: Window | None = None
+    window: Annotated[Window | None, Heading.TIMING] = None
     """Events are held until this window opens."""
-    expect_every: Period | None = None
+    expect_every: Annotated[Period | None, Heading.FAILURES] = None
     """The trigger is overdue when no execution has succeeded for this long."""
-    pause_after_failures: Count | None = None
+    pause_after_failures: Annotated[Count | None, Heading.FAILURES] = None
     """Disable the trigger after this many failures in a row."""
 
     @property

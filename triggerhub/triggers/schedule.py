@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import islice, takewhile
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from triggerhub.triggers.base import TriggerSettings, WhenBusy
@@ -14,6 +14,7 @@ from triggerhub.triggers.timing import Due, Step, Timer
 from triggerhub.values.clock import Zone, rfc3339
 from triggerhub.values.durations import Duration
 from triggerhub.values.events import Event, Sender
+from triggerhub.values.headings import Heading
 from triggerhub.values.statuses import Reason
 
 TICK = timedelta(microseconds=1)
@@ -28,9 +29,9 @@ class Schedule(TriggerSettings):
 
     timezone: Zone = "UTC"
     """The zone of the schedule and of the times in its payload."""
-    catch_up: Literal["latest", "all", "none"] = "latest"
+    catch_up: Annotated[Literal["latest", "all", "none"], Heading.TIMING] = "latest"
     """Which of the slots that were missed in downtime are run."""
-    jitter: Duration | None = None
+    jitter: Annotated[Duration | None, Heading.TIMING] = None
     """Start each slot up to this much later, to spread load."""
 
     @property

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -19,9 +20,9 @@ from triggerhub.admin.suggestions import SUGGESTED
 from triggerhub.triggers import TYPES, TriggerSettings
 from triggerhub.triggers.base import PACING_KEYS
 from triggerhub.values.docstrings import help_texts
+from triggerhub.values.headings import Heading
 from triggerhub.values.registry import Registry
 from triggerhub.values.settings import Settings
-from triggerhub.values.topics import Topics
 
 LONG_TEXTS = {"shell", "query", "sql", "message", "json"}
 MOST_SHOWN = 8  # Nested settings with more optional keys than this, such as a check, use only a few of them.
@@ -40,7 +41,7 @@ def group_of(settings: type[Settings], without: tuple[str, ...] = ()) -> Group:
             _label(key),
             mark_safe(re.sub(r"`(.+?)`", r"<code>\1</code>", escape(helps.get(key, "")))),
             field.is_required(),
-            next((mark for mark in field.metadata if isinstance(mark, Topics)), None),
+            next((mark for mark in field.metadata if isinstance(mark, Heading)), None),
         )
         for key, field in fields.items()
         if key not in without
@@ -59,6 +60,8 @@ def _typed_group(registry: Registry[Any], without: tuple[str, ...], name: str) -
     common = frozenset.intersection(*(other.known_keys() for other in registry.values()))
     keys = {key.name: key for key in group_of(settings, (registry.key, *without)).keys}
     choice = Key(registry.key, Choice(tuple(registry), redraws=True), _label(registry.key), required=True)
+    if issubclass(settings, TriggerSettings) and settings.needs_source:
+        keys["source"] = replace(keys["source"], heading=None)
     leading = [keys.pop(key) for key in LEADING if key in keys]
     own = [key for key in keys.values() if key.required or key.name not in common]
     return Group((choice, *leading, *own, *(key for key in keys.values() if key not in own)))

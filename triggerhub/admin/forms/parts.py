@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from triggerhub.values.headings import Heading
 from triggerhub.values.paths import MISSING
-from triggerhub.values.topics import Topics
 
 Inputs = Mapping[str, list[str]]
 
@@ -38,7 +38,7 @@ class Key:
     label: str
     help: str = ""
     required: bool = False
-    topic: Topics | None = None
+    heading: Heading | None = None
     """Under which it is folded."""
 
 
@@ -53,7 +53,7 @@ class Preview:
 
 @dataclass(frozen=True)
 class Fold:
-    topic: Topics
+    heading: Heading
     parts: list[Part]
 
     @property
@@ -92,10 +92,10 @@ class Part:
 
     @property
     def folds(self) -> list[Fold]:
-        return [Fold(topic, parts) for topic in Topics if (parts := self._under(topic))]
+        return [Fold(heading, parts) for heading in Heading if (parts := self._under(heading))]
 
-    def _under(self, topic: Topics | None) -> list[Part]:
-        return [child for child in self.children if child.key and child.key.topic is topic]
+    def _under(self, heading: Heading | None) -> list[Part]:
+        return [child for child in self.children if child.key and child.key.heading is heading]
 
     @property
     def filled(self) -> bool:

@@ -1,12 +1,12 @@
-"""The topics under which forms fold the settings that most people leave alone.
+"""The headings under which forms fold the settings that most people leave alone.
 
-A setting names its topic in its annotation, as in `delay: Annotated[Duration | None, Topics.TIMING]`.
+A setting names its heading in its annotation, as in `delay: Annotated[Duration | None, Heading.TIMING]`.
 """
 
 from enum import Enum
 
 
-class Topics(Enum):
+class Heading(Enum):
     ARGUMENTS = "Arguments and filter"
     REQUESTS = "Requests"
     TIMING = "Timing"

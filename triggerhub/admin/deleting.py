@@ -1,0 +1,33 @@
+"""What the delete page says beforehand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.template.defaultfilters import pluralize
+
+from triggerhub.models import Execution, Job, Trigger
+from triggerhub.values.statuses import UNFINISHED
+
+MOST_RUNNING = 10
+
+
+@dataclass(frozen=True)
+class Consequences:
+    goes: Sequence[str] = ()
+    """Beside the row itself."""
+    stays: str = "Its audit trail stays."
+    obstacles: Sequence[str] = ()
+    running: Sequence[Execution] = ()
+    """The oldest of those that are unfinished."""
+    unfinished: int = 0
+
+
+def unfinished_of(owner: Job | Trigger) -> list[Execution]:
+    if not owner.unfinished:
+        return []
+    own = Execution.objects.filter(**{str(owner._meta.model_name): owner}, status__in=UNFINISHED)
+    return list(own.order_by("id")[:MOST_RUNNING])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{pluralize(count)}"
