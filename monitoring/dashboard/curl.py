@@ -39,7 +39,7 @@ SIGNINGS = {
         "v1,$SIGNATURE",
         "$ID.$TIME.$BODY",
         STANDARD,
-        (NEW_ID, NOW, STANDARD_KEY),
+        (NOW, STANDARD_KEY),
         ("webhook-id: $ID", "webhook-timestamp: $TIME"),
     ),
 }
@@ -68,8 +68,9 @@ def curl_for(trigger: Trigger, generated: str = "") -> Curl:
     if auth.token:
         headers.append("X-Trigger-Token: $WEBHOOK_SECOND_TOKEN")
         variables.append(("WEBHOOK_SECOND_TOKEN", auth.token))
-    if settings.require_event_id:
-        headers.append("X-Event-Id: $(openssl rand -hex 8)")
+    if not any("$ID" in header for header in headers):
+        headers.append(f"{next(iter(settings.sender.id_headers), 'X-Event-Id')}: $ID")
+    lines.insert(0, NEW_ID)
     if generated:
         lines.insert(0, f"{variables.pop(0)[0]}={shlex.quote(generated)}")
     quoted = [

@@ -56,10 +56,11 @@ def test_the_line_fires_its_trigger_and_holds_no_secret(running, pages, name):
     page = pages.get(f"/triggers/curl:{name}/")
     assert SECRET not in page.text and SECOND not in page.text
     secrets = {"WEBHOOK_TOKEN": SECRET, "WEBHOOK_SECRET": SECRET, "WEBHOOK_SECOND_TOKEN": SECOND}
-    shell = ["sh", "-ec", content_of(page, "curl")]
+    command = content_of(page, "curl")
+    shell = ["sh", "-ec", f"{command}\necho\n{command[command.index('curl ') :]}"]  # Then a retry.
     done = subprocess.run(shell, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, timeout=30)
-    answer = json.loads(done.stdout)
-    assert answer["status"] == "queued", answer
+    answer, retry = map(json.loads, done.stdout.splitlines())
+    assert (answer["status"], retry["reason"]) == ("queued", "replay"), answer
     assert running.ended(answer["execution_id"])["arguments"] == {"version": "v1", "count": 1, "note": "it's $HOME"}
 
 

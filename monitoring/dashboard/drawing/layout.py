@@ -28,12 +28,13 @@ class Node:
 
     @property
     def lines(self) -> list[str]:
-        """Its whole label, since names may differ anywhere. A long one breaks after a separator near its middle."""
+        """Its whole label, since names may differ anywhere. A long one breaks at a separator near its middle."""
         label, middle = self.label, len(self.label) // 2
         if len(label) <= LONGEST_LINE:
             return [label]
-        breaks = [at for at in range(middle - 6, middle + 7) if label[at - 1] in ":-_"]
-        at = min(breaks, key=lambda at: abs(at - middle), default=middle)
+        reach = max(6, LONGEST_LINE - middle)
+        breaks = [at for at, letter in enumerate(label[:-1], 1) if letter in ":-_" and abs(at - middle) <= reach]
+        at = min(breaks, key=lambda at: (label[at - 1] != ":", abs(at - middle)), default=middle)
         return [label[:at], label[at:]]
 
 

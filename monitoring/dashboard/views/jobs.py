@@ -10,6 +10,7 @@ from monitoring.dashboard.drawing.bars import duration_chart
 from monitoring.dashboard.forms.search import NameFilter
 from monitoring.dashboard.mappings import mappings_of
 from monitoring.dashboard.paging import numbered
+from monitoring.dashboard.views.removed import or_its_history
 from monitoring.dashboard.visit import Visit, page
 from monitoring.state import monitored
 from triggerhub.ledger.pages import page_of
@@ -31,6 +32,7 @@ def jobs(visit: Visit) -> HttpResponse:
 
 
 @page
+@or_its_history(Job)
 def job(visit: Visit, id: str) -> HttpResponse:
     job, triggers = visit.job(id), monitored(visit.access)
     history = page_of(visit.executions.filter(job=job), CHARTED, newest_first=True).rows

@@ -12,6 +12,7 @@ from monitoring.dashboard.drawing.histograms import histograms
 from monitoring.dashboard.forms.search import NameFilter
 from monitoring.dashboard.paging import numbered
 from monitoring.dashboard.visit import Visit, control, page
+from monitoring.sources import failed_reads
 from monitoring.state import monitored
 from triggerhub.actions import sources as actions
 from triggerhub.models import Job, Profile, Source
@@ -30,7 +31,9 @@ def sources(visit: Visit) -> HttpResponse:
         checked_at=Subquery(latest.values("checked_at")),
     )
     sheet = numbered(visit, rows.order_by("namespace", "name"))
-    return visit.render("sources", sheet=sheet, namespaces=visit.namespaces(Source))
+    failures = failed_reads(visit.access, sheet.rows)
+    listed = [(source, failures.get(source.pk)) for source in sheet.rows]
+    return visit.render("sources", sheet=sheet, rows=listed, namespaces=visit.namespaces(Source))
 
 
 @page
@@ -43,6 +46,7 @@ def source(visit: Visit, id: str) -> HttpResponse:
     return visit.render(
         "source",
         source=source,
+        failure=failed_reads(visit.access, [source]).get(source.pk),
         definition=source.settings.dump(),
         profiles=list(zip_longest(profiles, changes)),
         chart=row_count_chart(profiles),

@@ -9,6 +9,7 @@ from monitoring.dashboard.decisions import decision_list
 from monitoring.dashboard.drawing.bars import duration_chart
 from monitoring.dashboard.drawing.histograms import histograms
 from monitoring.dashboard.mappings import mappings_of
+from monitoring.dashboard.views.removed import or_its_history
 from monitoring.dashboard.visit import Visit, page
 from monitoring.details import details_of
 from monitoring.state import TriggerState
@@ -22,6 +23,7 @@ CHARTED, DECISIONS = 40, 15
 
 
 @page
+@or_its_history(Trigger)
 def trigger(visit: Visit, id: str) -> HttpResponse:
     trigger = visit.trigger(id)
     root, details = trigger.root or trigger, details_of(trigger, visit.now)

@@ -1,0 +1,30 @@
+"""Sources whose last read failed."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from django.db.models import OuterRef, Subquery
+
+from triggerhub.models import Execution, Job, Source, Trigger
+from triggerhub.values.roles import Access
+
+
+class Failure(NamedTuple):
+    reader: Job | Trigger
+    cause: str
+
+
+def failed_reads(access: Access, sources: Collection[Source]) -> dict[int | None, Failure]:
+    """By source. It is what the triggers that watch it, and the jobs that validate it, last found."""
+    ended = Execution.objects.filter(job=OuterRef("pk"), finished_at__isnull=False).order_by("-id")
+    jobs = Job.objects.visible_to(access).filter(source__in=sources, last_status="failed")
+    readers = {
+        job.last_id: job for job in jobs.annotate(last_id=Subquery(ended.values("id")[:1])) if job.settings.reads_source
+    }
+    found: dict[int | None, Failure] = {
+        run.source_id: Failure(readers[run.id], run.details.get("error", ""))
+        for run in Execution.objects.filter(pk__in=list(filter(None, readers)), status="failed")
+        if "failed_checks" not in run.outputs  # A verdict on its data is no failure to read it.
+    }
+    broken = Trigger.objects.visible_to(access).filter(source__in=sources).exclude(error="")
+    return found | {each.source_id: Failure(each, each.error) for each in broken if each.settings.needs_source}
