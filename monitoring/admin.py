@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import path
 
+from monitoring.pauses import Pauses
 from monitoring.state import TriggerFilter, TriggerState, stats_of
 from triggerhub.admin import cells
 from triggerhub.admin.roles import access_for
@@ -25,7 +26,7 @@ class MonitoredTriggerAdmin(TriggerAdmin):
     list_display = (
         *("address", cells.column("Type", "type", cells.badge), cells.column("Job", "job.name")),
         cells.column("Source", "state.source_name", sorts=False),
-        cells.column("State", "state.status", cells.status, sorts=False),
+        cells.column("State", "state.look", cells.status, sorts=False),
         cells.column("Last evaluation", "last_evaluation_at", cells.moment),
         cells.column("Cooldown remaining", "state.cooldown_remaining_seconds", _countdown, sorts=False),
         cells.column("Last status", "state.last_status", cells.status, sorts=False),
@@ -38,12 +39,12 @@ class MonitoredTriggerAdmin(TriggerAdmin):
 
     def listed(self, rows: Any) -> QuerySet[Trigger]:
         """A join would be made for every trigger before they are sorted."""
-        return super().listed(rows).defer("spec", "counters").prefetch_related("job", "source")
+        return super().listed(rows).defer("counters").prefetch_related("job", "source")
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
-        page, now = super().get_changelist_instance(request), clock.now()
+        page, now, pauses = super().get_changelist_instance(request), clock.now(), Pauses.load()
         for trigger in page.result_list:
-            trigger.state = TriggerState.at(trigger, now)
+            trigger.state = TriggerState.at(trigger, now, pauses)
         return page
 
 

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from monitoring.details import TriggerDetail, detail_of
+from monitoring.pauses import Pauses
 from monitoring.state import Stats, TriggerFilter, TriggerState, monitored, stats_of
 from triggerhub.api.base import Endpoint, Listing, documented
 from triggerhub.models import Trigger, clock
@@ -24,8 +25,8 @@ class States(Listing):
         return monitored(self.access).roots()
 
     def present(self, rows: list[Any]) -> list[dict[str, Any]]:
-        now = clock.now()
-        return [TriggerState.at(trigger, now).dump() for trigger in rows]
+        now, pauses = clock.now(), Pauses.load()
+        return [TriggerState.at(trigger, now, pauses).dump() for trigger in rows]
 
 
 class Statistics(Endpoint):

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from monitoring.joins import open_joins
+from monitoring.pauses import Pauses
 from monitoring.state import TriggerState
 from monitoring.why import why
 from triggerhub.ledger.filters import counters_of
@@ -29,7 +30,8 @@ class TriggerDetail(TriggerState):
 
 
 def detail_of(trigger: Trigger, now: datetime) -> TriggerDetail:
-    return TriggerDetail.at(trigger, now, why=why(trigger, now).sentence, details=details_of(trigger, now))
+    sentence = why(trigger, now).sentence
+    return TriggerDetail.at(trigger, now, Pauses.load(), why=sentence, details=details_of(trigger, now))
 
 
 def details_of(trigger: Trigger, now: datetime) -> Details:
@@ -120,10 +122,11 @@ def _composite(trigger: Trigger, now: datetime) -> Details:
     below = list(Trigger.objects.below(trigger).select_related("job", "source").order_by("pk"))
     waiting = Decision.objects.filter(status="waiting", join__in=[trigger, *below])
     fired = set(waiting.values_list("join", "join_input").distinct())
+    pauses = Pauses.load()
 
     def inputs_of(parent: Trigger) -> list[Details]:
         return [
-            TriggerState.at(node, now).dump()
+            TriggerState.at(node, now, pauses).dump()
             | {"input": node.input_name, "summary": node.settings.summary(), "error": node.error or None}
             | {"fired": (parent.pk, node.input_name) in fired, "sub_triggers": inputs_of(node)}
             for node in below

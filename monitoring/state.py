@@ -7,6 +7,7 @@ from typing import Any, Self
 import django_filters as filters
 from django.db.models import Count, Q, QuerySet
 
+from monitoring.pauses import Pauses
 from monitoring.search import named_like
 from triggerhub.ledger.filters import choices
 from triggerhub.ledger.records import Record
@@ -28,7 +29,7 @@ class TriggerState(Record):
     source_name: str | None
     enabled: bool
     status: str
-    """disabled, failed, cooldown or active: the first that applies."""
+    """disabled (paused, or part of a paused composite), failed, cooldown or active: the first that applies."""
     last_evaluation_at: datetime | None
     last_status: str | None
     """Of its last execution; failed if its last check broke."""
@@ -36,12 +37,14 @@ class TriggerState(Record):
     consecutive_failures: int
     next_check_at: datetime | None
     overdue: bool
+    attention: list[str]
+    """Why it needs a person, if it does: failed, overdue, blocked (by a paused input), paused_itself."""
     running: int
     held: int
     waiting: int
 
     @classmethod
-    def at(cls, trigger: Trigger, now: datetime, **more: Any) -> Self:
+    def at(cls, trigger: Trigger, now: datetime, pauses: Pauses, **more: Any) -> Self:
         remaining = (trigger.cooldown_until - now).total_seconds() if trigger.cooldown_until else 0
         return cls(
             id=trigger.pk,
@@ -54,18 +57,39 @@ class TriggerState(Record):
             source_id=trigger.source_id,
             source_name=trigger.source.name if trigger.source else None,
             enabled=trigger.enabled,
-            status=trigger.status(now),
+            status="disabled" if pauses.around(trigger) else trigger.status(now),
             last_evaluation_at=trigger.last_evaluation_at,
             last_status="failed" if trigger.error else trigger.last_status or None,
             cooldown_remaining_seconds=max(0, math.ceil(remaining)),
             consecutive_failures=trigger.failures,
             next_check_at=trigger.next_check_at or trigger.release_at,
             overdue=trigger.overdue,
+            attention=_attention(trigger, pauses),
             running=trigger.unfinished,
             held=trigger.held,
             waiting=trigger.waiting,
             **more,
         )
+
+    @property
+    def look(self) -> str:
+        """Its status, unless that would look healthy when it is not."""
+        return self.attention[0] if self.attention and self.status in ("active", "cooldown") else self.status
+
+
+def _attention(trigger: Trigger, pauses: Pauses) -> list[str]:
+    causes = {
+        "failed": trigger.enabled and trigger.failed,
+        "overdue": trigger.overdue,
+        "blocked": pauses.blocking(trigger),
+        "paused_itself": trigger.pause_reason,
+    }
+    return [name for name, applies in causes.items() if applies]
+
+
+def needs_attention(triggers: Triggers, now: datetime, pauses: Pauses) -> Q:
+    failed = Q(enabled=True) & has_status("failed", now)
+    return failed | Q(overdue=True) | Q(pk__among=pauses.blocked(triggers)) | ~Q(pause_reason="")
 
 
 def monitored(access: Access) -> Triggers:
@@ -75,12 +99,14 @@ def monitored(access: Access) -> Triggers:
 
 class TriggerFilter(filters.FilterSet):  # type: ignore[misc]
     type = filters.ChoiceFilter(choices=lambda: choices(*TYPES))
-    status = filters.ChoiceFilter(choices=choices(*STATUSES), method="in_status", label="Status")
+    status = filters.ChoiceFilter(choices=choices(*STATUSES, "attention"), method="in_status", label="Status")
     source_id = filters.CharFilter(method="of_source", label="A source's id or name")
     namespace = filters.CharFilter()
     q = filters.CharFilter(method="matching", label="A part of its name, or its job's or source's")
 
-    def in_status(self, rows: QuerySet[Trigger], _: str, status: str) -> QuerySet[Trigger]:
+    def in_status(self, rows: Triggers, _: str, status: str) -> Triggers:
+        if status == "attention":
+            return rows.filter(needs_attention(rows, clock.now(), Pauses.load()))
         return rows.filter(has_status(status, clock.now()))
 
     def of_source(self, rows: QuerySet[Trigger], _: str, reference: str) -> QuerySet[Trigger]:

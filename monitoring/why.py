@@ -4,14 +4,21 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from monitoring.conditions import condition
 from monitoring.health import Health, health
-from monitoring.joins import open_joins
+from monitoring.joins import MOST_SHOWN, OpenJoin, open_joins
+from monitoring.pauses import Pauses
 from triggerhub.engine.admission import pacing
 from triggerhub.models import Decision, Execution, Poll, Tally, Trigger
+from triggerhub.models.base import Share
+from triggerhub.triggers import TriggerSettings
+from triggerhub.triggers.joining import Joining
 from triggerhub.triggers.polling import Polling
+from triggerhub.values.brief import count
 from triggerhub.values.durations import roughly
-from triggerhub.values.statuses import IN_PROGRESS
+from triggerhub.values.statuses import IN_PROGRESS, UNFINISHED
 
+MOST_NAMED = 5
 Action = Literal["enable", "reset-cooldown", "evaluate", "fire", "edit", "see-execution", "see-workers", ""]
 
 
@@ -23,8 +30,11 @@ class Why(NamedTuple):
 
 
 def why(trigger: Trigger, now: datetime) -> Why:
-    hub = health(now)
-    found = next(_reasons(trigger, trigger.root or trigger, now, hub))
+    hub, root = health(now), trigger.root or trigger
+    found = next(_reasons(trigger, root, now, hub))
+    if root.overdue:
+        sentence = f"It is overdue: no execution has succeeded in time. {found.sentence}"
+        found = found._replace(sentence=sentence, action=found.action or "fire")
     if trigger.enabled and trigger.due_at and not hub.has("beat"):
         sentence = f"{found.sentence} No scheduler is running, so nothing that comes due is started."
         return Why(sentence, "see-workers", found.execution)
@@ -32,22 +42,22 @@ def why(trigger: Trigger, now: datetime) -> Why:
 
 
 def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Iterator[Why]:
-    """The weightiest first."""
-    held = f" It holds {_count(root.held, 'event')}." if root.held else ""
-    last = Execution.objects.filter(trigger=root).order_by("-id").first()
-    cause = f": {last.details['error']}" if last and last.details.get("error") else "."
+    """The most important first."""
+    held = f" It holds {count(root.held, 'event')}." if root.held else ""
+    runs, pauses = Execution.objects.filter(trigger=root).order_by("-id"), Pauses.load()
+    # Runs that overlap may end in any order, so the newest need not be the one that set its status.
+    last = runs.filter(Share(1, status=root.last_status)).first() if root.last_status else None
+    cause = f": {last.failure}" if last and last.failure else "."
     if not trigger.enabled:
-        limit = root.settings.pause_after_failures
-        paused = f"paused itself after {_count(root.failures, 'failure')} in a row{cause}"
-        yield Why(f"It {paused if limit and root.failures >= limit else 'is disabled.'}{held}", "enable")
-    if not root.enabled:
-        yield Why(f"Its composite {root.name} is disabled.")
+        yield Why(f"It {trigger.pause_reason or 'is paused.'}{held}", "enable")
+    if composite := pauses.around(trigger):
+        yield Why(f"Its composite {composite} is paused.")
     if trigger.error:
-        yield Why(
-            f"It failed: {trigger.error.rstrip('.')}.", "evaluate" if isinstance(trigger.settings, Polling) else "edit"
-        )
-    if last and not last.finished:
-        yield _unfinished(last, now, hub, held)
+        yield Why(f"It failed: {trigger.error.rstrip('.')}.", "evaluate" if trigger.settings.needs_source else "edit")
+    if blocking := pauses.blocking(trigger):
+        yield Why(f"It cannot fire by itself: {', and '.join(blocking[:MOST_NAMED])}.{held}")
+    if root.unfinished and (unfinished := runs.filter(Share(0.000001, status__in=UNFINISHED)).last()):
+        yield _unfinished(unfinished, now, hub, held)
     obstacle = pacing.first_obstacle(root, root.job, now, ledger_full=hub.ledger_share >= 1)
     if obstacle:
         ends = (
@@ -59,14 +69,12 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
         yield Why(f"{obstacle.message[:-1]}{ends}.{held}")
     if root.held and root.release_at:
         yield Why(
-            f"It holds {_count(root.held, 'event')}, and the next is released in {roughly(root.release_at - now)}."
+            f"It holds {count(root.held, 'event')}, and the next is released in {roughly(root.release_at - now)}."
         )
     waiting = _waits_for(trigger, now, hub)
     if last and root.failed:
         ended = "failed" if last.status == "failed" else "is uncertain"
-        yield Why(f"Its last execution {ended}{cause} {waiting.sentence}", "see-execution", last)
-    if root.overdue:
-        yield Why(f"It is overdue: no execution has succeeded in time. {waiting.sentence}", "fire")
+        yield Why(f"Its last execution to end {ended}{cause} {waiting.sentence}", "see-execution", last)
     yield waiting
 
 
@@ -89,11 +97,9 @@ def _unfinished(execution: Execution, now: datetime, hub: Health, held: str) -> 
 
 def _waits_for(trigger: Trigger, now: datetime, hub: Health) -> Why:
     settings = trigger.settings
-    joins = open_joins([trigger, *Trigger.objects.below(trigger)], most=1) if (trigger.root or trigger).waiting else []
-    if joins:
-        key = ", ".join(f"{name} {value}" for name, value in joins[0].key.items())
-        has = ", ".join(arrival.input for arrival in joins[0].arrived)
-        return Why(f"It waits for {', '.join(joins[0].missing)}{f' for {key}' if key else ''}; it has {has}.")
+    tree = [trigger, *Trigger.objects.below(trigger)] if (trigger.root or trigger).waiting else []
+    if joins := open_joins(tree):
+        return Why(_open_joins(joins))
     turned_away = _last_turned_away(trigger, now)
     if trigger.next_check_at:
         soon = roughly(trigger.next_check_at - now)
@@ -104,7 +110,7 @@ def _waits_for(trigger: Trigger, now: datetime, hub: Health) -> Why:
         )
     if trigger.type == "manual":
         return Why(f"It waits to be fired by hand.{turned_away}", "fire")
-    return Why(f"It waits for {settings.awaited()}.{turned_away}")
+    return Why(f"It waits for {_awaited(settings)}.{turned_away}")
 
 
 def _next_poll(trigger: Trigger, settings: Polling, soon: str, hub: Health) -> Why:
@@ -114,6 +120,13 @@ def _next_poll(trigger: Trigger, settings: Polling, soon: str, hub: Health) -> W
     if hub.processes and not hub.serves(poll.queue):
         return Why(f"Its check is due, and no worker serves the queue '{poll.queue}'.", "see-workers")
     return Why("A worker is checking its source.")
+
+
+def _awaited(settings: TriggerSettings) -> str:
+    if not isinstance(settings, Joining):
+        return settings.awaited()
+    same = f", for the same {' and '.join(settings.key)}" if settings.key and settings.join else ""
+    return "".join(phrase.text for phrase in condition(settings)) + same
 
 
 def _last_turned_away(trigger: Trigger, now: datetime) -> str:
@@ -128,5 +141,14 @@ def _last_turned_away(trigger: Trigger, now: datetime) -> str:
     return ""
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def _open_joins(joins: list[OpenJoin]) -> str:
+    def described(join: OpenJoin) -> str:
+        key = ", ".join(f"{name} {value}" for name, value in join.key.items())
+        has = ", ".join(arrival.input for arrival in join.arrived)
+        return f"It waits for {', '.join(join.missing)}{f' for {key}' if key else ''}; it has {has}."
+
+    if len(joins) == 1:
+        return described(joins[0])
+    some = "at least " if sum(len(join.arrived) for join in joins) >= MOST_SHOWN else ""
+    oldest = f"; these are the oldest {MOST_NAMED}" if len(joins) > MOST_NAMED else ""
+    return " ".join([f"It has {some}{count(len(joins), 'open join')}{oldest}.", *map(described, joins[:MOST_NAMED])])

@@ -13,6 +13,8 @@ from django.urls import reverse
 from monitoring.conditions import ending, upstreams_of
 from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
 from monitoring.dashboard.remembering import definitions
+from monitoring.pauses import Pauses
+from monitoring.state import TriggerState, monitored
 from monitoring.templatetags.dashboard import label
 from triggerhub.models import Job, Subscription, Trigger
 from triggerhub.triggers.topics import job_topic
@@ -42,13 +44,14 @@ def pipeline_of(access: Access, now: datetime, focus: Job | None, namespace: str
     found = list(islice(_connected(access, links, starts), MOST_NODES + 1))
     keys = found[:MOST_NODES]
     jobs = Job.objects.visible_to(access).in_bulk([key.id for key in keys if key.kind == "job"])
-    triggers = Trigger.objects.visible_to(access).in_bulk([key.id for key in keys if key.kind == "trigger"])
+    triggers = monitored(access).in_bulk([key.id for key in keys if key.kind == "trigger"])
     nodes: dict[Hashable, Node] = {}
+    pauses = Pauses.load()
     for key in keys:
         if key.kind == "job" and key.id in jobs:
             nodes[key] = _job_node(jobs[key.id], key == current)
         elif key.kind == "trigger" and key.id in triggers:
-            nodes[key] = _trigger_node(triggers[key.id], now)
+            nodes[key] = _trigger_node(triggers[key.id], now, pauses)
     edges = [(key, end) for key in keys for end in links.after.get(key, ())]
     return lay_out(nodes, edges, _endings(jobs.values(), triggers.values())), len(found) > MOST_NODES
 
@@ -102,8 +105,8 @@ def _job_node(job: Job, current: bool) -> Node:
     return Node("job", str(job), caption, status, reverse("dashboard:job", args=[job.pk]), current)
 
 
-def _trigger_node(trigger: Trigger, now: datetime) -> Node:
-    status = trigger.status(now)
+def _trigger_node(trigger: Trigger, now: datetime, pauses: Pauses) -> Node:
+    status = TriggerState.at(trigger, now, pauses).look
     if status == "active" and trigger.waiting:
         status = "waiting"
     type = "AND" if trigger.settings.join else trigger.type

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
 
 from django import template
 from django.http import QueryDict
@@ -13,6 +14,7 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 
 from triggerhub.triggers import TYPES
+from triggerhub.values.brief import in_brief, shortened
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.durations import format_duration, roughly
 from triggerhub.values.names import Address
@@ -34,6 +36,13 @@ def moment(instant: datetime | str | None, style: str = "full") -> str:
     at = datetime.fromisoformat(instant) if isinstance(instant, str) else instant
     text = f"{at:%H:%M}" if style == "clock" else f"{at:%Y-%m-%d %H:%M:%S} UTC"
     return format_html('<time datetime="{}" data-style="{}">{}</time>', rfc3339(at), style, text)
+
+
+@register.filter
+def in_zone(instant: datetime | str, zone: str) -> str:
+    """On a schedule's own clock. In the viewer's zone, a slot may fall on another day than it is for."""
+    at = (datetime.fromisoformat(instant) if isinstance(instant, str) else instant).astimezone(ZoneInfo(zone))
+    return f"{at:%a %Y-%m-%d %H:%M:%S}".removesuffix(":00")
 
 
 @register.filter
@@ -66,12 +75,12 @@ def pairs(mapping: Any) -> list[tuple[str, Any]]:
 
 @register.filter
 def inline(mapping: Any) -> str:
-    return cut_short(" ".join(f"{key}={as_text(value)}" for key, value in pairs(mapping)))
+    return in_brief(mapping or {})
 
 
 @register.filter
 def cut_short(text: str) -> str:
-    return text if len(text) <= 160 else f"{text[:159]}…"
+    return shortened(text, 160)
 
 
 @register.filter

@@ -64,7 +64,7 @@ def test_rows_and_filters(fleet):
     ("name", "why", "detail"),
     [
         ("nightly", "It waits for its next slot, at 2027-03-02 02:00:00 UTC, in 14h.", "next_slots"),
-        ("often", "It is disabled.", "summary"),
+        ("often", "It is paused.", "summary"),
         (
             "broken",
             "The trigger is cooling down after a failure, for another 5m 30s. The last one ended with: Disk full.",
@@ -76,7 +76,7 @@ def test_rows_and_filters(fleet):
         ("both", "It waits for a and b.", "sub_triggers"),
         (
             "after",
-            "It waits for checker. The last event, 1s ago, was skipped: Job checker ended as success",
+            "It waits for checker (on failure). The last event, 1s ago, was skipped: Job checker ended as success",
             "upstreams",
         ),
     ],

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.dashboard.samples import change_orders, furnish
+from monitoring.why import why
+from tests.dashboard.samples import change_orders, furnish, write_orders
 from tests.dashboard.visitor import text_of
 
 
@@ -46,3 +47,123 @@ def test_historys_links_to_what_was_deleted_lead_to_its_history(hub, admin, sign
     assert "Exited with code 3." in admin.read(f"/jobs/{job.pk}/")
     assert "There is no trigger" in text_of(sign_in("admin", "other").get(f"/triggers/{trigger.pk}/"))
     assert admin.get("/triggers/999999/").status_code == 404
+
+
+def why_of(hub, name):
+    return why(hub.trigger(name), hub.clock.now())
+
+
+def attention(hub):
+    return {row["name"]: row["attention"] for row in hub.api.results("triggers/monitoring", status="attention")}
+
+
+def test_why_speaks_of_the_execution_that_ended_last(hub):
+    hub.apply("triggers: {many: {type: manual, job: greet, cooldown_seconds: 0, when_busy: allow}}")
+    hub.fire("many"), hub.fire("many")
+    first, second = hub.claim()
+    hub.finish(second)
+    assert why_of(hub, "many").execution == first and "has been running" in why_of(hub, "many").sentence
+    hub.finish(first, "uncertain", error="Its worker vanished.")
+    assert why_of(hub, "many").execution == first
+    assert "is uncertain: Its worker vanished." in why_of(hub, "many").sentence
+
+
+def test_why_names_each_open_join_up_to_five(hub):
+    for day in "ABC":
+        hub.perform("extract", day=day)
+    sentence = why_of(hub, "ready").sentence
+    assert sentence.startswith("It has 3 open joins.") and all(f"for day {day};" in sentence for day in "ABC")
+    for day in "DEFG":
+        hub.perform("extract", day=day)
+    assert why_of(hub, "ready").sentence.startswith("It has 7 open joins; these are the oldest 5.")
+
+
+def test_nothing_is_said_to_be_checked_that_was_not(hub, admin):
+    change_orders(hub)
+    said = admin.press("evaluate", hub.trigger("changed"), hub.trigger("hook"))
+    assert "Evaluated" not in said and "It has no source to check" in said
+
+
+def test_what_needs_attention_is_listed_and_does_not_look_healthy(hub, admin):
+    hub.apply("""
+        triggers:
+          late: {type: manual, job: greet, expect_every: 1m}
+          fragile: {type: manual, job: break, pause_after_failures: 1}
+    """)
+    assert attention(hub) == {}
+    hub.fire("fragile")
+    hub.advance("2m")
+    hub.work()
+    for name in ("both.approval", "nightly", "heard"):
+        hub.api.post(f"triggers/{name}/disable")
+    expected = {"both": ["blocked"], "fragile": ["paused_itself"], "late": ["overdue"], "ready": ["blocked"]}
+    assert attention(hub) == expected
+    assert "4 need attention" in admin.read("/") and admin.names(status="attention") == list(expected)
+    looks = {node.label: node.status for node in admin.get("/pipeline/").context["graph"].nodes}
+    assert [looks[name] for name in ("both", "late", "ready")] == ["blocked", "overdue", "blocked"]
+    assert "It cannot fire by itself: its input approval is paused." in admin.read("/triggers/both/")
+    assert "every trigger of extract is paused" in why_of(hub, "ready").sentence
+
+
+def test_an_or_is_blocked_only_when_all_its_inputs_are_paused(hub):
+    hub.api.post("triggers/both.either.call/disable")
+    assert attention(hub) == {}
+    hub.api.post("triggers/both.either.other/disable")
+    assert attention(hub) == {"both": ["blocked"]}
+
+
+def test_a_sub_trigger_of_a_paused_composite_shows_as_paused(hub, admin):
+    hub.api.post("triggers/both.either/disable")
+    page = admin.read("/triggers/both.either.call/")
+    assert "webhook paused" in page and "Its composite both.either is paused." in page
+    assert "disabled" not in page + admin.read("/") + admin.read("/pipeline/")
+
+
+def test_an_accepted_baseline_is_no_longer_a_failure_until_the_next_one(hub, admin):
+    change_orders(hub)
+    assert admin.names(status="failed") == ["changed"]
+    hub.api.post("triggers/changed/accept-baseline")
+    assert admin.names(status="failed") == [] and "failed" not in why_of(hub, "changed").sentence
+    write_orders(hub.folder, 400, -20)
+    hub.advance("20m")
+    hub.work()
+    assert admin.names(status="failed") == ["changed"]
+
+
+def test_why_a_trigger_paused_itself_is_kept_until_it_is_resumed(hub, admin):
+    hub.apply("triggers: {fragile: {type: manual, job: break, pause_after_failures: 1}}")
+    hub.fire("fragile")
+    hub.work()
+    admin.press("reset", hub.trigger("fragile"))
+    assert why_of(hub, "fragile").sentence == "It paused itself after a failure: Exited with code 3."
+    admin.press("resume", hub.trigger("fragile"))
+    admin.press("pause", hub.trigger("fragile"))
+    assert why_of(hub, "fragile").sentence == "It is paused."
+
+
+def test_a_failure_is_shown_and_announced_with_its_arguments_and_the_last_line_of_its_log(hub, admin):
+    hub.apply(r"""
+        secrets: {key: {value: open-sesame}}
+        jobs:
+          copy:
+            kind: command
+            shell: printf 'copying\n\033[31mOSError %s is full\033[0m\n\n' "$KEY"; exit 1
+            env: {KEY: "{{ secrets.key }}"}
+            parameters: {day: {type: string}}
+          tell: {kind: command, command: ["true"], parameters: {message: {}, line: {}, error: {}}}
+        triggers:
+          alert:
+            type: event
+            job: tell
+            events: [execution.failed]
+            map: {message: $.message, line: $.last_line, error: $.error}
+    """)
+    line = hub.perform("copy", day="Monday").details["last_line"]
+    assert line.startswith("OSError ") and line.endswith(" is full") and "sesame" not in line
+    for path in ("/executions/", "/dead-letters/"):
+        assert f"day=Monday Exited with code 1. {line}" in admin.read(path)
+    assert hub.executions("tell")[0].arguments == {
+        "message": f"Job copy failed: Exited with code 1. Last line of its log: {line}. Arguments: day=Monday.",
+        "line": line,
+        "error": "Exited with code 1.",
+    }

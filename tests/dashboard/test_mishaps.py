@@ -110,3 +110,18 @@ def test_a_dialog_says_what_went_wrong_and_keeps_what_was_typed(page):
     dialog.get_by_role("button", name="Run").click()
     expect(page.locator(".log")).to_have_text("typed with care")
     page.errors.clear()  # The browser reports each request that failed.
+
+
+def test_a_double_click_redrives_once_and_once_more_takes_a_question(page, running):
+    letter = dead_letter(running)
+    page.goto(f"/executions/{letter}/")
+    page.get_by_role("button", name="Redrive").dblclick(delay=60)
+    page.get_by_role("link", name="an earlier execution").click()
+    page.wait_for_url(f"**/{letter}/")
+    page.answer = lambda question: question.dismiss()
+    page.get_by_role("button", name="Redrive again").click()
+    assert len(running.executions(caused_by=letter)) == 1
+    page.answer = lambda question: question.accept()
+    page.get_by_role("button", name="Redrive again").click()
+    expect(page.get_by_role("link", name="an earlier execution")).to_be_visible()
+    assert len(running.executions(caused_by=letter)) == 2

@@ -71,10 +71,11 @@ def test_a_changed_source_is_shown_against_its_baseline_until_that_is_accepted(h
     total = next(drawn for drawn in response.context["histograms"] if drawn.column.name == "total")
     assert total.ends == ("-20", "49")
     assert total.buckets[0].shares.startswith("0% → 1") and total.buckets[-1].shares.endswith("→ 0%")
-    assert "Set a new baseline for changed." in admin.press("accept", hub.trigger("changed"))
+    shown = response.context["details"]["profile"]["id"]
+    assert "The present profile is its baseline." in admin.press("accept", hub.trigger("changed"), part=shown)
     assert "Rows stayed at 200." in admin.read("/triggers/changed/")
     assert "A worker is checking its source." in admin.press("evaluate", hub.trigger("changed"))
-    assert "Only a data_change trigger" in admin.press("accept", hub.trigger("hook"))
+    assert "Only a data_change trigger" in admin.press("accept", hub.trigger("hook"), part=shown)
 
 
 def test_a_backfill_is_previewed_then_shows_progress_and_can_be_cancelled(hub, admin):
@@ -88,7 +89,7 @@ def test_a_backfill_is_previewed_then_shows_progress_and_can_be_cancelled(hub, a
     hub.end("extract")
     assert "1 of 5 slots ended" in admin.read("/triggers/nightly/")
     admin.press("cancel-backfill", hub.trigger("nightly"), part=Backfill.objects.get().pk)
-    assert "3 cancelled" in admin.read("/triggers/nightly/")
+    assert "4 cancelled" in admin.read("/triggers/nightly/")
     assert "Is before the start" in admin.send(path, **asked | {"end": "2027-01-01"})
 
 

@@ -106,7 +106,7 @@ def test_an_open_join_survives_an_edit_and_a_pause_and_can_be_discarded(pipeline
     pipeline.api.post("triggers/both/disable")
     pipeline.api.post("triggers/both/enable")
     shown = pipeline.api.get("triggers/monitoring/both").json()
-    assert shown["why"].startswith("It waits for b for day mon; it has a.")
+    assert shown["why"].startswith("It has 2 open joins. It waits for b for day mon; it has a.")
     pipeline.api.post("triggers/both/discard-joins", {"join": shown["details"]["open_joins"][0]["id"]})
     ran(pipeline, "b", "mon")
     ran(pipeline, "b", "tue")

@@ -98,7 +98,7 @@ def test_the_hub_tells_of_each_end_with_a_link_but_not_of_the_listeners_own(hub)
     hub.work()
     assert heard(hub) == ["execution.failed", "execution.stopped", "execution.succeeded", "trigger.recovered"]
     failed, _, succeeded, _ = hub.arguments("alert", "event")
-    assert failed["message"] == "Job job failed: Bad luck."
+    assert failed["message"] == "Job job failed: Bad luck. Arguments: n=1."
     assert succeeded["url"] == f"http://127.0.0.1:8787/executions/{ended.id}/"
     assert (succeeded["job"], succeeded["trigger"], succeeded["arguments"]) == ("job", "t", {"n": 1})
 

@@ -7,21 +7,25 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field
 
-from triggerhub.actions.triggers import discard_held, operating
+from triggerhub.actions.executions import request_stop
+from triggerhub.actions.triggers import drop_held, operating
+from triggerhub.engine import intake
 from triggerhub.engine.admission import gate, holding
 from triggerhub.engine.runs.backfills import count_result
+from triggerhub.engine.runs.completion import Result, lock_executions
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses
-from triggerhub.models import Backfill, Decision, Trigger, clock
+from triggerhub.jobs.run import Outcome
+from triggerhub.models import Backfill, Decision, Execution, Trigger, clock
 from triggerhub.triggers.schedule import TICK, Schedule, slot_id
 from triggerhub.values.clock import first_instant, rfc3339
 from triggerhub.values.errors import Conflict, Invalid, NotFound
-from triggerhub.values.events import Sender
+from triggerhub.values.events import Event, Sender
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Settings
-from triggerhub.values.statuses import DecisionStatus
+from triggerhub.values.statuses import DecisionStatus, Status
 
-MOST_SLOTS = 10_000
+MOST_SLOTS, PREVIEWED = 10_000, 8
 RUN = (DecisionStatus.QUEUED, DecisionStatus.HELD)
 
 
@@ -78,10 +82,34 @@ def plan(access: Access, trigger: Trigger, request: BackfillRequest) -> Plan:
 
 def _without_repeats(trigger: Trigger, slots: list[datetime], rerun: bool) -> Plan:
     known = Decision.objects.filter(event_id__among=[slot_id(slot) for slot in slots])
-    rows = known.values_list("event_id", "trigger_id", "status", "slot")
+    started = known.exclude(execution__status=Status.STOPPED, execution__attempts=0)
+    rows = started.values_list("event_id", "trigger_id", "status", "slot")
     taken = {id for id, owner, status, slot in rows if owner == trigger.pk and status in RUN and slot}
     already_run = [slot for slot in slots if slot_id(slot) in taken]
     return Plan(slots if rerun else [slot for slot in slots if slot_id(slot) not in taken], already_run)
+
+
+def preview(trigger: Trigger, slots: list[datetime]) -> list[dict[str, Any]]:
+    """The first few slots and the last, in the schedule's zone, each with its arguments or why it would not run."""
+    schedule, found = trigger.settings, []
+    assert isinstance(schedule, Schedule)
+    for slot in slots[:PREVIEWED] + slots[PREVIEWED:][-1:]:
+        answer = intake.dry_run(_event(trigger, schedule, slot, concurrency=1))
+        runs = answer["status"] in RUN
+        found.append(
+            {
+                "slot": slot.astimezone(ZoneInfo(schedule.timezone)).isoformat(),
+                "arguments": trigger.job.settings.complete_arguments(answer["arguments"]) if runs else {},
+                "objection": None if runs else answer["message"],
+            }
+        )
+    return found
+
+
+def _event(trigger: Trigger, schedule: Schedule, slot: datetime, concurrency: int) -> Event:
+    event = schedule.slot_event(trigger.pk, slot, last_success=schedule.slot_before(slot, slot))
+    event.sender, event.max_parallel = Sender.HUB, concurrency
+    return event
 
 
 @restartable
@@ -89,43 +117,53 @@ def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfil
     slots, schedule = plan(access, trigger, request).slots, trigger.settings
     assert isinstance(schedule, Schedule)
     # Working out payloads takes longer than deciding, so it is done before anything is locked.
-    events = {
-        slot: schedule.slot_event(trigger.pk, slot, last_success=schedule.slot_before(slot, slot)) for slot in slots
-    }
-    with operating(access, "backfill", trigger, start=str(request.start), end=str(request.end)) as (session, trigger):
+    events = {slot: _event(trigger, schedule, slot, request.concurrency) for slot in slots}
+    zone = ZoneInfo(schedule.timezone)
+    period = {"start": _instant(request.start, zone), "end": _instant(request.end, zone, end_of_day=True)}
+    with operating(access, "backfill", trigger, start=str(request.start), end=str(request.end)) as (unit, trigger):
         allow_pauses(60)
         slots = _without_repeats(trigger, slots, request.rerun).slots
         if not trigger.enabled:
-            raise Conflict(f"Trigger '{trigger}' is disabled.")
+            raise Conflict(f"Trigger '{trigger}' is paused.")
+        if request.rerun and any(other.status == "running" for other in trigger.backfills.filter(**period)):
+            raise Conflict("A backfill of this range is running already.")
         backfill = Backfill.objects.create(
             trigger=trigger,
-            start=_instant(request.start, ZoneInfo(schedule.timezone)),
-            end=_instant(request.end, ZoneInfo(schedule.timezone), end_of_day=True),
+            **period,
             concurrency=request.concurrency,
             total=len(slots),
             actor=access.name,
-            created_at=session.now,
+            created_at=unit.now,
         )
         skipped = 0
         for slot in slots:
-            event = events[slot]
-            event.sender, event.max_parallel, event.backfill_id = Sender.HUB, request.concurrency, backfill.pk
-            decision = gate.decide(session, event)
+            events[slot].backfill_id = backfill.pk
+            decision = gate.decide(unit, events[slot])
             if decision.status == DecisionStatus.REFUSED:
                 raise Conflict(f"The slot at {slot} would be refused: {decision.message}")
             skipped += decision.status == DecisionStatus.SKIPPED
         count_result(backfill.pk, "skipped", skipped)
-        holding.release(session, trigger)
+        holding.release(unit, trigger)
     backfill.refresh_from_db()
     return backfill
 
 
+@restartable
 def cancel(access: Access, trigger: Trigger, backfill_id: int) -> Backfill:
-    """Slots that have started run to their end."""
+    """Drop the slots that are held, and stop those that are queued. Slots that have started run to their end."""
     backfill = trigger.backfills.filter(pk=backfill_id).first()
     if backfill is None:
         raise NotFound(f"Trigger '{trigger}' has no backfill {backfill_id}.")
-    discard_held(access, trigger, backfill.pk)
+    with operating(access, "cancel backfill", trigger) as (unit, trigger):
+        queued = Execution.objects.filter(trigger=trigger, status=Status.QUEUED, backfill=backfill)
+        locked = lock_executions(unit, [Result(execution, Outcome(Status.STOPPED)) for execution in queued])
+        # Only now is it certain that no worker has claimed them.
+        unstarted = [execution for execution in locked.values() if not execution.attempts]
+        drop_held(unit, access, trigger, backfill=backfill.pk)
+        for execution in unstarted:
+            request_stop(unit, execution, access)
+        count_result(backfill.pk, Status.STOPPED, -len(unstarted))
+        count_result(backfill.pk, "cancelled", len(unstarted))
     backfill.refresh_from_db()
     return backfill
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from triggerhub.engine.admission import gate
@@ -17,18 +18,25 @@ from triggerhub.models.secret import secret_values
 from triggerhub.triggers.upstream import FinalStatus
 from triggerhub.values.errors import Conflict, NotFound
 from triggerhub.values.events import ANY_NUMBER, Event
-from triggerhub.values.masked_outputs import mask_outputs
+from triggerhub.values.masked_outputs import MASKED_OUTPUTS, mask_outputs
 from triggerhub.values.masking import Masker
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Settings
 from triggerhub.values.statuses import IN_PROGRESS, DecisionStatus, Status
 
 
+class Redrive(Settings):
+    again: bool = False
+    """Needed for an execution that has been redriven before."""
+    dead_letter: bool = False
+    """Refuse unless it is still a dead letter."""
+
+
 class Resolution(Settings):
     status: FinalStatus | None = None
     """What really happened; downstream triggers then hear of it. Left out, the status stays."""
     outputs: Outputs = {}
-    """What it produced."""
+    """What it produced. Left out, its outputs stay."""
     note: Cause = ""
     """For the record."""
 
@@ -64,24 +72,31 @@ def _operating(
 
 @restartable
 def stop(access: Access, execution: Execution) -> None:
-    stopped = Outcome(Status.STOPPED)
-    with _operating(access, "stop", execution, stopped) as (unit, execution):
+    with _operating(access, "stop", execution, Outcome(Status.STOPPED)) as (unit, execution):
         if execution.finished:
             raise Conflict(f"The execution has already ended as {execution.status}.")
-        execution.stop_requested, execution.details["stopped_by"] = True, access.name
-        if execution.status == Status.QUEUED:
-            completion.end_attempt(unit, execution, stopped)
-        elif execution.status == Status.WAITING:  # A worker may have to cancel what it waits for.
-            queueing.offer(unit, execution, unit.now)
+        request_stop(unit, execution, access)
+
+
+def request_stop(unit: UnitOfWork, execution: Execution, access: Access) -> None:
+    """For an unfinished execution that is locked."""
+    execution.stop_requested, execution.details["stopped_by"] = True, access.name
+    if execution.status == Status.QUEUED:
+        completion.end_attempt(unit, execution, Outcome(Status.STOPPED))
+    elif execution.status == Status.WAITING:  # A worker may have to cancel what it waits for.
+        queueing.offer(unit, execution, unit.now)
 
 
 @restartable
-def redrive(access: Access, execution: Execution) -> Decision:
-    """Run its job, as that is defined now, with the same arguments."""
+def redrive(
+    access: Access, execution: Execution, request: Redrive | None = None, seen: datetime | None = None
+) -> Decision:
+    """Run its job, as that is defined now, with the same arguments. `seen` is when the caller last looked at it."""
     with _operating(access, "redrive", execution) as (unit, execution):
         job = unit.jobs.get(execution.job_id)
         if not execution.finished:
             raise Conflict("Only a finished execution can be redriven.")
+        _check_wanted(execution, request or Redrive(), seen)
         if job is None or not job.settings.startable:
             raise Conflict(f"Job '{execution.job_name}' {'is external' if job else 'has been removed'}.")
         trigger = unit.triggers.get(execution.trigger_id or 0)
@@ -101,18 +116,31 @@ def redrive(access: Access, execution: Execution) -> Decision:
         decision = gate.decide(unit, event)
         if decision.status != DecisionStatus.REFUSED:
             execution.dead_letter, execution.handled, execution.redriven_as_id = False, True, decision.execution_id
+            execution.redrive_id = decision.id
             unit.touch(execution)
         return decision
 
 
-def redrive_all(access: Access, executions: Sequence[Execution]) -> list[Decision]:
+def _check_wanted(execution: Execution, request: Redrive, seen: datetime | None) -> None:
+    if execution.redriven and not request.again:
+        raise Conflict(
+            "The execution has been redriven already. To run it once more, "
+            "choose Redrive again on its page, or send again: true."
+        )
+    if seen and Decision.objects.filter(pk=execution.redrive_id, created_at__gt=seen).exists():
+        raise Conflict("The execution has just been redriven again.")
+    if request.dead_letter and not execution.dead_letter:
+        raise Conflict("The execution is no longer a dead letter, so it was not redriven.")
+
+
+def redrive_all(access: Access, executions: Sequence[Execution], request: Redrive) -> list[Decision]:
     """One that cannot be redriven does not stop the others."""
     for namespace in {execution.namespace for execution in executions}:
         access.require(OPERATOR, namespace)
     decisions = []
     for execution in executions:
         try:
-            decisions.append(redrive(access, execution))
+            decisions.append(redrive(access, execution, request))
         except (Conflict, NotFound) as error:
             decisions.append(gate.refusal(error.reason, str(error)))
     return decisions
@@ -121,14 +149,19 @@ def redrive_all(access: Access, executions: Sequence[Execution]) -> list[Decisio
 @restartable
 def resolve(access: Access, execution: Execution, resolution: Resolution) -> None:
     """Say what became of a dead letter."""
-    outcome = Outcome(
-        Status(resolution.status or Status.WAITING), resolution.outputs or execution.outputs, conclusive=True
-    )
+    outcome = Outcome(Status(resolution.status or Status.WAITING), conclusive=True)
     with _operating(access, "resolve", execution, outcome, status=resolution.status) as (unit, execution):
         if not execution.dead_letter and not execution.awaits_late_result:
             raise Conflict("The execution is not a dead letter.")
+        if "outputs" in resolution.model_fields_set and resolution.outputs != execution.outputs:
+            execution.outputs = resolution.outputs
+            execution.details.pop(MASKED_OUTPUTS, None)
+        outcome.outputs, ended_at = execution.outputs, execution.finished_at
         if resolution.status not in (None, execution.status):
             completion.settle_late(unit, execution, outcome)
+            execution.finished_at = ended_at  # The run did not last until somebody looked at it.
+        else:
+            unit.grow(execution, len(f"{resolution.outputs}{resolution.note}"))
         execution.dead_letter, execution.handled = False, True
         execution.details |= {"resolved_by": access.name, "note": resolution.note}
         unit.touch(execution)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from triggerhub.engine.admission import arming, holding, joins
@@ -18,7 +19,9 @@ from triggerhub.triggers.data_change import DataChangeTrigger
 from triggerhub.triggers.polling import Polling
 from triggerhub.values.errors import Conflict, NotFound
 from triggerhub.values.roles import OPERATOR, Access
-from triggerhub.values.statuses import Reason
+from triggerhub.values.statuses import Reason, Status
+
+BUSY = "Nothing was checked: it is busy, and checks when it is free."
 
 
 @contextmanager
@@ -61,28 +64,38 @@ def evaluate(access: Access, trigger: Trigger) -> str:
         for node in list(unit.triggers.values()):
             if isinstance(node.settings, Polling) and trigger in unit.lineage(node):
                 if node.next_check_at is None:
-                    raise Conflict(f"Trigger '{node}' is disabled.")
+                    raise Conflict(f"Trigger '{node}' is paused.")
                 under_way = polls.request(unit, node, afresh=True)
-                message = "A worker is checking its source." if under_way else "It is busy, and checks when it is free."
+                message = "A worker is checking its source." if under_way else BUSY
         return message
 
 
 @restartable
-def accept_baseline(access: Access, trigger: Trigger) -> None:
-    """Take the source's latest profile as normal."""
+def accept_baseline(access: Access, trigger: Trigger, profile: int | None = None) -> str:
+    """Take one of its source's profiles as normal, by default the latest. Gives a sentence on what that was."""
     with operating(access, "accept baseline", trigger) as (unit, trigger):
-        present = Profile.objects.filter(source=trigger.source_id).order_by("id").last()
-        if not isinstance(trigger.settings, DataChangeTrigger) or present is None:
+        profiles = Profile.objects.filter(source=trigger.source_id).values_list("pk", flat=True)
+        latest = profiles.order_by("id").last()
+        if not isinstance(trigger.settings, DataChangeTrigger) or latest is None:
             raise Conflict("Only a data_change trigger that has checked its source has a profile to accept.")
-        cursors.replace(unit, trigger, {"baseline": present.pk})
+        if profile and not profiles.filter(pk=profile).exists():
+            raise Conflict(f"Its source has no profile {profile}; look at the present one.")
+        cursors.replace(unit, trigger, {"baseline": profile or latest})
+        if profile not in (None, latest):
+            return "That profile is its baseline. The source has changed since, and the next check compares the two."
+        root = unit.root(trigger)
+        root.failure_accepted, root.failures = root.last_status == Status.FAILED, 0
+        if trigger.error and trigger.next_check_at:  # The old baseline may have been the cause.
+            trigger.next_check_at = unit.now
+        return "The present profile is its baseline."
 
 
 @restartable
-def discard_join(access: Access, trigger: Trigger, key: str | None = None) -> int:
+def discard_join(access: Access, trigger: Trigger, key: str | None = None, seen: datetime | None = None) -> int:
     """One open join by its id, or all of this trigger's. Gives the number of events dropped."""
     with operating(access, "discard join", trigger, join=key) as (unit, trigger):
         at: dict[str, Any] = {"join": trigger} if key or trigger.parent_id else {"trigger": trigger}
-        waiting = joins.waiting(unit, join_key=key, **at) if key else joins.waiting(unit, **at)
+        waiting = joins.waiting(unit, **at, **({"join_key": key} if key else {}), **_arrived_by(seen))
         if key and not waiting:
             raise NotFound(f"Trigger '{trigger}' has no such open join.")
         for decision in waiting:
@@ -91,14 +104,22 @@ def discard_join(access: Access, trigger: Trigger, key: str | None = None) -> in
 
 
 @restartable
-def discard_held(access: Access, trigger: Trigger, backfill: int | None = None) -> int:
-    """All that it holds, or what is left of one backfill. Gives the number of events dropped."""
-    action = "cancel backfill" if backfill else "discard held"
-    with operating(access, action, trigger) as (unit, trigger):
-        held = holding.held_by(unit, trigger, backfill=backfill) if backfill else holding.held_by(unit, trigger)
-        for decision in held:
-            unit.rule(decision, skipped(Reason.DISCARDED, f"Discarded by {access.name}."))
-        for id, count in Counter(decision.backfill for decision in held).items():
-            count_result(id, "cancelled", count)
-        holding.release(unit, trigger)
-        return len(held)
+def discard_held(access: Access, trigger: Trigger, seen: datetime | None = None) -> int:
+    """Gives the number of events dropped."""
+    with operating(access, "discard held", trigger) as (unit, trigger):
+        return drop_held(unit, access, trigger, **_arrived_by(seen))
+
+
+def drop_held(unit: UnitOfWork, access: Access, trigger: Trigger, **match: Any) -> int:
+    held = holding.held_by(unit, trigger, **match)
+    for decision in held:
+        unit.rule(decision, skipped(Reason.DISCARDED, f"Discarded by {access.name}."))
+    for id, count in Counter(decision.backfill for decision in held).items():
+        count_result(id, "cancelled", count)
+    holding.release(unit, trigger)
+    return len(held)
+
+
+def _arrived_by(seen: datetime | None) -> dict[str, Any]:
+    """What came after the caller last looked is not the caller's to drop."""
+    return {"created_at__lte": seen} if seen else {}

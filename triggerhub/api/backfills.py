@@ -22,10 +22,11 @@ class Backfills(Listing):
 
     @documented(backfilling.BackfillRequest, BackfillRecord, 202)
     def post(self, request: Request, id: str) -> Response:
-        """Run its slots over a past range. A dry run answers 200, with `slots` and `already_run`."""
+        """Run its slots over a past range. A dry run answers 200, with `slots`, `already_run` and `preview`."""
         trigger, body = self.trigger(), self.body(backfilling.BackfillRequest)
         if body.dry_run:
-            return Response(backfilling.plan(self.access, trigger, body).dump())
+            plan = backfilling.plan(self.access, trigger, body)
+            return Response(plan.dump() | {"preview": backfilling.preview(trigger, plan.slots)})
         return Response(BackfillRecord.of(backfilling.start(self.access, trigger, body)).dump(), 202)
 
 

@@ -21,10 +21,9 @@ from triggerhub.ledger.records import DecisionRecord, ExecutionRecord
 from triggerhub.ledger.trace import Trace, trace_of
 from triggerhub.models import Decision, Execution, Trigger
 from triggerhub.values.errors import NotFound
-from triggerhub.values.settings import Settings
 
 
-class Many(Settings):
+class Many(executions.Redrive):
     ids: Annotated[list[UUID], Field(min_length=1, max_length=1000)]
     """Executions, which are taken oldest first."""
 
@@ -86,19 +85,19 @@ class Stop(OneExecution):
 
 
 class Redrive(Endpoint):
-    @documented(gives=Answer, status=202)
+    @documented(executions.Redrive, Answer, 202)
     def post(self, request: Request, id: str) -> HttpResponse:
         """Run its job again with the same arguments, as a new execution."""
-        return answer(executions.redrive(self.access, self.execution()))
+        return answer(executions.redrive(self.access, self.execution(), self.body(executions.Redrive)))
 
 
 class RedriveMany(Endpoint):
     @documented(Many)
     def post(self, request: Request) -> Response:
         """Redrive each; `results` has an answer for each, with `redrive_of`."""
-        visible = Execution.objects.visible_to(self.access)
-        found = [visible.find(id) for id in sorted(set(self.body(Many).ids))]
-        decisions = executions.redrive_all(self.access, found)
+        visible, body = Execution.objects.visible_to(self.access), self.body(Many)
+        found = [visible.find(id) for id in sorted(set(body.ids))]
+        decisions = executions.redrive_all(self.access, found, body)
         return Response(
             {"results": [{"redrive_of": old.id, **new.answer()} for old, new in zip(found, decisions, strict=True)]}
         )

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -29,7 +29,17 @@ class Done(Record):
     message: str
 
 
-class Discard(Settings):
+class Acceptance(Settings):
+    profile: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    """The id of the profile that you have looked at; left out, the latest."""
+
+
+class Seen(Settings):
+    seen: Annotated[AwareDatetime, Field(strict=False)] | None = None
+    """When you last looked. Events that came later stay."""
+
+
+class Discard(Seen):
     join: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
     """The id of one open join; left out, all of them."""
 
@@ -86,7 +96,7 @@ class Disable(Control):
     def post(self, request: Request, id: str) -> Response:
         """What it holds, and its open joins, stay."""
         triggers.set_enabled(self.access, self.trigger(), False)
-        return self.done("It is disabled.")
+        return self.done("It is paused.")
 
 
 class ResetCooldown(Control):
@@ -105,26 +115,27 @@ class Evaluate(Control):
 
 
 class AcceptBaseline(Control):
-    @documented(gives=Done)
+    @documented(Acceptance, Done)
     def post(self, request: Request, id: str) -> Response:
-        """Take the source's present profile as the baseline."""
-        triggers.accept_baseline(self.access, self.trigger())
-        return self.done("The present profile is its baseline.")
+        """Take a profile of its source as the baseline."""
+        return self.done(triggers.accept_baseline(self.access, self.trigger(), self.body(Acceptance).profile))
 
 
 class DiscardJoins(Control):
     @documented(Discard, Done)
     def post(self, request: Request, id: str) -> Response:
         """Drop the events that wait in an open join, on record."""
-        count = triggers.discard_join(self.access, self.trigger(), self.body(Discard).join)
+        trigger, body = self.trigger(), self.body(Discard)
+        count = triggers.discard_join(self.access, trigger, body.join, body.seen)
         return self.done(f"Discarded {count} waiting events.")
 
 
 class DiscardHeld(Control):
-    @documented(gives=Done)
+    @documented(Seen, Done)
     def post(self, request: Request, id: str) -> Response:
         """Drop the events that it holds, on record."""
-        return self.done(f"Discarded {triggers.discard_held(self.access, self.trigger())} held events.")
+        count = triggers.discard_held(self.access, self.trigger(), self.body(Seen).seen)
+        return self.done(f"Discarded {count} held events.")
 
 
 class RotateToken(Endpoint):

@@ -12,6 +12,7 @@ from triggerhub.models.base import LOOSE, Scoped
 from triggerhub.models.job import Job, JobVersion, settings_of
 from triggerhub.models.source import Source
 from triggerhub.models.trigger import Trigger
+from triggerhub.values.brief import as_sentence, in_brief
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.errors import NotFound
 from triggerhub.values.names import Address
@@ -91,6 +92,7 @@ class Execution(models.Model):
     steps = models.JSONField(default=list)
     dead_letter = models.BooleanField(default=False)
     handled = models.BooleanField(default=False)  # A person has redriven or resolved it, so no late result counts.
+    redrive = models.ForeignKey("Decision", null=True, **LOOSE)  # The latest. While it is held it has no execution.
     redriven_as = models.ForeignKey("self", null=True, **LOOSE)
 
     created_at = models.DateTimeField()
@@ -165,6 +167,17 @@ class Execution(models.Model):
             "redriven_as": self.redriven_as_id and str(self.redriven_as_id),
         }
         return {**self.details, **{key: value for key, value in more.items() if value}}
+
+    @property
+    def redriven(self) -> bool:
+        return bool(self.redrive_id or self.redriven_as_id)
+
+    @property
+    def failure(self) -> str:
+        """What went wrong and on what, in a few sentences; empty if nothing did."""
+        error, line, arguments = self.details.get("error"), self.details.get("last_line"), in_brief(self.arguments)
+        more = [line and f"Last line of its log: {line}", arguments and f"Arguments: {arguments}"]
+        return " ".join(map(as_sentence, filter(None, [error, *more]))) if error else ""
 
     @property
     def awaits_late_result(self) -> bool:

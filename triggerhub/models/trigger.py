@@ -26,7 +26,7 @@ def has_status(status: str, now: datetime) -> Q:
     """These overlap: an enabled trigger is active, and may also have failed and be cooling down."""
     return {
         "active": Q(enabled=True),
-        "failed": Q(last_status__in=FAILURES) | ~Q(error=""),
+        "failed": Q(last_status__in=FAILURES, failure_accepted=False) | ~Q(error=""),
         "cooldown": Q(cooldown_until__gt=now),
         "disabled": Q(enabled=False),
     }[status]
@@ -77,6 +77,8 @@ class Trigger(Named, Counting):
     due_at = models.DateTimeField(null=True)  # The soonest of its deadlines, which the scheduler looks up.
     cooldown_until = models.DateTimeField(null=True)  # Kept when past: what was held by then runs as one batch.
     failures = models.PositiveIntegerField(default=0)
+    failure_accepted = models.BooleanField(default=False)  # The data that its last execution failed on is normal now.
+    pause_reason = models.TextField(default="")  # Why it paused itself, until it is resumed.
     held = models.PositiveIntegerField(default=0)
     waiting = models.PositiveIntegerField(default=0)
     last_evaluation_at = models.DateTimeField(null=True)
@@ -114,7 +116,7 @@ class Trigger(Named, Counting):
 
     @property
     def failed(self) -> bool:
-        return self.last_status in FAILURES or bool(self.error)
+        return (self.last_status in FAILURES and not self.failure_accepted) or bool(self.error)
 
     def cooling_down(self, now: datetime) -> bool:
         return self.cooldown_until is not None and now < self.cooldown_until

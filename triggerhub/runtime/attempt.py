@@ -19,6 +19,7 @@ from triggerhub.models import Execution, Secret, Source
 from triggerhub.models.cache import until_definitions_change
 from triggerhub.models.links import link
 from triggerhub.models.secret import decrypt, encrypt, secret_values
+from triggerhub.values.brief import last_line
 from triggerhub.values.errors import HubError
 from triggerhub.values.masked_outputs import mask_outputs
 from triggerhub.values.masking import Masker
@@ -101,6 +102,8 @@ class Attempt:
         if self._source:
             outcome.details["source"] = self._source.name
         self.log.close()
+        if outcome.status == Status.FAILED and not outcome.conclusive and (line := last_line(self.log.text())):
+            outcome.details["last_line"] = self._masker.mask(line)  # Colour codes may have hidden a secret.
         return Result(self.execution, outcome, self.log.text())
 
     def _perform(self) -> Outcome:

@@ -28,8 +28,16 @@ class ResolveForm(HubForm):
         ],
         help_text="Downstream triggers hear of a new status.",
     )
-    outputs = OptionalJson("A JSON object, for downstream triggers.")
+    outputs = OptionalJson("A JSON object. Downstream triggers get it along with a new status.")
     note = forms.CharField(required=False, help_text="For the record.")
+
+    @property
+    def request(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        given = {"status": data["status"] or None, "note": data["note"]}
+        return given | (
+            {"outputs": {} if data["outputs"] is None else data["outputs"]} if "outputs" in self.data else {}
+        )
 
 
 class RotateForm(HubForm):

@@ -1,30 +1,35 @@
-from datetime import timedelta
+from datetime import UTC, timedelta
+from zoneinfo import ZoneInfo
 
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.template.defaultfilters import pluralize
 
 from monitoring.dashboard.forms.dialogs import BackfillForm
 from monitoring.dashboard.visit import Visit, form_page
 from triggerhub.actions import backfilling
+from triggerhub.triggers.schedule import Schedule
+from triggerhub.values.brief import count
+from triggerhub.values.events import fingerprint_of
 from triggerhub.values.roles import OPERATOR
 
 
 @form_page
 def backfill(visit: Visit, id: str) -> HttpResponse:
-    """It starts only the range that was last previewed; any other is previewed first."""
+    """It starts only the slots that were last previewed; any others are previewed first."""
     trigger = visit.trigger(id)
     visit.access.require(OPERATOR, trigger.namespace)
-    yesterday = (visit.now - timedelta(days=1)).date()
-    form, plan = BackfillForm(visit.posted, initial={"start": yesterday, "end": yesterday}), None
-    asked = form.is_valid() and "{start} {end} {rerun}".format(**form.cleaned_data)
-    if asked:
+    zone = ZoneInfo(trigger.settings.timezone) if isinstance(trigger.settings, Schedule) else UTC
+    yesterday = visit.now.astimezone(zone).date() - timedelta(days=1)
+    form, shown = BackfillForm(visit.posted, initial={"start": yesterday, "end": yesterday}), {}
+    if form.is_valid():
         with form.taking_blame():
             request = backfilling.BackfillRequest.parse(form.cleaned_data)
+            plan = backfilling.plan(visit.access, trigger, request)
+            asked = fingerprint_of(plan.dump(), trigger.spec)
             if visit.posted.get("previewed") == asked:
                 total = backfilling.start(visit.access, trigger, request).total
-                messages.success(visit.request, f"Started a backfill of {total:,} slot{pluralize(total)}.")
+                messages.success(visit.request, f"Started a backfill of {count(total, 'slot')}.")
                 return redirect("dashboard:trigger", trigger.pk)
-            plan = backfilling.plan(visit.access, trigger, request)
-    return visit.render("dialogs/backfill", trigger=trigger, form=form, plan=plan, asked=asked)
+            shown = {"plan": plan, "asked": asked, "preview": backfilling.preview(trigger, plan.slots)}
+    return visit.render("dialogs/backfill", trigger=trigger, form=form, **shown)

@@ -1,77 +1,113 @@
 """The buttons that need no form. Each acts on the ids that it is sent: one from a page, or many from a list."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.forms import DateTimeField
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.template.defaultfilters import pluralize
 
 from monitoring.dashboard.visit import Visit, control
 from triggerhub.actions import backfilling, executions, triggers
 from triggerhub.models import Execution, Trigger
+from triggerhub.values.brief import count
 from triggerhub.values.errors import Conflict, Invalid, NotFound, suggest
 from triggerhub.values.roles import OPERATOR
 
 
 class Control(NamedTuple):
-    done: str
-    """What to say afterwards, of the rows that it worked on."""
     act: Callable[[Visit, Any], object]
-    """May give a sentence more to say."""
+    """May give a sentence on what it did."""
+    done: str = ""
+    """What to say first, of the rows that it worked on."""
+
+
+def _seen(visit: Visit) -> datetime | None:
+    """When the page that the button was on was drawn."""
+    try:
+        return DateTimeField(required=False).clean(visit.posted.get("seen"))  # type: ignore[no-any-return]
+    except ValidationError:
+        raise Invalid({"seen": "must be a time"}) from None
+
+
+def _number(visit: Visit, noun: str) -> int:
+    id = visit.posted.get("part", "")
+    if not (id.isdecimal() and len(id) < 10):
+        raise Invalid({"part": f"must be the id of a {noun}"})
+    return int(id)
+
+
+def _accept(visit: Visit, trigger: Trigger) -> str:
+    return triggers.accept_baseline(visit.access, trigger, _number(visit, "profile"))
 
 
 def _cancel_backfill(visit: Visit, trigger: Trigger) -> str:
-    id = visit.posted.get("part", "")
-    if not (id.isdecimal() and len(id) < 10):
-        raise Invalid({"part": "must be the id of a backfill"})
-    backfilling.cancel(visit.access, trigger, int(id))
-    return "Slots that have started run to their end."
+    backfill = backfilling.cancel(visit.access, trigger, _number(visit, "backfill"))
+    cancelled, left = backfill.results.get("cancelled", 0), backfill.total - backfill.ended
+    if not cancelled:
+        raise Conflict("Nothing was cancelled: every slot had started.")
+    going_on = f" {count(left, 'slot')} had started, and will run to the end." if left else ""
+    return f"Cancelled {count(cancelled, 'slot')} of the backfill.{going_on}"
 
 
-def _discard_join(visit: Visit, trigger: Trigger) -> None:
+def _discard_held(visit: Visit, trigger: Trigger) -> str:
+    return _discarded(triggers.discard_held(visit.access, trigger, _seen(visit)), "held event")
+
+
+def _discard_join(visit: Visit, trigger: Trigger) -> str:
     key = visit.posted.get("part", "")
     if key and not key.isalnum():
         raise Invalid({"part": "must be the id of an open join"})
-    triggers.discard_join(visit.access, trigger, key or None)
+    return _discarded(triggers.discard_join(visit.access, trigger, key or None, _seen(visit)), "waiting event")
 
 
-def _redrive(visit: Visit, execution: Execution) -> object:
-    decision = executions.redrive(visit.access, execution)
+def _discarded(number: int, noun: str) -> str:
+    if not number:
+        raise Conflict(f"Nothing was discarded: the {noun}s that the page showed have gone on.")
+    return f"Discarded {count(number, noun)}."
+
+
+def _redrive(visit: Visit, execution: Execution, again: bool = False) -> object:
+    request = executions.Redrive(again=again, dead_letter="dead_letter" in visit.posted)
+    decision = executions.redrive(visit.access, execution, request, _seen(visit))
     if decision.status == "refused":
         raise Conflict(decision.message)
-    return decision.execution_id or decision.message
+    return decision.execution_id or f"The redrive is {decision.status}: {decision.message}"
 
 
 ON_TRIGGERS = {
-    "pause": Control("Paused {}.", lambda visit, row: triggers.set_enabled(visit.access, row, False)),
-    "resume": Control("Resumed {}.", lambda visit, row: triggers.set_enabled(visit.access, row, True)),
-    "reset": Control("Reset the cooldown of {}.", lambda visit, row: triggers.reset_cooldown(visit.access, row)),
-    "evaluate": Control("Evaluated {}.", lambda visit, row: triggers.evaluate(visit.access, row)),
-    "accept": Control("Set a new baseline for {}.", lambda visit, row: triggers.accept_baseline(visit.access, row)),
-    "discard-held": Control("Discarded what {} held.", lambda visit, row: triggers.discard_held(visit.access, row)),
-    "discard-join": Control("Discarded what was waiting at {}.", _discard_join),
-    "cancel-backfill": Control("Cancelled the backfill of {}.", _cancel_backfill),
+    "pause": Control(lambda visit, row: triggers.set_enabled(visit.access, row, False), "Paused {}."),
+    "resume": Control(lambda visit, row: triggers.set_enabled(visit.access, row, True), "Resumed {}."),
+    "reset": Control(lambda visit, row: triggers.reset_cooldown(visit.access, row), "Reset the cooldown of {}."),
+    "evaluate": Control(lambda visit, row: triggers.evaluate(visit.access, row)),
+    "accept": Control(_accept),
+    "discard-held": Control(_discard_held),
+    "discard-join": Control(_discard_join),
+    "cancel-backfill": Control(_cancel_backfill),
 }
 ON_EXECUTIONS = {
-    "stop": Control("Asked {} to stop.", lambda visit, row: executions.stop(visit.access, row)),
-    "redrive": Control("Redrove {}.", _redrive),
-    "dismiss": Control("Dismissed {}.", lambda visit, row: executions.dismiss(visit.access, row)),
+    "stop": Control(lambda visit, row: executions.stop(visit.access, row), "Asked {} to stop."),
+    "redrive": Control(_redrive, "Redrove {}."),
+    "redrive-again": Control(partial(_redrive, again=True), "Redrove {} again."),
+    "dismiss": Control(lambda visit, row: executions.dismiss(visit.access, row), "Dismissed {}."),
 }
 
 
 @control
 def on_triggers(visit: Visit) -> HttpResponse:
-    rows = [visit.trigger(id) for id in visit.posted.getlist("id")]
+    rows = [visit.trigger(id) for id in dict.fromkeys(visit.posted.getlist("id"))]
     _apply(visit, ON_TRIGGERS, rows, "trigger")
     return visit.back()
 
 
 @control
 def on_executions(visit: Visit) -> HttpResponse:
-    rows = [visit.executions.find(id) for id in visit.posted.getlist("id")]
+    rows = [visit.executions.find(id) for id in dict.fromkeys(visit.posted.getlist("id"))]
     results = _apply(visit, ON_EXECUTIONS, rows, "execution")
     if "follow" in visit.posted and results and isinstance(results[0], UUID):
         return redirect("dashboard:execution", results[0])
@@ -95,9 +131,9 @@ def _apply(visit: Visit, known: dict[str, Control], rows: Sequence[Trigger | Exe
             causes.append(str(error))
     if results:
         named = len(rows) == 1 and isinstance(rows[0], Trigger)
-        subject = rows[0] if named else f"{len(results)} {noun}{pluralize(results)}"
+        subject = rows[0] if named else count(len(results), noun)
         more = dict.fromkeys(result for result in results if isinstance(result, str))
-        messages.success(visit.request, " ".join([known[action].done.format(subject), *more]))
+        messages.success(visit.request, " ".join([known[action].done.format(subject), *more]).strip())
     for cause in dict.fromkeys(causes):
         messages.error(visit.request, cause)
     return results

@@ -1,7 +1,5 @@
 """History: executions, dead letters and the ledger."""
 
-import re
-
 from django.contrib import messages
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
@@ -16,12 +14,12 @@ from triggerhub.actions import executions as actions
 from triggerhub.ledger.filters import ExecutionFilter
 from triggerhub.ledger.spreadsheet import history_csv
 from triggerhub.ledger.trace import trace_of
-from triggerhub.models import Execution
-from triggerhub.models.trigger import FAILURES
+from triggerhub.models import Decision, Execution
+from triggerhub.values.brief import TERMINAL_CODES
 from triggerhub.values.roles import OPERATOR
+from triggerhub.values.statuses import FAILURES
 
 LOG_TAIL = 100_000
-TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 @page
@@ -51,12 +49,14 @@ def ledger(visit: Visit) -> HttpResponse:
 @page
 def execution(visit: Visit, id: str) -> HttpResponse:
     execution = visit.executions.find(id)
-    log = execution.log()
+    log, redrive = execution.log(), Decision.objects.visible_to(visit.access).filter(pk=execution.redrive_id).first()
     return visit.render(
         "execution",
         execution=execution,
         log=TERMINAL_CODES.sub("", log[-LOG_TAIL:]),
         log_is_cut=len(log) > LOG_TAIL,
+        redrive=redrive,
+        redriven_as=redrive.execution_id if redrive else execution.redriven_as_id,
         checks=checks_of(execution),
         steps=trace_of(execution).steps,
         graph=chain_of(visit.access, execution),
@@ -68,11 +68,10 @@ def execution(visit: Visit, id: str) -> HttpResponse:
 def resolve(visit: Visit, id: str) -> HttpResponse:
     execution = visit.executions.find(id)
     visit.access.require(OPERATOR, execution.namespace)
-    form = ResolveForm(visit.posted)
+    form = ResolveForm(visit.posted, initial={"outputs": execution.outputs or None})
     if form.is_valid():
         with form.taking_blame():
-            given = {key: value for key, value in form.cleaned_data.items() if value}
-            actions.resolve(visit.access, execution, actions.Resolution.parse(given))
+            actions.resolve(visit.access, execution, actions.Resolution.parse(form.request))
             messages.success(visit.request, "Resolved the execution.")
             return redirect("dashboard:execution", execution.id)
     return visit.render("dialogs/resolve", execution=execution, form=form)

@@ -12,7 +12,8 @@ from monitoring.dashboard.mappings import mappings_of
 from monitoring.dashboard.paging import numbered
 from monitoring.dashboard.views.removed import or_its_history
 from monitoring.dashboard.visit import Visit, page
-from monitoring.state import monitored
+from monitoring.pauses import Pauses
+from monitoring.state import TriggerState, monitored
 from triggerhub.ledger.pages import page_of
 from triggerhub.models import Job, Trigger
 from triggerhub.models.trigger import Triggers
@@ -55,10 +56,11 @@ def _condition(trigger: Trigger) -> list[Phrase]:
 
 def _side(visit: Visit, triggers: Triggers, key: str) -> dict[str, Any]:
     sheet = numbered(visit, triggers.order_by("name", "pk"), NEIGHBOURS, key)
+    pauses = Pauses.load()
     rows = [
         {
             "trigger": trigger,
-            "status": trigger.status(visit.now),
+            "status": TriggerState.at(trigger, visit.now, pauses).look,
             "condition": _condition(trigger),
             "mappings": mappings_of(trigger),
         }

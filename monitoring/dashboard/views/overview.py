@@ -8,7 +8,8 @@ from django.http import HttpResponse
 
 from monitoring.dashboard.paging import numbered, query
 from monitoring.dashboard.visit import Visit, page
-from monitoring.state import TriggerFilter, TriggerState, monitored, stats_of
+from monitoring.pauses import Pauses
+from monitoring.state import TriggerFilter, TriggerState, monitored, needs_attention, stats_of
 from triggerhub.models import Trigger
 from triggerhub.models.trigger import STATUSES, has_status
 from triggerhub.triggers import TYPES
@@ -37,15 +38,17 @@ class Heading(NamedTuple):
 def overview(visit: Visit) -> HttpResponse:
     triggers, sort = monitored(visit.access).roots(), visit.request.GET.get("sort") or "name"
     sheet = numbered(visit, visit.filtered(TriggerFilter, triggers).order_by(_ordering(visit, sort), "name", "pk"))
+    counted, pauses = visit.filtered(TriggerFilter, triggers, status=None), Pauses.load()
     return visit.render(
         "overview",
-        stats=stats_of(visit.filtered(TriggerFilter, triggers, status=None), visit.now),
+        stats=stats_of(counted, visit.now),
+        troubled=counted.filter(needs_attention(counted, visit.now, pauses)).count(),
         kept=query(visit, status=None, page=None),
         sheet=sheet,
-        rows=[(trigger, TriggerState.at(trigger, visit.now)) for trigger in sheet.rows],
+        rows=[(trigger, TriggerState.at(trigger, visit.now, pauses)) for trigger in sheet.rows],
         headings=[_heading(visit, key, sort) for key in TITLES],
         types=list(TYPES),
-        statuses=STATUSES,
+        statuses=["attention", *STATUSES],
         namespaces=visit.namespaces(Trigger),
     )
 

@@ -12,8 +12,9 @@ from monitoring.dashboard.drawing.histograms import histograms
 from monitoring.dashboard.forms.search import NameFilter
 from monitoring.dashboard.paging import numbered
 from monitoring.dashboard.visit import Visit, control, page
+from monitoring.pauses import Pauses
 from monitoring.sources import failed_reads
-from monitoring.state import monitored
+from monitoring.state import TriggerState, monitored
 from triggerhub.actions import sources as actions
 from triggerhub.models import Job, Profile, Source
 from triggerhub.sources.errors import SourceError
@@ -42,6 +43,7 @@ def source(visit: Visit, id: str) -> HttpResponse:
     profiles = list(source.profiles.defer("data", "fingerprint").order_by("-id")[:CHARTED])
     shown = _chosen(visit, profiles)
     triggers = numbered(visit, monitored(visit.access).filter(source=source).order_by("name", "pk"), USERS)
+    pauses = Pauses.load()
     changes = [newer.row_count - older.row_count for newer, older in pairwise(profiles)]
     return visit.render(
         "source",
@@ -53,7 +55,7 @@ def source(visit: Visit, id: str) -> HttpResponse:
         shown=shown,
         histograms=histograms(shown.value) if shown else [],
         triggers=triggers,
-        statuses=[(trigger, trigger.status(visit.now)) for trigger in triggers.rows],
+        statuses=[(trigger, TriggerState.at(trigger, visit.now, pauses).look) for trigger in triggers.rows],
         jobs=numbered(
             visit, Job.objects.visible_to(visit.access).filter(source=source).order_by("name"), USERS, "jobs"
         ),

@@ -12,6 +12,7 @@ from monitoring.dashboard.mappings import mappings_of
 from monitoring.dashboard.views.removed import or_its_history
 from monitoring.dashboard.visit import Visit, page
 from monitoring.details import details_of
+from monitoring.pauses import Pauses
 from monitoring.state import TriggerState
 from monitoring.why import why
 from triggerhub.ledger.pages import page_of
@@ -28,14 +29,14 @@ def trigger(visit: Visit, id: str) -> HttpResponse:
     trigger = visit.trigger(id)
     root, details = trigger.root or trigger, details_of(trigger, visit.now)
     history = page_of(visit.executions.of(trigger), CHARTED, newest_first=True).rows
-    state, reason = TriggerState.at(trigger, visit.now), why(trigger, visit.now)
-    stuck = state.status == "active" and (root.overdue or reason.action == "see-workers")
+    state, reason = TriggerState.at(trigger, visit.now, Pauses.load()), why(trigger, visit.now)
+    stuck = state.look == "active" and (root.overdue or reason.action == "see-workers")
     return visit.render(
         "trigger",
         trigger=trigger,
         root=root,
         state=state,
-        mood="overdue" if stuck else state.status,
+        mood="overdue" if stuck else state.look,
         cooling=root.cooling_down(visit.now),
         why=reason,
         details=details,

@@ -3,7 +3,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from monitoring.health import health
+from monitoring.pauses import Pauses
 from monitoring.state import TriggerFilter, TriggerState, monitored, stats_of
+from monitoring.templatetags.dashboard import label
 from triggerhub.ledger.filters import filtered
 from triggerhub.management.base import HubCommand
 from triggerhub.models import clock
@@ -17,14 +19,14 @@ class Command(HubCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("q", nargs="?", metavar="TEXT", help="only names that hold this")
-        parser.add_argument("--status", help="active, failed, cooldown or disabled")
+        parser.add_argument("--status", help="active, failed, cooldown, disabled (paused), or attention")
         parser.add_argument("--type", help="only this type of trigger")
         parser.add_argument("--namespace", help="only this namespace")
 
     def perform(self, **options: Any) -> None:
-        now = clock.now()
+        now, pauses = clock.now(), Pauses.load()
         triggers = filtered(TriggerFilter, monitored(COMMAND_LINE).roots(), options)
-        states = [TriggerState.at(trigger, now) for trigger in triggers.order_by("namespace", "name")]
+        states = [TriggerState.at(trigger, now, pauses) for trigger in triggers.order_by("namespace", "name")]
         stats, warnings = stats_of(triggers, now), health(now).warnings
         if self.json:
             return self.print_json(
@@ -51,7 +53,7 @@ def _row(state: TriggerState, now: datetime) -> tuple[object, ...]:
         Address(state.namespace, state.name),
         state.type,
         state.job,
-        state.status + (", overdue" if state.overdue else ""),
+        ", ".join(map(label, dict.fromkeys([state.status, *state.attention]))),
         "running" if state.running else state.last_status,
         state.last_evaluation_at and f"{roughly(now - state.last_evaluation_at)} ago",
         roughly(timedelta(seconds=state.cooldown_remaining_seconds)) if state.cooldown_remaining_seconds else None,

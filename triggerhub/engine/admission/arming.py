@@ -30,7 +30,7 @@ def expect(unit: UnitOfWork, owner: Trigger | Job) -> None:
 def set_enabled(unit: UnitOfWork, trigger: Trigger, enabled: bool) -> None:
     if trigger.enabled == enabled:
         return
-    trigger.enabled = enabled
+    trigger.enabled, trigger.pause_reason = enabled, ""
     below = list(Trigger.objects.below(trigger).values_list("pk", flat=True)) if trigger.settings.children else []
     unit.lock(below)
     for node in (trigger, *map(unit.triggers.__getitem__, below)):

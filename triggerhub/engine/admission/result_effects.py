@@ -61,7 +61,7 @@ def _pace(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> None:
     failed = execution.status in FAILURES
     if execution.status == Status.SUCCESS:
         _note_success(unit, trigger, execution)
-    trigger.failures += failed
+    trigger.failures, trigger.failure_accepted = trigger.failures + failed, False
     trigger.recent = (trigger.recent + LETTERS[execution.status])[-20:]
     _note_result(unit, trigger, execution)
     cooldown = pacing.cooldown_after(trigger, failed)
@@ -71,7 +71,9 @@ def _pace(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> None:
     if failed and limit and trigger.failures >= limit and trigger.enabled:
         arming.set_enabled(unit, trigger, False)
         audit.note(unit, HUB.name, "disable", trigger, failures=trigger.failures)
-        message = f"Trigger {trigger.name} paused itself after {trigger.failures} failures in a row."
+        streak = f"{trigger.failures} failures in a row" if trigger.failures > 1 else "a failure"
+        trigger.pause_reason = f"paused itself after {streak}{f': {execution.failure}' if execution.failure else '.'}"
+        message = f"Trigger {trigger.name} {trigger.pause_reason}"
         notices.about_trigger(unit, "trigger.failed", trigger, message, execution.depth)
     holding.release(unit, trigger)
 

@@ -101,7 +101,8 @@ def end_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
 
 
 def _note_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
-    execution.details.pop("error", None)
+    for key in ("error", "last_line"):
+        execution.details.pop(key, None)
     if outcome.outputs != execution.outputs or not execution.finished:  # Resolving it may keep the outputs.
         execution.details.pop(MASKED_OUTPUTS, None)
     execution.details |= outcome.details | ({"error": outcome.error} if outcome.error else {})

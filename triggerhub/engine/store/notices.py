@@ -20,8 +20,8 @@ PHRASES: dict[str, str] = {
 
 
 def execution_ended(unit: UnitOfWork, execution: Execution) -> None:
-    error = execution.details.get("error")
-    message = f"Job {execution.job_name} {PHRASES[execution.status]}{f': {error}' if error else '.'}"
+    failure = execution.failure
+    message = f"Job {execution.job_name} {PHRASES[execution.status]}{f': {failure}' if failure else '.'}"
     about_execution(unit, EVENT_OF_STATUS[execution.status], execution, message)
 
 
@@ -35,6 +35,8 @@ def about_execution(unit: UnitOfWork, type: str, execution: Execution, message: 
         "status": execution.status,
         "arguments": execution.arguments,
         "outputs": marked(execution.outputs, execution.details),
+        "error": execution.details.get("error"),
+        "last_line": execution.details.get("last_line"),
     }
     url = partial(link, f"executions/{execution.id}/")
     unit.notices.append(

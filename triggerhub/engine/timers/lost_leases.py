@@ -18,6 +18,7 @@ from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses, writing
 from triggerhub.jobs.run import Outcome
 from triggerhub.models import Execution, LeaseCheck, Process
+from triggerhub.values.brief import last_line
 from triggerhub.values.statuses import Status
 
 GRACE = timedelta(seconds=10)  # A healthy worker renews before its lease is this short.
@@ -41,7 +42,10 @@ def _end(results: list[Result], now: datetime) -> None:
         for result in results:
             execution = current.get(result.execution.id)
             if execution and execution.lease_until and execution.lease_until <= now:
-                completion.end_attempt(unit, execution, _fate(execution))
+                fate = _fate(execution)
+                if line := last_line(execution.log()):
+                    fate.details["last_line"] = line
+                completion.end_attempt(unit, execution, fate)
 
 
 def _give_back_downtime(now: datetime, awake_since: datetime) -> None:

@@ -33,7 +33,7 @@ class Command(HubCommand):
         if not isinstance(trigger.settings, Schedule) or trigger.parent_id:
             raise Conflict(f"'{trigger}' is not a cron or interval trigger with a job of its own; use `fire`.")
         if not trigger.enabled:
-            raise Conflict(f"Trigger '{trigger}' is disabled.")
+            raise Conflict(f"Trigger '{trigger}' is paused.")
         if hub_is_running("beat"):
             raise Conflict("A scheduler is running, and fires this trigger already; stop it first.")
         if options["trace_out"]:
@@ -72,4 +72,4 @@ class Command(HubCommand):
         """Why it is no use waiting for the next slot."""
         for refusal in Decision.objects.of(trigger).filter(pk__gt=self._began, status="refused", kind=trigger.type)[:1]:
             return f"A slot was refused: {refusal.message}"
-        return "" if Trigger.objects.find(trigger.pk).enabled else "The trigger has been disabled."
+        return "" if Trigger.objects.find(trigger.pk).enabled else "The trigger has been paused."
