@@ -37,7 +37,7 @@ HUB_HAS_BROKER = not HUB_BROKER_URL.startswith("memory:")
 HUB_CELERY_APP = "triggerhub.celery.app"
 HUB_WEB_SHORTCUT = "webhooks.fast_path.skip_thread"
 HUB_WEB_THREADS = number("WEB_THREADS", 32, least=1)
-HUB_WORKER_THREADS = number("WORKER_THREADS", 32, least=1)
+HUB_WORKER_THREADS = number("WORKER_THREADS", 36, least=1)
 HUB_MAX_BACKLOG = number("MAX_BACKLOG", 100_000, least=1)
 HUB_SHUTDOWN_GRACE = number("SHUTDOWN_GRACE_SECONDS", 30, least=0)
 

@@ -15,7 +15,7 @@ from tests.support.servers import wait_for
 
 CALLERS = 100
 LATEST_SLOT = """
-SELECT max(extract(epoch FROM created_at - CAST(details ->> 'slot' AS timestamptz))), count(*)
+SELECT max(extract(epoch FROM created_at - slot)), count(*)
 FROM triggerhub_decision WHERE trigger_name = 'every-slot' AND created_at > to_timestamp({})
 """
 

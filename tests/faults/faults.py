@@ -6,10 +6,12 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 import psutil
+import psycopg
 import redis
 
 from tests.faults.cluster import freeze
 from tests.faults.records import query
+from tests.support.servers import wait_for
 
 
 def end(role, number, cluster, random):
@@ -44,6 +46,26 @@ def crash_postgres(cluster, random):
     cluster.postgres.stop()
     time.sleep(random.uniform(0, 1))
     cluster.postgres.start()
+
+
+@contextmanager
+def read_only(hub):
+    """As during a failover. It also holds for the connections that are open."""
+    with psycopg.connect(hub.env["TRIGGERHUB_DATABASE_URL"], autocommit=True) as connection:
+        connection.execute("SET default_transaction_read_only = off")
+        connection.execute("ALTER SYSTEM SET default_transaction_read_only = on")
+        connection.execute("SELECT pg_reload_conf()")
+        wait_for(lambda: query(hub, "SHOW default_transaction_read_only") == [("on",)])
+        try:
+            yield
+        finally:
+            connection.execute("ALTER SYSTEM RESET default_transaction_read_only")
+            connection.execute("SELECT pg_reload_conf()")
+
+
+def make_read_only(cluster, random):
+    with read_only(cluster.hub):
+        time.sleep(random.uniform(1, 4))
 
 
 def cut_connections(cluster, random):
@@ -81,6 +103,7 @@ SEPARATE = {
     "flush Redis": flush_redis,
     "freeze Redis": freeze_redis,
     "crash PostgreSQL": crash_postgres,
+    "read-only PostgreSQL": make_read_only,
     "cut connections": cut_connections,
 }
 EMBEDDED = {

@@ -17,19 +17,32 @@ def count(hub, job, status):
 
 def test_a_pool_full_of_long_jobs_delays_no_timer_and_starves_no_other_job(either):
     hub = either
-    hub.env["TRIGGERHUB_WORKER_THREADS"] = "3"
+    hub.env["TRIGGERHUB_WORKER_THREADS"] = "17"
     long = {"kind": "command", "command": ["sleep", "600"]}
     hub.apply({"jobs": {"long": long, "quick": QUICK, "burst": GATED}, "triggers": TICKING})
     hub.start()
-    for _ in range(10):
+    for _ in range(20):
         run(hub, "long")
-    wait_for(lambda: count(hub, "long", "running") == 3)
+    wait_for(lambda: count(hub, "long", "running") == 13)
 
     burst = [begin(hub, "burst"), *(run(hub, "burst") for _ in range(4))]
     open_gate(hub)
     assert [hub.ended(execution)["status"] for execution in burst] == ["success"] * 5
     wait_for_slots(hub)
-    assert (count(hub, "long", "running"), count(hub, "long", "queued")) == (3, 7)
+    assert (count(hub, "long", "running"), count(hub, "long", "queued")) == (13, 7)
+
+
+def test_a_worker_runs_no_more_jobs_than_its_concurrency(either):
+    hub = either
+    hub.env["TRIGGERHUB_WORKER_THREADS"] = "2"
+    alert = {"kind": "notify", "urls": "nowhere://", "message": "Hello", "retry": {"attempts": 1}}
+    hub.apply({"jobs": {f"job{number}": GATED for number in range(6)} | {"alert": alert}})
+    hub.start()
+    runs = [run(hub, f"job{number}") for number in range(6)]
+    assert hub.ended(run(hub, "alert"))["attempts"] == 1  # It was last in line, so the others have had their chance.
+    assert len(hub.executions(status="running")) == 2
+    open_gate(hub)
+    assert [hub.ended(execution)["status"] for execution in runs] == ["success"] * 6
 
 
 def test_a_flooded_job_does_not_keep_another_behind_its_backlog(separate):
@@ -49,7 +62,7 @@ def test_a_flooded_job_does_not_keep_another_behind_its_backlog(separate):
 
 def test_a_full_backlog_refuses_only_its_own_callers_and_only_while_it_is_full(embedded):
     hub = embedded
-    hub.env["TRIGGERHUB_MAX_BACKLOG"] = "3"
+    hub.env["TRIGGERHUB_MAX_BACKLOG"] = "17"
     token = hub.apply(HOOKED | {"jobs": {"quick": GATED, "other": QUICK}})["tokens"]["hook"]
     hub.start()
     answers = [deliver(hub, token, f"event-{number}") for number in range(4)]

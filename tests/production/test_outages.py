@@ -7,7 +7,7 @@ import pytest
 from redis import Redis
 
 from tests.faults.drills import freeze_holding_locks
-from tests.faults.faults import full_disk
+from tests.faults.faults import full_disk, read_only
 from tests.production.relay import Relay
 from tests.production.scenes import (
     GATED,
@@ -71,6 +71,22 @@ def test_forty_seconds_without_postgresql_condemn_no_healthy_run(fragile, own_po
     assert_unharmed(hub, token, long)
     assert probe(hub, "readyz").status_code == 200
     assert len(slots(hub)) == len(set(slots(hub)))
+
+
+def test_results_that_come_while_postgresql_is_read_only_are_stored_afterwards(fragile):
+    hub = fragile
+    token = hub.apply(SCENE | {"jobs": SCENE["jobs"] | {"short": GATED}})["tokens"]["hook"]
+    hub.start()
+    runs = [begin(hub, "short") for _ in range(10)]
+    with read_only(hub):
+        assert_refused(deliver(hub, token, "refused-before"))
+        assert_refused(hub.api.post("triggers/tick/disable"))
+        open_gate(hub)
+        outlast_a_lease()
+    wait_for(lambda: deliver(hub, token, "refused-before").status_code == 202, seconds=60)
+    assert [hub.ended(execution)["outputs"] for execution in runs] == [{"attempt": 1}] * 10
+    assert not ever_uncertain(hub)
+    hub.command("verify")
 
 
 def test_a_full_disk_refuses_events_and_condemns_no_healthy_run(embedded):

@@ -49,11 +49,16 @@ class Beat(DatabaseScheduler):  # type: ignore[misc]
         seconds = self._scheduler.tick()
         started = time.monotonic()
         if started >= self._housekeeping_at:
-            self._housekeeping_at = started + (super().tick() and HOUSEKEEPING_SECONDS)
+            self._housekeeping_at = started + HOUSEKEEPING_SECONDS
+            self._send_housekeeping()
         return max(0, seconds - (time.monotonic() - started))
 
-    def apply_entry(self, entry: Any, producer: Any = None) -> None:
-        publisher.send(entry.task, DEFAULT_QUEUE, expires=600)
+    def _send_housekeeping(self) -> None:
+        """Celery's own `tick` remembers when each is next due, and so falls silent when the clock is set back."""
+        for name, entry in (schedule := self.schedule).items():
+            if entry.last_run_at > entry.default_now() or entry.is_due()[0]:
+                schedule[name] = self.reserve(entry)
+                publisher.send(entry.task, DEFAULT_QUEUE, expires=600)
 
     def close(self) -> None:
         self._heartbeat.end()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from django.db import connection
 
-from triggerhub.engine.store.transactions import OUTAGE
+from triggerhub.engine.store.transactions import OUTAGE, drop_connections
 
 logger = logging.getLogger(__name__)
 PAUSE_AFTER_ERROR = 0.5
@@ -40,9 +40,9 @@ class Resilient:
 
 
 def _expect_outage() -> None:
-    """The pool's other connections are broken too, and no thread should queue for long to learn of it."""
+    """Shorten the wait for a connection, so that callers get their 503 at once."""
+    drop_connections()
     if pool := getattr(connection, "pool", None):
-        pool.drain()
         pool.timeout = OUTAGE_PATIENCE_SECONDS
 
 

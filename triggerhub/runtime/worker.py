@@ -31,7 +31,8 @@ from triggerhub.values.statuses import Status
 
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
-RESERVED_THREADS = 4  # For each of the two lower ranks, on top of the ordinary threads.
+RESERVED_THREADS = 4  # For alerts, on top of a worker's threads; and of a large worker's, for jobs that have none.
+LARGE = 17
 
 
 class Worker:
@@ -45,10 +46,12 @@ class Worker:
         self._queues = set(queues or ())
         self._wanted = (only or Q()) & (Q(queue__in=sorted(queues)) if queues else Q())
         self._threads = threads or settings.HUB_WORKER_THREADS
+        self._shared = self._threads - RESERVED_THREADS * (self._threads >= LARGE)
+        """How many of them one job may fill."""
         self._heartbeat = Heartbeat("worker")
         self._announces = only is None
         self._poller = Poller(self._wanted, self._threads) if only is None else None
-        self._pool = ThreadPoolExecutor(self._threads + 2 * RESERVED_THREADS, "job")
+        self._pool = ThreadPoolExecutor(self._threads + RESERVED_THREADS, "job")
         self._attempts: dict[int, Attempt] = {}
         """Until their results are stored, by the identity of the execution that was claimed."""
         self._abandoned: set[tuple[UUID, int]] = set()
@@ -177,14 +180,15 @@ class Worker:
 
     def _claim_for_idle_job(self, now: datetime) -> list[Execution]:
         """When long jobs fill the pool, a reserved thread goes to one that has none here, whatever its rank."""
-        if not self._threads <= self.busy < self._threads + RESERVED_THREADS:
+        if not self._shared <= self.busy < self._threads:
             return []
         idle = ~Q(job__in={attempt.execution.job_id for attempt in self._attempts.values()})
         return claims.claim(self._heartbeat.id, self._wanted & idle, [claims.Room(Rank.ORDINARY, 1)], now)
 
     def _rooms(self, taken: int) -> list[claims.Room]:
-        free = self._threads - self.busy + len(self._results) - taken
-        return [claims.Room(rank, free + index * RESERVED_THREADS) for index, rank in enumerate(reversed(Rank))]
+        in_use = self.busy - len(self._results) + taken
+        most = {Rank.ORDINARY: self._shared, Rank.ALONE: self._threads, Rank.URGENT: self._threads + RESERVED_THREADS}
+        return [claims.Room(rank, threads - in_use) for rank, threads in most.items()]
 
     def _run(self, attempt: Attempt) -> None:
         self._results.append(attempt.run())

@@ -1,21 +1,32 @@
 """Version 7 UUIDs: known before a row is written, unique across hubs, and sorted by time."""
 
 import threading
-from datetime import datetime
+from datetime import datetime, timedelta
 from random import getrandbits
 from uuid import UUID
 
-_lock = threading.Lock()
-_last_tick = 0
+TICKS_PER_SECOND = 1000 * 4096
+CLOCK_STEP = timedelta(minutes=1)
+"""A clock that goes back by more than this has been set back. Less than this is waited out."""
 
 
-def new_id(now: datetime) -> UUID:
-    """Greater than any earlier one from this process, also within one instant."""
-    global _last_tick
-    with _lock:
-        tick = _last_tick = max(_last_tick + 1, int(now.timestamp() * 1000 * 4096))
-    random = getrandbits(62)  # Ids are no secrets, and reading the system's randomness would hand the GIL over.
-    return UUID(int=(tick >> 12) << 80 | 7 << 76 | (tick & 0xFFF) << 64 | 2 << 62 | random)
+class IdClock:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last_tick = 0
+
+    def new_id(self, now: datetime) -> UUID:
+        """Greater than any earlier one, also within one instant, unless the clock has been set back."""
+        tick = int(now.timestamp() * TICKS_PER_SECOND)
+        with self._lock:
+            if 0 <= self._last_tick - tick < CLOCK_STEP.total_seconds() * TICKS_PER_SECOND:
+                tick = self._last_tick + 1
+            self._last_tick = tick
+        random = getrandbits(62)  # Ids are no secrets, and reading the system's randomness would hand the GIL over.
+        return UUID(int=(tick >> 12) << 80 | 7 << 76 | (tick & 0xFFF) << 64 | 2 << 62 | random)
+
+
+new_id = IdClock().new_id
 
 
 def id_before(instant: datetime) -> UUID:

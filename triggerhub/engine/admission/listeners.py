@@ -11,7 +11,6 @@ from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Execution, Trigger
 from triggerhub.triggers.base import Heard
 from triggerhub.values.events import Event, Notice, Sender
-from triggerhub.values.ids import new_id
 from triggerhub.values.statuses import Reason
 
 logger = logging.getLogger(__name__)
@@ -45,7 +44,7 @@ def _event(unit: UnitOfWork, trigger: Trigger, notice: Notice[Execution], heard:
     return Event(
         trigger.type,
         trigger.pk,
-        id=f"{notice.type}:{execution.id if execution else new_id(unit.now)}",
+        id=f"{notice.type}:{execution.id if execution else unit.new_id(unit.now)}",
         sender=Sender.HUB,
         payload=heard.payload,
         input=heard.input,

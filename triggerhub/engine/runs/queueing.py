@@ -8,16 +8,15 @@ from django.db.models import QuerySet
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Decision, Execution, Job, Rank, Trigger, bulk
 from triggerhub.models.prepared import Param, prepared
-from triggerhub.values.ids import new_id
 from triggerhub.values.statuses import Status
 
 CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of")
 
 
-def _execution_for(decision: Decision, trigger: Trigger, job: Job, now: datetime) -> Execution:
+def _execution_for(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:
     details = {key: decision.details[key] for key in CARRIED_DETAILS if key in decision.details}
     return Execution(
-        id=new_id(now),
+        id=unit.new_id(unit.now),
         namespace=job.namespace,
         job_id=job.pk,
         job_name=job.name,
@@ -37,12 +36,12 @@ def _execution_for(decision: Decision, trigger: Trigger, job: Job, now: datetime
         backfill_id=decision.backfill or None,
         marks=decision.marks,
         details=details,
-        created_at=now,
+        created_at=unit.now,
     )
 
 
 def queue(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:
-    execution = _execution_for(decision, trigger, job, unit.now)
+    execution = _execution_for(unit, decision, trigger, job)
     execution.arguments = job.settings.complete_arguments(decision.arguments)
     execution.rank = _rank(job, alone=not job.unfinished)
     execution.blocked = job.unfinished > job.active or job.active >= job.settings.concurrency
@@ -58,7 +57,7 @@ def queue(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> E
 
 def dead_letter(unit: UnitOfWork, decision: Decision, trigger: Trigger, status: Status, cause: str) -> Execution:
     """Record an execution that is never run, for a person to look at."""
-    execution = _execution_for(decision, trigger, unit.jobs[trigger.job_id], unit.now)
+    execution = _execution_for(unit, decision, trigger, unit.jobs[trigger.job_id])
     execution.status, execution.dead_letter, execution.finished_at = status, True, unit.now
     execution.details["error"] = cause
     decision.execution_id = execution.id

@@ -12,6 +12,7 @@ from django.db import models
 from triggerhub.engine.store.unit_of_work import RELEASE_ORDER, UnitOfWork
 from triggerhub.engine.store.verdict import Verdict
 from triggerhub.models import Decision, Execution
+from triggerhub.values.ids import IdClock
 from triggerhub.values.statuses import OPEN
 
 LOOKUPS: frozendict[str, Callable[[Any, Any], bool]] = frozendict(
@@ -24,6 +25,7 @@ class MemoryUnit(UnitOfWork):
     def __init__(self) -> None:
         super().__init__()
         self.consumed = defaultdict(lambda: None)
+        self.new_id = IdClock().new_id  # Its made-up times must not move the ids of real rows.
         self.queued: list[Execution] = []
         self._open: dict[str, list[Decision]] = {status: [] for status in OPEN}
         """Kept in the order of release, which is the one that most queries ask for."""

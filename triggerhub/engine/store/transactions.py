@@ -5,14 +5,19 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import Error as DatabaseError
+from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 
 from triggerhub.engine.store.locks import restartable
 from triggerhub.models import DefinitionsVersion
 from triggerhub.models.cache import forget_definitions
 
 logger = logging.getLogger(__name__)
-OUTAGE = (OperationalError, InterfaceError)
+OUTAGE = (OperationalError, InterfaceError, InternalError)
+"""Errors that say nothing about the work, which succeeds if it is tried again later."""
+READ_ONLY = "25006"
+# Others that pass: a privilege that is missing for now, and prepared statements that a failover or migration outdated.
+PASSING = ("42501", "26000", "42P05", "0A000")
 
 # SQLite has one writer at a time, and makes the others sleep and try again. A lock hands over at once.
 _sqlite_writer = threading.Lock()
@@ -21,8 +26,20 @@ _sqlite_writer = threading.Lock()
 @contextmanager
 def writing() -> Iterator[None]:
     queues_here = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _sqlite_writer if queues_here else nullcontext(), transaction.atomic():
-        yield
+    try:
+        with _sqlite_writer if queues_here else nullcontext(), transaction.atomic():
+            yield
+    except DatabaseError as error:
+        if getattr(error.__cause__, "sqlstate", None) not in (READ_ONLY, *PASSING):
+            raise
+        drop_connections()
+        raise OperationalError(*error.args) from error
+
+
+def drop_connections() -> None:
+    """After a failover the pool's connections are broken, or lead to a server that stays read-only."""
+    if pool := getattr(connection, "pool", None):
+        pool.drain()
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from triggerhub.jobs.run import Outcome
 from triggerhub.models import ConsumedId, Decision, Execution, Job, Trigger
 from triggerhub.values.errors import NotFound
 from triggerhub.values.events import Notice
+from triggerhub.values.ids import new_id
 from triggerhub.values.statuses import DecisionStatus
 
 ROW_BYTES = 600  # What a decision or execution takes besides its texts, with its index entries.
@@ -40,6 +41,7 @@ class UnitOfWork(ABC):
         self.notices: deque[Notice[Execution]] = deque()
         self.queues_with_work: set[str] = set()
         self.grown_bytes = 0
+        self.new_id = new_id
 
     @abstractmethod
     def lock(self, trigger_ids: Iterable[int | None] = (), job_ids: Iterable[int | None] = ()) -> None:

@@ -14,7 +14,9 @@ class Command(Serving):
         parser.add_argument(
             "--queues", "-Q", default=DEFAULT_QUEUE, help="the queues to serve, with commas between (default)"
         )
-        parser.add_argument("--concurrency", "-c", type=positive, help="how many jobs run at once (32)")
+        parser.add_argument(
+            "--concurrency", "-c", type=positive, help="the most jobs that run at once, besides alerts (36)"
+        )
 
     def perform(self, **options: Any) -> None:
         self.require_servers()
