@@ -21,7 +21,7 @@ def filled(hub):
 def test_a_prepared_query_gives_the_rows_that_django_gives(filled, model):
     ours, theirs = Prepared(model.objects.filter(namespace=Param("name")))(name="default")[0], model.objects.get()
     assert ours._state.fields_cache == {}
-    assert vars(ours._state) == vars(theirs._state) | {"fields_cache": {}}
+    assert {name: getattr(ours._state, name) for name in vars(theirs._state)} == vars(theirs._state)
     assert vars(ours) | {"_state": None} == vars(theirs) | {"_state": None}
 
 

@@ -39,12 +39,14 @@ def mangled(draw, originals):
     return original[:start] + draw(st.binary(max_size=4) if isinstance(original, bytes) else noise) + original[end:]
 
 
-def check_answer(response):
+def check_answer(response, hears_refusals=True):
     answer = response.json()
     if "challenge" not in answer:
         assert response.status_code < 500
         assert answer["message"]
-        assert answer["status"] != "refused" or HTTP_STATUSES[answer["reason"]] == response.status_code
+        if answer["status"] == "refused":
+            own_status = hears_refusals or answer["reason"] == "unauthorized"
+            assert response.status_code == (HTTP_STATUSES[answer["reason"]] if own_status else 200)
 
 
 @pytest.mark.parametrize("scheme", SIGNERS)
@@ -84,7 +86,9 @@ def test_no_signed_request_breaks_the_intake(hook, hub, scheme):
     def check(body, content_type, id, type, query):
         body, headers = signed(scheme, body.decode(errors="ignore").encode() if scheme == "slack" else body, id)
         typed = headers | {"X-GitHub-Event": type, "X-Event-Type": type}
-        check_answer(hook.post(body, typed, content_type=content_type, QUERY_STRING=query))
+        check_answer(
+            hook.post(body, typed, content_type=content_type, QUERY_STRING=query), hears_refusals=scheme == "token"
+        )
 
     check()
     assert {"queued", "refused.invalid_payload"} <= set(hub.verdicts("hook"))

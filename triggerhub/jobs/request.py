@@ -68,7 +68,7 @@ def send(context: Context, method: str, url: str, headers: dict[str, str], json:
 
 def _never_sent(error: Exception, method: str, url: str) -> bool:
     """It could not connect, and not merely to where it was redirected."""
-    return isinstance(error, httpx.ConnectError) and (error.request.method, error.request.url) == (method, url)
+    return isinstance(error, httpx.ConnectError) and error.request.method == method and error.request.url == url
 
 
 async def _exchange(method: str, url: str, headers: dict[str, str], json: Any, secret: bool) -> Reply:

@@ -60,7 +60,7 @@ class Context:
     log: Log
     stop: threading.Event
     timeout: timedelta | None
-    environment: dict[str, str]
+    environment: frozendict[str, str]
     started: float
     """When the attempt began, which may have been on another worker, by this one's monotonic clock."""
     details: dict[str, Any] = field(default_factory=dict)

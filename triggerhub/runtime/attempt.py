@@ -157,9 +157,9 @@ def _secrets(namespace: str, names: frozenset[str]) -> dict[str, str]:
 
 
 @until_definitions_change
-def _inherited_environment() -> dict[str, str]:
+def _inherited_environment() -> frozendict[str, str]:
     """Ours, without the hub's settings and the variables that secrets were read from."""
     secret = set(Secret.objects.exclude(env="").values_list("env", flat=True))
     kept = {name: value for name, value in os.environ.items() if not (name in secret or name.startswith(OWN_VARIABLES))}
     del kept["TZ"]  # Django's, not the host's.
-    return kept | ({"TZ": hub_settings.HUB_HOST_TZ} if hub_settings.HUB_HOST_TZ else {})
+    return frozendict(kept) | ({"TZ": hub_settings.HUB_HOST_TZ} if hub_settings.HUB_HOST_TZ else {})
