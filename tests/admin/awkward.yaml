@@ -41,6 +41,7 @@ jobs:
     outputs: {id: $.id, more: {path: $.more, optional: true}}
     poll: {url: "http://127.0.0.1:1/{{ outputs.id }}", every: 10s, success_when: "$.done == true"}
   callback: {kind: http, url: "http://127.0.0.1:1/", json: "{{ callback.url }}", wait_for_callback: true}
+  function: {kind: python, function: "a.b:c", python: .venv/bin/python, django: a.settings, env: {A: 1}}
   task: {kind: celery, task: a.b, backend: false, args: [1, "1", null, {}, ""], kwargs: {}, queue: celery}
   tell: {kind: notify, urls: "json://127.0.0.1:1", title: "", message: "Hello\n", retry: {}}
   outside: {kind: external, expect_every: 1h}

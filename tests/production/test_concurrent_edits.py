@@ -22,8 +22,14 @@ MANIFEST = {
     },
 }
 EDITS = {
-    "description": "Edited", "timezone": "Asia/Tokyo", "catch_up": "none", "when_disabled": "hold",
-    "max_cooldown": 99, "expect_every": "1h", "pause_after_failures": 7, "when_busy": "skip",
+    "description": "Edited",
+    "timezone": "Asia/Tokyo",
+    "catch_up": "none",
+    "when_disabled": "hold",
+    "max_cooldown": 99,
+    "expect_every": "1h",
+    "pause_after_failures": 7,
+    "when_busy": "skip",
 }
 
 

@@ -6,9 +6,10 @@ from triggerhub.jobs.command import CommandJob
 from triggerhub.jobs.external import ExternalJob
 from triggerhub.jobs.http import HttpJob
 from triggerhub.jobs.notify import NotifyJob
+from triggerhub.jobs.python import PythonJob
 from triggerhub.jobs.validation import ValidationJob
 from triggerhub.values.registry import Registry
 
 __all__ = ["KINDS", "JobSettings"]
 
-KINDS = Registry[JobSettings]("kind", CommandJob, HttpJob, ValidationJob, CeleryJob, NotifyJob, ExternalJob)
+KINDS = Registry[JobSettings]("kind", CommandJob, PythonJob, HttpJob, ValidationJob, CeleryJob, NotifyJob, ExternalJob)

@@ -1,17 +1,16 @@
 import atexit
-import os
 import shutil
-import signal
 import tempfile
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, model_validator
 
 from triggerhub.jobs.base import JobSettings
+from triggerhub.jobs.environment import Variables, check_cwd, cwd_within, run_variables
 from triggerhub.jobs.free_files import once_files_are_free
-from triggerhub.jobs.process import run_process
+from triggerhub.jobs.process import describe_exit, run_process
 from triggerhub.jobs.run import MAX_OUTPUT_BYTES, Context, JobError, Outcome, check_outputs
 from triggerhub.jobs.scripts import other_script, programs, shell_script
 from triggerhub.values.data import Text, load_json
@@ -32,7 +31,7 @@ class CommandJob(JobSettings):
     """The program and its arguments. No shell reads them."""
     shell: Text | None = None
     """A script for sh, in place of `command`. Several lines stop at a failure. Arguments: $TRIGGERHUB_ARG_<NAME>."""
-    env: dict[Annotated[str, StringConstraints(pattern=r"^[^=]+$")], Text] = {}
+    env: Variables = {}
     """Environment variables to add."""
     cwd: str | None = None
     """The folder to run in; left out, the manifest's."""
@@ -55,14 +54,13 @@ class CommandJob(JobSettings):
                 raise Misplaced("command", f"the placeholder '{name}' in a script {USE_THE_ENVIRONMENT}")
         for name in self.free_text_in(programs(command)):
             raise Misplaced("command", f"'{name}' would let a caller choose the program; give it an enum")
-        for name in names_in(self.cwd):
-            raise Misplaced("cwd", f"takes no placeholder such as '{name}'")
+        check_cwd(self.cwd)
         if len(set(map(_variable, self.parameters))) < len(self.parameters):
             raise Misplaced("parameters", "two names differ only in case, '-' or '_', and would share a variable")
         return self
 
     def anchored(self, folder: Path) -> Self:
-        return self.model_copy(update={"cwd": str(folder / os.path.expanduser(self.cwd or ""))})  # noqa: PTH111  Path's raises.
+        return self.model_copy(update={"cwd": cwd_within(folder, self.cwd)})
 
     @cached_property
     def _open_words(self) -> list[str]:
@@ -87,8 +85,7 @@ class CommandJob(JobSettings):
             **context.environment,
             **{name: fill(value, context.values) for name, value in self.env.items()},
             **{_variable(name): as_text(value) for name, value in context.arguments.items()},
-            "TRIGGERHUB_EXECUTION_ID": context.execution_id,
-            "TRIGGERHUB_ATTEMPT": str(context.attempt),
+            **run_variables(context),
             "TRIGGERHUB_OUTPUT": str(output),
         }
         command = [fill(word, context.values) for word in self.command or []] or _shell_command(self.shell or "")
@@ -110,7 +107,7 @@ def _variable(parameter: str) -> str:
 
 def _outcome(code: int, output: Path) -> Outcome:
     details = {"exit_code": code}
-    error = f"Exited with code {code}." if code > 0 else f"Killed: {signal.strsignal(-code)}." if code else ""
+    error = describe_exit(code) if code else ""
     try:
         outputs = check_outputs(_take_outputs(output))
     except JobError as problem:

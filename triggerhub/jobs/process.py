@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from typing import IO
 
 from triggerhub.jobs.free_files import once_files_are_free
 from triggerhub.jobs.reaper import reaper
@@ -45,22 +46,29 @@ def run_process(
     command: list[str], cwd: str | None, environment: dict[str, str], context: Context, judge: Callable[[int], Outcome]
 ) -> Outcome:
     """`judge` makes the outcome from the exit code. Only a success may leave processes behind."""
-    with _start(command, cwd, environment) as process, ExitStack() as watched:
+    with start_process(command, cwd, environment) as process, ExitStack() as watched:
+        assert process.stdout
         try:
             watched.enter_context(reaper.watching(process.pid))
-            still_open = _follow(process, context)
+            still_open = _follow(process, process.stdout, context)
             outcome = judge(process.returncode)
         except BaseException:
-            _end_session(process, context)
+            end_session(process.pid, process.stdout, context)
             raise
         if outcome.status != Status.SUCCESS:
-            _end_session(process, context)
+            end_session(process.pid, process.stdout, context)
         elif still_open:
-            _discard_further_output(process)
+            discard_further_output(process.stdout)
         return outcome
 
 
-def _start(command: list[str], cwd: str | None, environment: dict[str, str]) -> subprocess.Popen[bytes]:
+def describe_exit(code: int) -> str:
+    return f"Exited with code {code}." if code >= 0 else f"Killed: {signal.strsignal(-code)}."
+
+
+def start_process(
+    command: list[str], cwd: str | None, environment: dict[str, str], stdin: int | None = None
+) -> subprocess.Popen[bytes]:
     def spawn() -> subprocess.Popen[bytes]:
         with _turn_to_start():
             return subprocess.Popen(
@@ -68,7 +76,7 @@ def _start(command: list[str], cwd: str | None, environment: dict[str, str]) -> 
                 cwd=cwd,
                 env=environment,
                 bufsize=0,
-                stdin=_nothing(),
+                stdin=_nothing() if stdin is None else stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
@@ -80,11 +88,11 @@ def _start(command: list[str], cwd: str | None, environment: dict[str, str]) -> 
         raise JobError(f"Cannot start '{command[0]}': {error.strerror}: '{error.filename}'.") from None
 
 
-def _follow(process: subprocess.Popen[bytes], context: Context) -> bool:
+def _follow(process: subprocess.Popen[bytes], output: IO[bytes], context: Context) -> bool:
     """Log its output until it exits. True if a background child still has the pipe open then."""
-    while _read(process, context, POLL_MS) is not False:
+    while read_output(output, context, POLL_MS) is not False:
         if process.poll() is not None:
-            return all(_read(process, context, 0) is not False for _ in range(2))  # What is left, then the end.
+            return read_the_rest(output, context)
         context.check()
     while True:
         with suppress(subprocess.TimeoutExpired):
@@ -93,39 +101,43 @@ def _follow(process: subprocess.Popen[bytes], context: Context) -> bool:
         context.check()
 
 
-def _read(process: subprocess.Popen[bytes], context: Context, milliseconds: int) -> bool | None:
+def read_the_rest(output: IO[bytes], context: Context) -> bool:
+    """Log what the pipe holds. True if some process still has it open."""
+    return all(read_output(output, context, 0) is not False for _ in range(2))  # What is left, then the end.
+
+
+def read_output(output: IO[bytes], context: Context, milliseconds: int) -> bool | None:
     """True if there was output, None if there is none yet, False at its end."""
-    assert process.stdout
     ready = select.poll()
-    ready.register(process.stdout, select.POLLIN)
+    ready.register(output, select.POLLIN)
     if not ready.poll(milliseconds):
         return None
-    data = process.stdout.read(PIPE_BYTES)
+    data = output.read(PIPE_BYTES)
     context.log.write(data)
     return bool(data)
 
 
-def _end_session(process: subprocess.Popen[bytes], context: Context) -> None:
-    if not signal_session(process.pid, signal.SIGTERM):
+def end_session(session: int, output: IO[bytes], context: Context) -> None:
+    if not signal_session(session, signal.SIGTERM):
         return
     deadline = time.monotonic() + GRACE_SECONDS
-    while live_groups(process.pid) and time.monotonic() < deadline:
+    while live_groups(session) and time.monotonic() < deadline:
         next_look = time.monotonic() + POLL_MS / 1000
         while time.monotonic() < next_look:
-            if _read(process, context, POLL_MS) is False:
+            if read_output(output, context, POLL_MS) is False:
                 time.sleep(POLL_MS / 1000)
-    kill_session(process.pid)
-    _read(process, context, 0)
+    kill_session(session)
+    read_output(output, context, 0)
 
 
-def _discard_further_output(process: subprocess.Popen[bytes]) -> None:
+def discard_further_output(output: IO[bytes]) -> None:
     """Writing to a pipe without a reader kills the writer. This reader outlives the hub, and ends with the writers."""
     with suppress(OSError):  # The job has succeeded, even if no further process can be started.
         subprocess.run(
             ["/bin/sh", "-c", "exec 3<&0; cat <&3 &"],  # A background command's own input would be /dev/null.
             cwd="/",
             env={"PATH": os.defpath},
-            stdin=process.stdout,
+            stdin=output,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
