@@ -53,6 +53,13 @@ def test_an_object_means_the_same_in_the_last_line_as_in_the_first(read, late):
     assert (last.row_count, last.columns, last.digest) == (MANY + 1, first.columns, first.digest)
 
 
+@pytest.mark.parametrize("width", [2, 6, 60])
+def test_many_columns_may_change_their_type_late(read, width):
+    lines = [[f"q{place}" for place in range(width)], *[["1"] * width] * MANY, ["1.5"] * (width - 1) + ["2"]]
+    found = read("".join(",".join(line) + "\n" for line in lines))
+    assert [column.max for column in found.columns] == [1.5] * (width - 1) + [2]
+
+
 def test_a_later_file_may_add_a_key_late(read, tmp_path):
     read(JSONL, "a.jsonl")
     read(JSONL + '{"y": 2}', "b.jsonl")
@@ -87,8 +94,9 @@ def test_duckdb_and_the_line_by_line_reader_agree(read, monkeypatch):
         ("a.csv", CSV + '"two\nlines",NA\n\n'),
         ("a.csv", "Orders\n\n" + CSV.replace("\n", "\r\n") + "Bo,2"),
         ("a[1].jsonl", JSONL + '{"name": "Bo", "x": null}'),
+        ("a.jsonl", '{"it\'s": "optional", "x": 2}\n' + JSONL),
     ],
-    ids=["csv", "title", "jsonl"],
+    ids=["csv", "title", "jsonl", "optional keys"],
 )
 def test_an_ordinary_file_is_left_to_duckdb(read, monkeypatch, name, content):
     monkeypatch.delattr(grids.Grids, "tidied")

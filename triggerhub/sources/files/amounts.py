@@ -28,12 +28,13 @@ def amounts(first: list[str], source: SourceSettings) -> Iterator[Spelling]:
             yield Spelling(kind, _pattern(number, unit), conversion, ("decimal", mark))
 
 
-def holds_amounts(first: list[str]) -> bool:
-    """Whether most of the values are numbers, and some have a unit or an accountant's brackets or final minus."""
+def first_amount(first: list[str]) -> str | None:
+    """If most of the values are numbers, the first with a unit, or with an accountant's brackets or final minus."""
     unit = _unit(first)
     pattern = _pattern(rf"[.,]?\d[\d.,{GAPS}]*", unit)
-    marked = unit or any(value.startswith("(") or value.endswith("-") for value in first)
-    return bool(marked) and sum(bool(re.fullmatch(pattern, value)) for value in first) * 2 > len(first)
+    numbers = [value for value in first if re.fullmatch(pattern, value)]
+    marked = (value for value in numbers if (unit and unit in value) or value.startswith("(") or value.endswith("-"))
+    return next(marked, None) if len(numbers) * 2 > len(first) else None
 
 
 def _unit(first: list[str]) -> str:

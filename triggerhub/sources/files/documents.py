@@ -31,10 +31,10 @@ def load_documents(workspace: Workspace, files: list[File], source: SourceSettin
     plain = {file.path: _as_utf8(workspace, file.path, source) for file in files}
     stage = Stage(workspace, source, partial(line_of, list(plain), source.encoding, deadline=workspace.deadline))
     if not source.records:
-        # DuckDB refuses a later row that has a new key or is no object. Then the keys of all rows are looked at.
+        # DuckDB refuses a later row that has a new key or is no object. Then all rows are loaded first.
         with suppress(duckdb.InvalidInputException):
-            if alike := _alike_rows(workspace, list(plain.values())):
-                stage.load(*alike)
+            if streamed := _streamed_rows(workspace, list(plain.values())):
+                stage.load(*streamed)
                 return
     workspace.rows("CREATE TABLE documents (item JSON)")
     for path, readable in plain.items():
@@ -51,17 +51,25 @@ def _as_utf8(workspace: Workspace, path: Path, source: SourceSettings) -> Path:
         return copy_rest(text, workspace.scratch_file(), workspace.deadline)
 
 
-def _alike_rows(workspace: Workspace, paths: list[Path]) -> tuple[str, list[Staged]] | None:
-    """The cells of files whose first rows all have the same keys, which DuckDB takes apart as it reads."""
-    keys = _head_keys(workspace, paths[0])
-    if not keys or keys != distinct_names(keys) or any(_head_keys(workspace, path) != keys for path in paths[1:]):
+def _streamed_rows(workspace: Workspace, paths: list[Path]) -> tuple[str, list[Staged]] | None:
+    """The cells of long files, which DuckDB takes apart as it reads."""
+    orders: set[tuple[str, ...]] = set()
+    for path in paths:
+        head = _head_keys(workspace, path)
+        if sum(head.values()) < HEAD_ROWS:
+            return None
+        orders.update(head)
+    # Each cell stays JSON. Given types, DuckDB would round 1.5 to an integer.
+    if len(orders) == 1:
+        keys = list(orders.pop())
+        reading = "maximum_depth = 1, sample_size = 1, map_inference_threshold = -1"  # This refuses a new key.
+    else:
+        keys = _all_keys(workspace, f"read_json_objects({file_list(paths)}, {AS_GIVEN})")
+        reading = f"""columns = {{{", ".join(f"{literal(key)}: 'JSON'" for key in keys)}}}"""
+    if not keys or keys != distinct_names(keys) or len(keys) > MOST_COLUMNS:
         return None
-    refuse_too_wide(paths[0], len(keys))
     cells = [f"c{place}" for place in range(len(keys))]
-    # At this depth each cell stays JSON. Given types, DuckDB would round 1.5 to an integer and pass over new keys.
-    items = f"""read_json(
-        {file_list(paths)}, records = true, maximum_depth = 1, sample_size = 1, map_inference_threshold = -1,
-        {AS_GIVEN}) AS items({", ".join(cells)})"""
+    items = f"read_json({file_list(paths)}, records = true, {reading}, {AS_GIVEN}) AS items({', '.join(cells)})"
     strings = ", ".join(f"""bool_and(starts_with({cell}, '"')) IS NOT false""" for cell in cells)
     (quoted,) = workspace.rows(f"SELECT {strings} FROM (FROM {items} LIMIT {HEAD_ROWS})")
     columns = [Staged(key, cell, flag, not flag) for key, cell, flag in zip(keys, cells, quoted, strict=True)]
@@ -71,21 +79,25 @@ def _alike_rows(workspace: Workspace, paths: list[Path]) -> tuple[str, list[Stag
     return f"(SELECT {selected} FROM {items} WHERE {is_object})", columns
 
 
-def _head_keys(workspace: Workspace, path: Path) -> list[str] | None:
+def _head_keys(workspace: Workspace, path: Path) -> dict[tuple[str, ...], int]:
+    """How many of the first rows have each list of keys."""
     head = f"FROM read_json_objects({file_list([path])}, {AS_GIVEN}) LIMIT {HEAD_ROWS}"
-    keys, rows = next(iter(workspace.rows(f"SELECT json_keys(json), count(*) FROM ({head}) GROUP BY 1")), (None, 0))
-    return keys if rows == HEAD_ROWS else None
+    counts = workspace.rows(f"SELECT json_keys(json), count(*) FROM ({head}) GROUP BY 1")
+    return {tuple(keys or ()): rows for keys, rows in counts}
+
+
+def _all_keys(workspace: Workspace, objects: str) -> list[str]:
+    """In an order that does not depend on that of the rows."""
+    keys = workspace.rows(f"""
+        SELECT name FROM (
+            SELECT unnest(names) AS name, generate_subscripts(names, 1) AS place
+            FROM (SELECT DISTINCT json_keys(item) AS names FROM {objects} AS objects(item))
+        ) GROUP BY name ORDER BY max(place), name LIMIT {MOST_COLUMNS + 1}""")
+    return [key for (key,) in keys]
 
 
 def _any_rows(workspace: Workspace, source: SourceSettings) -> tuple[str, list[Staged]]:
-    keys = [
-        key
-        for (key,) in workspace.rows(f"""
-            SELECT name FROM (
-                SELECT unnest(names) AS name, generate_subscripts(names, 1) AS place
-                FROM (SELECT DISTINCT json_keys(item) AS names FROM documents)
-            ) GROUP BY name ORDER BY max(place), name LIMIT {MOST_COLUMNS + 1}""")
-    ]
+    keys = _all_keys(workspace, "documents")
     refuse_too_wide(source.path, len(keys))
     if not keys:
         return "", []

@@ -19,6 +19,7 @@ from triggerhub.sources.settings import SourceSettings
 
 BATCH_ROWS = 500
 MOST_NOTES = 20
+MOST_SHAPES = 10  # Each takes a scan with buffers of its own.
 
 
 def load_grids(workspace: Workspace, files: list[File], source: SourceSettings) -> None:
@@ -28,6 +29,7 @@ def load_grids(workspace: Workspace, files: list[File], source: SourceSettings) 
     except IrregularError, duckdb.InvalidInputException, duckdb.NotImplementedException:
         # Reading line by line leaves out what is no data, or names the line that is at fault.
         workspace.notes.clear()
+        grids.columns.clear()
         grids.load(grids.tidied())
 
 
@@ -39,8 +41,8 @@ class Grids:
         self.delimiters = {path: delimiter_of(path, source) for path in paths if source.format != "xlsx"}
         self.columns: dict[str, Staged] = {}
 
-    def as_they_are(self) -> list[str]:
-        """A SELECT for each shape of file."""
+    def as_they_are(self) -> str:
+        """A SELECT from the files themselves."""
         groups: dict[tuple[Shape, tuple[str, ...]], list[Path]] = defaultdict(list)
         for path in self.paths:
             if path not in self.delimiters or is_spaced(path, self.source, self.delimiters[path]):
@@ -52,33 +54,37 @@ class Grids:
             shape, rows = regular_rows(self.workspace, layout, self.delimiters[path])
             groups[shape, self._cells(layout)].append(rows)
             self.workspace.notes += layout.notes
-        return [shape.select(paths, list(cells), self.source) for (shape, cells), paths in groups.items()]
+        if len(groups) > MOST_SHAPES:
+            raise IrregularError
+        selects = [shape.select(paths, list(cells), self.source) for (shape, cells), paths in groups.items()]
+        return " UNION ALL BY NAME ".join(selects)
 
-    def tidied(self) -> list[str]:
-        """A SELECT for each set of columns, from a copy that holds only rows of data."""
-        copies: dict[tuple[str, ...], Path] = defaultdict(self.workspace.scratch_file)
-        for path in self.paths:
-            layout = Layout(path, self._lines(path, self.workspace.notes), self.source)
-            if layout.names:
-                with copies[self._cells(layout)].open("a", encoding="utf-8", newline="") as copy:
-                    writer = csv.writer(copy, lineterminator="\n")
-                    for batch in batched(layout.rows(), BATCH_ROWS, strict=False):
-                        self.workspace.deadline.check()
-                        writer.writerows(cells for _, cells in batch)
-            self.workspace.notes += layout.notes
-        return [
-            f"""SELECT * FROM read_csv(
-                {file_list([copy])}, columns = {dict.fromkeys(cells, "VARCHAR")}, auto_detect = false, header = false,
-                delim = ',', quote = '"', escape = '"', new_line = '\\n', hive_partitioning = false, parallel = false,
-                max_line_size = {4 * LONGEST_CELL}, buffer_size = {8 * LONGEST_CELL})"""
-            for cells, copy in copies.items()
-        ]
+    def tidied(self) -> str:
+        """A SELECT from one copy that holds only the rows of data."""
+        with (copy := self.workspace.scratch_file()).open("w", encoding="utf-8", newline="") as text:
+            writer = csv.writer(text, lineterminator="\n")
+            for path in self.paths:
+                layout = Layout(path, self._lines(path, self.workspace.notes), self.source)
+                places = {cell: place for place, cell in enumerate(self._cells(layout))}
+                order = [places.get(column.cell) for column in self.columns.values()]
+                rows = (cells for _, cells in layout.rows())
+                if order != list(range(len(order))):
+                    rows = (["" if place is None else row[place] for place in order] for row in rows)
+                for batch in batched(rows, BATCH_ROWS, strict=False):
+                    self.workspace.deadline.check()
+                    writer.writerows(batch)
+                self.workspace.notes += layout.notes
+        declared = ", ".join(f"{column.cell}: 'VARCHAR'" for column in self.columns.values())
+        return f"""SELECT * FROM read_csv(
+            {file_list([copy])}, columns = {{{declared}}}, auto_detect = false, header = false, delim = ',',
+            quote = '"', escape = '"', new_line = '\\n', hive_partitioning = false, parallel = false,
+            null_padding = true, max_line_size = {4 * LONGEST_CELL}, buffer_size = {8 * LONGEST_CELL})"""
 
-    def load(self, selects: list[str]) -> None:
+    def load(self, select: str) -> None:
         if hidden := self.workspace.notes[MOST_NOTES:]:
             self.workspace.notes[MOST_NOTES:] = [f"There are {len(hidden):,} more such notes."]
         stage = Stage(self.workspace, self.source, self._locate, ";" not in self.delimiters.values())
-        stage.load(f"({' UNION ALL BY NAME '.join(selects)})", list(self.columns.values()))
+        stage.load(f"({select})", list(self.columns.values()))
 
     def _lines(self, path: Path, notes: list[str]) -> Generator[Line]:
         if path in self.delimiters:

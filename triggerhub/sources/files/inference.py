@@ -2,7 +2,7 @@
 
 import re
 
-from triggerhub.sources.files.amounts import amounts, holds_amounts
+from triggerhub.sources.files.amounts import amounts, first_amount
 from triggerhub.sources.files.spellings import Spelling, is_value, latest_year, spellings
 from triggerhub.sources.files.survey import Questions
 from triggerhub.sources.profiles import NUMERIC, TEMPORAL, UNKNOWN
@@ -10,7 +10,6 @@ from triggerhub.sources.settings import SourceSettings
 from triggerhub.sources.tables import plain
 
 FIRST_VALUES = 20
-MISFIT = "a later value does not fit"
 PHONE = re.compile(r"\+\d[\d ]{8,}")
 SHORT_YEAR = re.compile(r"\d\d?[ ./-]\w+[ ./-]\d\d\b")
 CHOICES = {"decimal": "decimal to '.' or ','", "date_order": "date_order to dmy or mdy"}
@@ -78,9 +77,9 @@ class Guess:
             return self._unless_missing(text, text)
         return self._unless_missing(text, f"coalesce({', '.join(each.read(text, text) for each in self.chosen)})")
 
-    def checked(self, text: str, raw: str) -> str:
-        """SQL for the values in the one spelling that fits so far. It raises at a value that does not."""
-        refusal = f"CASE WHEN {is_value(f'trim({text})', self.source)} THEN error('{MISFIT}') END"
+    def checked(self, text: str, raw: str, otherwise: str) -> str:
+        """SQL for the values in the one spelling that fits so far, with `otherwise` for a value that does not."""
+        refusal = f"CASE WHEN {is_value(f'trim({text})', self.source)} THEN {otherwise} END"
         return self._unless_missing(text, f"coalesce({self.fitting[0].read(text, raw)}, {refusal})")
 
     def _unless_missing(self, text: str, value: str) -> str:
@@ -93,9 +92,9 @@ class Guess:
         return [each for each in self.candidates if sum(map(each.matches, self.first)) * 2 > len(self.first)]
 
     def _explain(self) -> Questions:
-        if holds_amounts(self.first):
+        if amount := first_amount(self.first):
             self.note = (
-                f"Column {self.name} is text because it holds amounts like '{plain(self.first[0])}'. "
+                f"Column {self.name} is text because it holds amounts like '{plain(amount)}'. "
                 "Range checks read them as numbers, and so does all else if types says number."
             )
         elif (likely := self._likely()) and likely[0].pattern != ".+":
@@ -110,7 +109,7 @@ class Guess:
         usual = max(likely, key=lambda each: sum(map(each.matches, self.first)))
         native = {"integer": "BIGINT", "number": "DOUBLE"}.get(kind, kind)
         patterns = {"integer": r"[+-]?\d+(\.0*)?", "number": r"[+-]?[\d.]+", "boolean": ".+"}
-        pattern = "" if holds_amounts(self.first) else patterns.get(kind, "")
+        pattern = "" if first_amount(self.first) else patterns.get(kind, "")
         lenient = Spelling(kind, pattern, f"TRY_CAST(@ AS {native})")
         if value := (yield f"NOT {usual.fits('v')} AND NOT {lenient.fits('v')}"):
             raise UnreadableError(self.name, value, f"is not of type {kind}; correct it, or add it to null_values")

@@ -30,7 +30,7 @@ def load_parquet(workspace: Workspace, files: list[File], source: SourceSettings
         _refuse_unfinished(file)
     origin = f"read_parquet({file_list(file.path for file in files)}, union_by_name = true)"
     description, _ = workspace.query(f"SELECT * FROM {origin} LIMIT 0")
-    workspace.fit_width(len(description))
+    workspace.make_room(len(description))
     stage, columns = Stage(workspace, source), {}
     for name, native, *_ in description:
         value, kind = workspace.dialect.quote(name), BY_ID.get(native.id, "other")

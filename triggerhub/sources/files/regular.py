@@ -36,7 +36,7 @@ class Shape(NamedTuple):
             SELECT * FROM read_csv(
                 {file_list(paths)}, columns = {{{declared}}}, header = {self.skips_header}, auto_detect = false,
                 delim = {literal(self.delimiter)}, quote = '"', escape = '"', strict_mode = true,
-                compression = 'none', hive_partitioning = false, buffer_size = {4 * BLOCK})
+                compression = 'none', hive_partitioning = false, buffer_size = {16 * BLOCK})
             WHERE CASE WHEN {self._may_be_no_data(cells, source)} THEN error('irregular') ELSE true END"""
 
     def _may_be_no_data(self, cells: list[str], source: SourceSettings) -> str:

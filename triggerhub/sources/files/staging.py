@@ -1,5 +1,6 @@
 """Loads cells of text into a table of typed columns, as a rule in one scan."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -7,8 +8,8 @@ from dataclasses import dataclass
 import duckdb
 
 from triggerhub.sources.errors import SourceError
-from triggerhub.sources.files.amounts import holds_amounts
-from triggerhub.sources.files.inference import FIRST_VALUES, MISFIT, Guess, UnreadableError
+from triggerhub.sources.files.amounts import first_amount
+from triggerhub.sources.files.inference import FIRST_VALUES, Guess, UnreadableError
 from triggerhub.sources.files.spellings import spellings
 from triggerhub.sources.files.survey import Survey
 from triggerhub.sources.files.workspace import NARROW, Workspace
@@ -20,6 +21,9 @@ type Conversion = Callable[[str], str]
 """From SQL for a cell to SQL for its value."""
 
 HEAD_ROWS = 500
+MOST_SCANS = 4
+MOST_THREADS = 4  # Each reads the file into buffers of its own.
+MISFIT = re.compile(r"^Invalid Input Error: misfit in (\w+)")
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Staged:
         return f"({cell} ->> '$')" if self.is_json else cell
 
     def checked(self, guess: Guess) -> Conversion:
-        return lambda cell: guess.checked(self.text(cell), cell)
+        return lambda cell: guess.checked(self.text(cell), cell, f"error('misfit in {cell}')")
 
 
 class Stage:
@@ -63,7 +67,7 @@ class Stage:
         names = [column.name for column in columns]
         for name in self.source.types.keys() - set(names):
             raise SourceError(f"types names the column '{name}', which the source lacks{suggest(name, names)}")
-        self.workspace.fit_width(len(columns))
+        self.workspace.make_room(len(columns), MOST_THREADS)
         texts: dict[str, Conversion] = {column.cell: column.text for column in columns}
         self._create("cells", texts, f"(FROM {origin} LIMIT {HEAD_ROWS})")
         guesses = self._guess("cells", columns)
@@ -86,23 +90,27 @@ class Stage:
         return self._converted(self._guess_one(name, origin, kind))
 
     def _load_checked(self, origin: str, columns: list[Staged], guesses: dict[str, Guess]) -> Collection[str]:
-        """Load every row, and give the columns that have their type now. If a value does not fit, all stay text."""
+        """Load every row, and give the columns that have their type now. One with a value that misfits stays text."""
         texts: dict[str, Conversion] = {column.cell: column.text for column in columns}
         sure = {cell: guess for cell, guess in guesses.items() if len(guess.fitting) == 1}
         checked = {column.cell: column.checked(sure[column.cell]) for column in columns if column.cell in sure}
-        try:
-            self._create("cells", texts | checked, origin)
-        except duckdb.InvalidInputException as error:
-            if MISFIT not in str(error):
-                raise
-            self._create("cells", texts, origin)
-            return ()
-        return checked.keys()
+        for _ in range(MOST_SCANS - 1):
+            try:
+                self._create("cells", texts | checked, origin)
+            except duckdb.InvalidInputException as error:
+                if not (found := MISFIT.search(str(error))):
+                    raise
+                if not checked.pop(found[1], None):  # Columns of a wide file share their SQL, so none is named.
+                    break
+            else:
+                return checked.keys()
+        self._create("cells", texts, origin)
+        return ()
 
     def _as_number(self, name: str) -> str | None:
         guess = self._guess_one(name, self.workspace.all_rows, "number")
         fits_amounts = guess.fitting and guess.fitting[0] not in spellings(self.source)
-        return self._converted(guess) if fits_amounts or holds_amounts(guess.first) else None
+        return self._converted(guess) if fits_amounts or first_amount(guess.first) else None
 
     def _converted(self, guess: Guess) -> str:
         self._decide("one_column", {"cell": guess})

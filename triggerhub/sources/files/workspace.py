@@ -13,10 +13,11 @@ from triggerhub.sources.dialects import DUCKDB
 from triggerhub.sources.errors import SourceError
 from triggerhub.sources.tables import Row, Table
 
-MEMORY_LIMIT = "640MB"
+MEMORY_MB = 640
+COLUMN_MB = 0.6  # A block of each column stays in memory while a table is read, and another while one is written.
 MOST_COLUMNS = 5000
 NARROW = 50
-COLUMNS_IN_MEMORY = 1000  # Each thread holds a few thousand values of every column.
+COLUMNS_IN_MEMORY = 1000  # Over all threads, each of which holds a few thousand values of every column.
 
 
 class Workspace(Table):
@@ -32,7 +33,7 @@ class Workspace(Table):
                 # It computes branches of CASE that no row takes, and its planning is slow on wide files.
                 "disabled_optimizers": "common_subexpressions",
                 "enable_external_file_cache": False,
-                "memory_limit": MEMORY_LIMIT,
+                "memory_limit": f"{MEMORY_MB}MB",
                 "temp_directory": str(folder / "spill"),
             }
         )
@@ -42,9 +43,11 @@ class Workspace(Table):
         result = self.connection.execute(sql, parameters)
         return result.description, result.fetchall()
 
-    def fit_width(self, columns: int) -> None:
-        ((threads,),) = self.rows("SELECT current_setting('threads')")
-        self.rows(f"SET threads = {max(1, min(threads, COLUMNS_IN_MEMORY // columns))}")
+    def make_room(self, columns: int, most_threads: int = COLUMNS_IN_MEMORY) -> None:
+        """A wide file gets more memory, and not all the cores of a large machine."""
+        ((cores,),) = self.rows("SELECT current_setting('threads')")
+        threads = max(1, min(cores, most_threads, COLUMNS_IN_MEMORY // columns))
+        self.rows(f"SET threads = {threads}; SET memory_limit = '{MEMORY_MB + COLUMN_MB * columns * threads:.0f}MB'")
 
     def scratch_file(self) -> Path:
         return self.folder / f"copy-{next(self.file_numbers)}"
