@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 
+from monitoring.conditions import ending
 from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
 from monitoring.templatetags.dashboard import milliseconds
 from triggerhub.models import Decision, Execution
@@ -37,7 +38,11 @@ def chain_of(access: Access, execution: Execution) -> Graph | None:
             nodes[entrance] = Node("trigger", run.trigger_name, f"{run.trigger_type} · fired", "total", url)
             edges.append((entrance, run.id))
         edges += [(cause, entrance) for cause in _causes(run)]
-    return lay_out(nodes, edges) if len(runs) > 1 else None
+    endings: dict[Hashable, str] = {run.id: ending([run.status]) for run in runs if run.status in ("failed", "stopped")}
+    labels: dict[Edge, str] = {
+        (start, end): endings[start] for start, end in edges if start in endings and isinstance(end, tuple)
+    }
+    return lay_out(nodes, edges, labels) if len(runs) > 1 else None
 
 
 def decisions_after(access: Access, executions: list[Execution]) -> list[Decision]:

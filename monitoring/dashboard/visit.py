@@ -60,7 +60,13 @@ class Visit:
         return list(rows.values_list("namespace", flat=True).distinct())
 
     def filtered(self, filters: type[Any], rows: QuerySet[Any], **overrides: Any) -> Any:
-        return filtered(filters, rows, self.request.GET.dict() | overrides)
+        asked = self.request.GET.dict()
+        for key, model in (("job", Job), ("trigger", Trigger)):
+            if (name := str(asked.get(key, "")).strip()) and name.isprintable() and not asked.get("namespace"):
+                # History shows some names without their namespace, so one that is unique needs none.
+                found = model.objects.visible_to(self.access).filter(name=name)[:2]
+                asked[key] = str(found[0]) if len(found) == 1 else name
+        return filtered(filters, rows, asked | overrides)
 
     def render(self, template: str, **context: Any) -> HttpResponse:
         dead_letters = len(self.executions.filter(dead_letter=True).order_by("-id").values("id")[: MOST_COUNTED + 1])

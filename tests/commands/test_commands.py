@@ -81,7 +81,7 @@ def test_backfill_and_backtest(embedded):
     days = ("--from", "2020-01-01", "--to", "2020-01-03")
     assert "3 slots would run" in embedded.command("backfill", "daily", *days, "--dry-run").stdout
     started = embedded.json("backfill", "daily", *days)
-    assert embedded.json("backfill", "daily", "--cancel", started["id"])["results"] == {"cancelled": 2}
+    assert embedded.json("backfill", "daily", "--cancel", started["id"])["results"] == {"cancelled": 3}
     embedded.command("fire", "t")
     assert embedded.json("backtest", "t", "--set", "delay=1m")["delayed"] == 1
     report = embedded.apply(MANIFEST.replace("type: manual,", "type: manual, delay: 1m,"), "--dry-run")

@@ -106,6 +106,9 @@ def test_a_link_says_its_mode_and_its_statuses(hub, admin):
               approval: {type: manual}
     """)
     assert "After ( extract or break (on failure or stop)) and approval" in admin.read("/jobs/greet/")
+    hub.fire("rescue.approval")
+    chain = admin.get(f"/executions/{hub.perform('break').id}/").context["graph"]
+    assert sorted(path.label for path in chain.paths) == ["", "on failure"]
     paths = admin.get("/pipeline/").context["graph"].paths
     assert [path.label for path in paths if path.label] == ["on failure or stop"]
 
@@ -119,7 +122,10 @@ def test_a_name_is_found_as_it_is_shown(hub, admin):
     """)
     assert admin.names(q="team:release") == admin.names(q="TEAM:pub") == admin.names(q="team:") == ["team:release"]
     assert admin.names(q="default:release") == []
-    assert "team:publish command" in admin.read("/jobs/", q="team:publish")
+    hub.fire("team:release")
+    for name in ("release", "team:release"):
+        assert "team:publish manual release" in admin.read("/executions/", trigger=name)
+    assert "team:publish 1 in progress command" in admin.read("/jobs/", q="team:publish")
     assert "orders.csv" in admin.read("/sources/", q="team:feed")
     assert admin.post("/jobs/greet/add-trigger/", {"q": "team:pub"}).context["offered"] == [hub.job("team:publish")]
 

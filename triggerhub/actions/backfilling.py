@@ -98,12 +98,18 @@ def preview(trigger: Trigger, slots: list[datetime]) -> list[dict[str, Any]]:
         runs = answer["status"] in RUN
         found.append(
             {
-                "slot": slot.astimezone(ZoneInfo(schedule.timezone)).isoformat(),
+                "slot": on_its_clock(trigger, slot),
                 "arguments": trigger.job.settings.complete_arguments(answer["arguments"]) if runs else {},
                 "objection": None if runs else answer["message"],
             }
         )
     return found
+
+
+def on_its_clock(trigger: Trigger, slot: datetime) -> str:
+    """In the schedule's zone, since in UTC a slot may fall on another day than it is for."""
+    assert isinstance(trigger.settings, Schedule)
+    return slot.astimezone(ZoneInfo(trigger.settings.timezone)).isoformat().replace("+00:00", "Z")
 
 
 def _event(trigger: Trigger, schedule: Schedule, slot: datetime, concurrency: int) -> Event:

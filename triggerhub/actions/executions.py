@@ -127,7 +127,7 @@ def _check_wanted(execution: Execution, request: Redrive, seen: datetime | None)
             "The execution has been redriven already. To run it once more, "
             "choose Redrive again on its page, or send again: true."
         )
-    if seen and Decision.objects.filter(pk=execution.redrive_id, created_at__gt=seen).exists():
+    if seen and execution.redrive_id and Decision.objects.filter(pk=execution.redrive_id, created_at__gt=seen).exists():
         raise Conflict("The execution has just been redriven again.")
     if request.dead_letter and not execution.dead_letter:
         raise Conflict("The execution is no longer a dead letter, so it was not redriven.")

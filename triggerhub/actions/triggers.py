@@ -95,7 +95,8 @@ def discard_join(access: Access, trigger: Trigger, key: str | None = None, seen:
     """One open join by its id, or all of this trigger's. Gives the number of events dropped."""
     with operating(access, "discard join", trigger, join=key) as (unit, trigger):
         at: dict[str, Any] = {"join": trigger} if key or trigger.parent_id else {"trigger": trigger}
-        waiting = joins.waiting(unit, **at, **({"join_key": key} if key else {}), **_arrived_by(seen))
+        at |= _arrived_by(seen) | ({"join_key": key} if key else {})
+        waiting = joins.waiting(unit, **at)
         if key and not waiting:
             raise NotFound(f"Trigger '{trigger}' has no such open join.")
         for decision in waiting:

@@ -68,7 +68,8 @@ def lay_out(nodes: dict[Hashable, Node], edges: Iterable[Edge], labels: Mapping[
     gaps: dict[Hashable, int] = {}
     for (start, _), label in labels.items():
         gaps[start] = max(gaps.get(start, GAP), _text_width(label) + GAP // 2)
-    places, top = {}, 0.0
+    places: dict[Hashable, Place] = {}
+    top = 0.0
     for part in _parts(nodes, before, after):
         layers = [list(layer) for _, layer in groupby(sorted(part, key=columns.__getitem__), columns.__getitem__)]
         rows, x = _rows(layers, before, after), MARGIN

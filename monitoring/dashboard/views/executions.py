@@ -49,7 +49,8 @@ def ledger(visit: Visit) -> HttpResponse:
 @page
 def execution(visit: Visit, id: str) -> HttpResponse:
     execution = visit.executions.find(id)
-    log, redrive = execution.log(), Decision.objects.visible_to(visit.access).filter(pk=execution.redrive_id).first()
+    log, decisions = execution.log(), Decision.objects.visible_to(visit.access)
+    redrive = decisions.filter(pk=execution.redrive_id).first() if execution.redrive_id else None
     return visit.render(
         "execution",
         execution=execution,

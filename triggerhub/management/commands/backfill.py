@@ -37,9 +37,11 @@ class Command(HubCommand):
             {key: options[key] for key in backfilling.BackfillRequest.known_keys()}
         )
         if request.dry_run:
-            plan = backfilling.plan(COMMAND_LINE, trigger, request).dump()
+            plan = backfilling.plan(COMMAND_LINE, trigger, request)
             return self.show(
-                plan, *plan["slots"], f"{plan['total']} slots would run; {len(plan['already_run'])} have run before."
+                plan.dump() | {"preview": backfilling.preview(trigger, plan.slots)},
+                *(backfilling.on_its_clock(trigger, slot) for slot in plan.slots),
+                f"{len(plan.slots)} slots would run; {len(plan.already_run)} have run before.",
             )
         backfill = backfilling.start(COMMAND_LINE, trigger, request)
         if not hub_is_running():
