@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triggerhub.values.cron import check_cron, clock_change_effects, describe, slot_after, slot_before
+from triggerhub.values.cron import check_cron, clock_change_effects, describe, slot_after, slot_before, uneven_steps
 
 # Computed from a model of Debian's documented rules, not taken from a running cron.
 CASES = [json.loads(line) for line in Path(__file__).with_name("cron_cases.jsonl").read_text().splitlines()]
@@ -75,3 +75,23 @@ def test_clock_changes_that_touch_a_schedule_are_named():
     )
     assert not clock_change_effects("30 2 * * mon", "Europe/Berlin", date(2027, 1, 1))
     assert not clock_change_effects("30 2 * * *", "UTC", date(2027, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("expression", "words", "warns"),
+    [
+        ("*/90 * * * *", "Every hour", True),
+        ("*/45 * * * *", "At 0 and 45 minutes past the hour", True),
+        ("10/25 * * * *", "At 10 and 35 minutes past the hour", True),
+        ("0 */5 * * *", "At 00:00, 05:00, 10:00, 15:00 and 20:00", True),
+        ("0 */36 * * *", "At 00:00", True),
+        ("0 0 */10 * *", "At 00:00, on day 1, 11, 21, and 31 of the month", True),
+        ("0 0 1 */5 *", "At 00:00, on day 1 of the month, only in January, June, and November", True),
+        ("0 0 * * */3", "At 00:00, only on Sunday, Wednesday, and Saturday", False),
+        ("*/15 * * * *", "Every 15 minutes", False),
+        ("0 */6 * * *", "Every 6 hours", False),
+        ("0-30/5 * * * *", "Every 5 minutes, minutes 0 through 30 past the hour", False),
+    ],
+)
+def test_a_step_is_called_an_interval_only_if_it_is_one(expression, words, warns):
+    assert (describe(expression), bool(uneven_steps(expression))) == (words, warns)

@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Literal
 
 from triggerhub.triggers.schedule import Schedule
-from triggerhub.values.cron import Cron, clock_change_effects, describe, slot_after, slot_before
+from triggerhub.values.cron import Cron, clock_change_effects, describe, slot_after, slot_before, uneven_steps
 
 
 class CronTrigger(Schedule):
@@ -23,7 +23,7 @@ class CronTrigger(Schedule):
         return slot_before(self.cron, self.timezone, instant)
 
     def warnings(self, now: datetime) -> list[str]:
-        return list(clock_change_effects(self.cron, self.timezone, now.date()))
+        return [*uneven_steps(self.cron), *clock_change_effects(self.cron, self.timezone, now.date())]
 
     def summary(self) -> str:
         return f"{describe(self.cron)} ({self.timezone})"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from itertools import pairwise
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -25,6 +26,11 @@ MACROS = {
 }
 FIELDS = ("second", "minute", "hour", "day of month", "month", "day of week")
 SECOND = timedelta(seconds=1)
+# For each field but the last: its unit, the period in which it starts again, and the lengths of that period.
+CYCLES = (
+    *(("second", "minute", (60,)), ("minute", "hour", (60,)), ("hour", "day", (24,))),
+    *(("day", "month", (30, 31)), ("month", "year", (12,))),
+)
 
 
 @lru_cache(maxsize=4096)
@@ -130,8 +136,45 @@ def clock_change_effects(expression: str, timezone: str, today: date) -> tuple[s
     return tuple(effects)
 
 
+def _values_of(field: str, index: int) -> list[int]:
+    alone = " ".join(field if other == index else "*" for other in range(6))
+    expanded = croniter.expand(alone, second_at_beginning=True)[0][index - 1]  # It puts the seconds last.
+    return [value for value in expanded if isinstance(value, int)]
+
+
+@lru_cache(maxsize=4096)
+def _misleading_step(field: str, index: int) -> list[int]:
+    """The values of a field such as */45, if they do not lie that far apart all the way round."""
+    found = re.fullmatch(r"(\*|\w+)(-\w+)?/(\d+)", field)
+    if not found or (step := int(found[3])) == 1:
+        return []
+    values = _values_of(field, index)
+    if index == 5 or (len(values) < 2 and found[2]):
+        return values
+    if not values or (found[2] and values[-1] + step < CYCLES[index][2][0]):  # A range says where the steps stop.
+        return []
+    gaps = {b - a for length in CYCLES[index][2] for a, b in pairwise([*values, values[0] + length])}
+    return [] if gaps == {step} else values
+
+
+def uneven_steps(expression: str) -> list[str]:
+    """A warning for each step that reads like an interval and is none."""
+    warnings = []
+    for index, (field, (unit, period, _)) in enumerate(zip(fields_of(expression), CYCLES, strict=False)):
+        if "-" not in field and (values := _misleading_step(field, index)):
+            warnings.append(
+                f"'{field}' does not fire every {field.partition('/')[2]} {unit}s: it starts again each {period}, "
+                f"so it means {unit} {', '.join(map(str, values))}. For even gaps use an interval trigger."
+            )
+    return warnings
+
+
 def describe(expression: str) -> str:
-    second, *fields = fields_of(expression)
+    given = fields_of(expression)
+    second, *fields = (
+        ",".join(",".join(map(str, _misleading_step(part, index))) or part for part in field.split(","))
+        for index, field in enumerate(given)
+    )
     fields[-1] = re.sub(r"l(\d)", r"\1l", fields[-1])
     options = Options()
     options.use_24hour_time_format, options.locale_code = True, "en_US"
@@ -140,6 +183,6 @@ def describe(expression: str) -> str:
         words: str = ExpressionDescriptor(text, options).get_description()
     except Exception:  # The library knows fewer spellings than croniter, and has no common base for its errors.
         return expression
-    if not any(day.startswith(("*", "?")) for day in (fields[2], fields[4])):
+    if not any(day.startswith(("*", "?")) for day in (given[3], given[5])):
         words = words.replace(", only on ", ", and on ")  # Cron fires on either day field.
     return words
