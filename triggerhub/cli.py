@@ -35,6 +35,7 @@ Operate
   fire       fire a trigger by hand
   run        run one schedule in the foreground
   backfill   run a schedule's slots over a past range
+  approvals  list what waits for a decision; approve or reject it
   backtest   replay a trigger's history through edited settings
 
 Keep

@@ -43,6 +43,7 @@ SECTIONS = (
         (
             Link("Executions", ("executions", "execution", "resolve", "failed_rows")),
             Link("Ledger", ("ledger",)),
+            Link("Approvals", ("approvals",)),
             Link("Dead letters", ("dead_letters",)),
         ),
     ),

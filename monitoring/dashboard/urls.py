@@ -1,6 +1,7 @@
 from django.urls import path
 
 from monitoring.dashboard.views import (
+    approvals,
     backfill,
     calendar,
     chaining,
@@ -36,6 +37,8 @@ urlpatterns = [
     path("executions/<str:id>/resolve/", executions.resolve, name="resolve"),
     path("executions/<str:id>/checks/<int:number>/", failed_rows.failed_rows, name="failed_rows"),
     path("executions/<str:id>/checks/<int:number>.csv", failed_rows.download, name="failed_rows_csv"),
+    path("executions/<str:id>/decide/", approvals.decide, name="decide"),
+    path("approvals/", approvals.approvals, name="approvals"),
     path("dead-letters/", executions.dead_letters, name="dead_letters"),
     path("ledger/", executions.ledger, name="ledger"),
     path("sources/", sources.sources, name="sources"),

@@ -19,6 +19,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from monitoring.dashboard.navigation import SECTIONS
 from monitoring.health import health
 from monitoring.state import monitored
+from triggerhub.actions import approvals
 from triggerhub.api.errors import STATUSES
 from triggerhub.ledger.filters import filtered
 from triggerhub.models import Execution, Job, Source, Trigger, access_of, clock
@@ -69,13 +70,13 @@ class Visit:
         return filtered(filters, rows, asked | overrides)
 
     def render(self, template: str, **context: Any) -> HttpResponse:
-        dead_letters = len(self.executions.filter(dead_letter=True).order_by("-id").values("id")[: MOST_COUNTED + 1])
         frame = {
             "access": self.access,
             "now": self.now,
             "sections": SECTIONS,
             "health": health(self.now),
-            "dead_letters": f"{MOST_COUNTED}+" if dead_letters > MOST_COUNTED else dead_letters,
+            "dead_letters": _counted(self.executions.filter(dead_letter=True).order_by("-id")),
+            "open_approvals": _counted(approvals.pending(self.access)),
             "operates_any": bool(self.access.namespaces(OPERATOR)),
             "configures_any": bool(self.access.namespaces(ADMIN)),
             "partial": is_partial(self.request),
@@ -86,6 +87,11 @@ class Visit:
         """To the page that a control was pressed on, with its filters."""
         origin = self.request.headers.get("Referer", "")
         return HttpResponseRedirect(origin if url_has_allowed_host_and_scheme(origin, self.request.get_host()) else "/")
+
+
+def _counted(rows: Executions) -> int | str:
+    count = len(rows.values("id")[: MOST_COUNTED + 1])
+    return f"{MOST_COUNTED}+" if count > MOST_COUNTED else count
 
 
 def is_partial(request: HttpRequest) -> bool:

@@ -2,7 +2,7 @@ from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from triggerhub.accounts.documentation import browsable
-from triggerhub.api import backfills, definitions, events, executions, jobs, schedules, sources, triggers
+from triggerhub.api import approvals, backfills, definitions, events, executions, jobs, schedules, sources, triggers
 
 urlpatterns = [
     path("triggers/<str:id>/fire", triggers.Fire.as_view()),
@@ -34,6 +34,9 @@ urlpatterns = [
     path("executions/<str:id>/resolve", executions.Resolve.as_view()),
     path("executions/<str:id>/dismiss", executions.Dismiss.as_view()),
     path("executions/<str:id>/complete", executions.Complete.as_view()),
+    path("executions/<str:id>/approve", approvals.Approve.as_view()),
+    path("executions/<str:id>/reject", approvals.Reject.as_view()),
+    path("approvals", approvals.Pending.as_view()),
     path("ledger", executions.Ledger.as_view()),
     path("schedules/preview", schedules.PreviewSchedule.as_view()),
     *definitions.urlpatterns,

@@ -1,5 +1,6 @@
 """The kinds of job: their settings, and how they run and stop. None of them calls the engine."""
 
+from triggerhub.jobs.approval import ApprovalJob
 from triggerhub.jobs.base import JobSettings
 from triggerhub.jobs.celery import CeleryJob
 from triggerhub.jobs.command import CommandJob
@@ -12,4 +13,6 @@ from triggerhub.values.registry import Registry
 
 __all__ = ["KINDS", "JobSettings"]
 
-KINDS = Registry[JobSettings]("kind", CommandJob, PythonJob, HttpJob, ValidationJob, CeleryJob, NotifyJob, ExternalJob)
+KINDS = Registry[JobSettings](
+    "kind", CommandJob, PythonJob, HttpJob, ValidationJob, CeleryJob, NotifyJob, ExternalJob, ApprovalJob
+)

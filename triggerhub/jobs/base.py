@@ -19,6 +19,7 @@ from triggerhub.values.settings import Misplaced, Settings, policy
 DEFAULT_QUEUE = "default"
 # Bounds one job's share of the workers' line, so that a flood of it cannot starve the others.
 DEFAULT_CONCURRENCY = 100
+MOST_WAITING = 10_000
 
 
 class JobSettings(Settings):
@@ -28,6 +29,8 @@ class JobSettings(Settings):
     """It is an alert: it runs ahead of other work and on a full ledger, and its end starts no further alert."""
     startable: ClassVar[bool] = True
     """False if another system runs it and only reports the result."""
+    decided_by_people: ClassVar[bool] = False
+    """Its result is a decision: only those who may decide give it, and a rerun asks for it again."""
     reads_source: ClassVar[bool] = False
     """Its context gets the source's settings and secrets."""
 
@@ -84,7 +87,7 @@ class JobSettings(Settings):
 
     @property
     def concurrency(self) -> int:
-        return self.limits.max_concurrency or DEFAULT_CONCURRENCY * (100 if self.waits else 1)
+        return self.limits.max_concurrency or (MOST_WAITING if self.waits else DEFAULT_CONCURRENCY)
 
     @property
     def limits_in_force(self) -> Limits:

@@ -31,6 +31,7 @@ HUB_EVENTS = (
     *EVENT_OF_STATUS.values(),
     *("trigger.failed", "trigger.overdue", "trigger.recovered", "job.overdue", "join.expired", "join.overdue"),
     *("validation.passed", "validation.failed", "source.schema_changed", "source.drifted", "ledger.nearly_full"),
+    "approval.requested",
 )
 EventName = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_LENGTH)]
 EventPatterns = Annotated[list[EventName], or_just_one()]

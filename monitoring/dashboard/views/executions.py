@@ -8,6 +8,7 @@ from monitoring.dashboard.chains import chain_of, decisions_after
 from monitoring.dashboard.decisions import decision_list
 from monitoring.dashboard.forms.dialogs import ResolveForm
 from monitoring.dashboard.paging import newest_first, query
+from monitoring.dashboard.views.approvals import approval_of
 from monitoring.dashboard.views.failed_rows import checks_of
 from monitoring.dashboard.visit import Visit, form_page, page
 from triggerhub.actions import executions as actions
@@ -58,6 +59,7 @@ def execution(visit: Visit, id: str) -> HttpResponse:
         log_is_cut=len(log) > LOG_TAIL,
         redrive=redrive,
         redriven_as=redrive.execution_id if redrive else execution.redriven_as_id,
+        approval=approval_of(visit, execution),
         checks=checks_of(execution),
         steps=trace_of(execution).steps,
         graph=chain_of(visit.access, execution),

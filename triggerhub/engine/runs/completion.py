@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 
 from triggerhub.engine.runs import backfills, queueing
+from triggerhub.engine.store import notices
 from triggerhub.engine.store.subscriptions import subscribers, topics_of
 from triggerhub.engine.store.unit_of_work import Ended, UnitOfWork
 from triggerhub.jobs.run import Outcome
@@ -35,7 +36,7 @@ class Result:
         if self.outcome.status != Status.WAITING:
             return [EVENT_OF_STATUS[self.outcome.status], *self.outcome.events]
         begins_to_wait = self.outcome.resume is not None and self.execution.resume is None
-        return list(FINAL_EVENTS) if begins_to_wait else []  # Its callback may have come already.
+        return [*FINAL_EVENTS, *self.outcome.events] if begins_to_wait else []  # Its callback may have come already.
 
 
 @prepared
@@ -89,6 +90,8 @@ def end_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
         execution.status, execution.resume = Status.WAITING, outcome.resume
         wait = 0 if execution.stop_requested else outcome.resume_in
         queueing.offer(unit, execution, unit.now + timedelta(seconds=wait))
+        for type, message in outcome.events.items():
+            notices.about_execution(unit, type, execution, message)
         return
     _note_attempt(unit, execution, outcome)
     delay = _delay_before_retry(execution, outcome)
