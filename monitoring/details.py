@@ -46,7 +46,7 @@ def details_of(trigger: Trigger, now: datetime) -> Details:
         "counters": counters_of(trigger),
         "queued_events": [DecisionRecord.of(decision) for decision in held],
         "last_manual_run": _last_manual_run(trigger),
-        **BY_TYPE.get(trigger.type, lambda trigger, now: {})(trigger, now),
+        **(BY_TYPE[settings.type](trigger, now) if settings.type in BY_TYPE else {}),
     }
 
 

@@ -48,6 +48,8 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
     # Runs that overlap may end in any order, so the newest need not be the one that set its status.
     last = runs.filter(Share(1, status=root.last_status)).first() if root.last_status else None
     cause = f": {last.failure}" if last and last.failure else "."
+    if unreadable := trigger.settings.unreadable or root.settings.unreadable or root.job.settings.unreadable:
+        yield Why(f"{unreadable}{held}", "edit")
     if not trigger.enabled:
         yield Why(f"It {trigger.pause_reason or 'is paused.'}{held}", "enable")
     if composite := pauses.around(trigger):
@@ -58,7 +60,9 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
         yield Why(f"It cannot fire by itself: {', and '.join(blocking[:MOST_NAMED])}.{held}")
     if root.unfinished and (unfinished := runs.filter(Share(0.000001, status__in=UNFINISHED)).last()):
         yield _unfinished(unfinished, now, hub, held)
-    obstacle = pacing.first_obstacle(root, root.job, now, ledger_full=hub.ledger_share >= 1)
+    obstacle = pacing.first_obstacle(
+        root, root.job, now, ledger_full=hub.ledger_share >= 1
+    )
     if obstacle:
         ends = (
             f", for another {roughly(obstacle.until - now)}" if obstacle.until and obstacle.reason != "capacity" else ""

@@ -62,7 +62,8 @@ def by_path(path: str) -> list[Hook]:
 
 @until_definitions_change
 def by_source(reference: str) -> list[Hook]:
-    return _hooks(Trigger.objects.filter(source__in=Source.objects.addressed(reference)))
+    triggers = Trigger.objects.filter(source__in=Source.objects.addressed(reference))
+    return _hooks(triggers.exclude(pk__in=[trigger.pk for trigger in triggers if trigger.settings.unreadable]))
 
 
 def _hooks(triggers: QuerySet[Trigger]) -> list[Hook]:
@@ -72,7 +73,8 @@ def _hooks(triggers: QuerySet[Trigger]) -> list[Hook]:
 
 def _hook(trigger: Trigger) -> Hook:
     settings = trigger.settings
-    assert isinstance(settings, WebhookTrigger)
+    if not isinstance(settings, WebhookTrigger):  # The caller has not proved itself, so it is not told the cause.
+        raise WrongKey("This trigger's stored definition cannot be read; save it again.")
     own, token = settings.auth.secret or settings.generated_secret(trigger.name), settings.auth.token
     if own is None:
         return Hook(trigger.pk, settings, [(settings.sender, Keys(""))])

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from triggerhub.triggers.base import Topic, TriggerSettings
+from triggerhub.triggers.base import Topic, TriggerSettings, generated_name
 from triggerhub.values.data import or_just_one
 from triggerhub.values.durations import Duration
 from triggerhub.values.events import EventPatterns
@@ -129,7 +129,7 @@ class WebhookTrigger(TriggerSettings):
         return {name for name in (self.auth.secret, self.auth.token) if name}
 
     def generated_secret(self, name: str) -> str | None:
-        return None if self.auth.secret or self.unauthenticated else f"{name}.token"
+        return None if self.auth.secret or self.unauthenticated else generated_name(name)
 
     def mapping(self, input: str = "") -> Mapping[str, Mapped]:
         return self.map | self.payload.map

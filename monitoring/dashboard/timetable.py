@@ -47,6 +47,8 @@ def _timetable(roles: tuple[tuple[str, str], ...], start: datetime, _: object) -
     groups = defaultdict(list)
     for trigger in _scheduled(Access("", dict(roles))).only("spec", "next_slot"):
         schedule = trigger.settings
+        if schedule.unreadable:
+            continue
         assert isinstance(schedule, Schedule) and trigger.next_slot
         timing = schedule.timing, trigger.next_slot
         if timing not in slots:

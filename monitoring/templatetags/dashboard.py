@@ -13,7 +13,7 @@ from django.http import QueryDict
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 
-from triggerhub.triggers import TYPES
+from triggerhub.triggers.base import color_of
 from triggerhub.values.brief import in_brief, shortened
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.durations import format_duration, roughly
@@ -150,4 +150,4 @@ def status(name: str | None, label: str = "") -> str:
 
 @register.simple_tag
 def badge(type: str) -> str:
-    return _part("type_badge", type=type, color=TYPES[type].color)
+    return _part("type_badge", type=type, color=color_of(type))

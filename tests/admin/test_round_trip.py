@@ -73,6 +73,18 @@ def test_what_others_changed_meanwhile_stays(hub, admin):
     assert (trigger.settings.dump()["every"], trigger.settings.max_cooldown, trigger.enabled) == ("1h", 99, False)
 
 
+def test_an_empty_key_is_told_from_none(hub, admin):
+    hub.apply("""
+        jobs: {a: {kind: external}, b: {kind: external}, c: {kind: command, command: ["true"]}}
+        triggers: {both: {type: upstream, job: c, mode: and, upstreams: [a, b]}}
+    """)
+    changing(admin, hub.trigger("both")).save({"key:empty": "on"})
+    changing(admin, hub.trigger("both")).save({"description": "Edited"})
+    assert hub.trigger("both").settings.key == []
+    changing(admin, hub.trigger("both")).save({"key:empty": ""})
+    assert hub.trigger("both").settings.key is None
+
+
 def test_a_new_type_leaves_the_old_keys_behind(hub, admin):
     hub.apply(AWKWARD)
     changing(admin, hub.trigger("nightly")).fill({"type": "manual"}).press("_redraw").save()

@@ -58,6 +58,15 @@ def test_add_trigger_pairs_runs_by_what_every_upstream_maps(hub, admin):
     assert shape["upstreams"][1] == {"job": "export", "statuses": ["success"], "map": {"day": "$.arguments.day"}}
 
 
+def test_add_trigger_asks_before_it_pairs_any_run_with_any(hub, admin):
+    form = {"upstream": [hub.job("extract").pk, hub.job("export").pk], "mode": "and", "name": "new", "save": "on"}
+    page = admin.send("/jobs/greet/add-trigger/", **form)
+    assert "share the parameter" in page
+    assert "Pair any run with any" in page
+    admin.send("/jobs/greet/add-trigger/", **form, **{"any-with-any": "on"})
+    assert shape_of(hub.trigger("new"))["key"] == []
+
+
 @pytest.mark.parametrize(
     ("job", "upstream", "more", "gap"),
     [

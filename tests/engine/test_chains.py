@@ -1,6 +1,6 @@
 import pytest
 
-from triggerhub.models import Trigger
+from triggerhub.triggers.upstream import UpstreamTrigger
 from triggerhub.values.errors import Conflict
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -193,9 +193,10 @@ def test_a_missing_mapped_value_is_refused_visibly_and_counts_as_failed(hub):
     assert (hub.trigger("after").failed, alerts(hub)) == (False, ["trigger.failed", "trigger.recovered"])
 
 
-def test_a_listeners_error_cannot_undo_the_finish(hub):
+def test_a_listeners_error_cannot_undo_the_finish(hub, monkeypatch):
     after(hub, "a", arguments={"day": "x"})
-    Trigger.objects.filter(name="after").update(spec="{}")
+    hear = UpstreamTrigger.hear
+    monkeypatch.setattr(UpstreamTrigger, "hear", lambda self, *rest: hear(self, *rest) if self.join else 1 / 0)
     assert ran(hub, "a").status == "success"
     assert (hub.verdicts("both"), hub.trigger("after").failed) == (["waiting.join"], True)
 

@@ -16,7 +16,7 @@ MANIFEST = """
     triggers:
       hook: {type: webhook, job: job, cooldown_seconds: 0, map: {n: $.n}, when: $.n < 100}
       hourly: {type: cron, job: job, cron: "@hourly"}
-      both: {type: upstream, job: job, mode: and, upstreams: [a, b]}
+      both: {type: upstream, job: job, mode: and, key: [], upstreams: [a, b]}
 """
 
 

@@ -21,7 +21,8 @@ SELECT pg_advisory_lock(1);
 """
 RUN_THE_SLOW_ONE = (
     "from triggerhub.actions.firing import Run, run; from triggerhub.models import Job;"
-    "from triggerhub.values.roles import COMMAND_LINE; run(COMMAND_LINE, Job.objects.find('slow'), Run(event_id='slow'))"
+    "from triggerhub.values.roles import COMMAND_LINE;"
+    "run(COMMAND_LINE, Job.objects.find('slow'), Run(event_id='slow'))"
 )
 
 

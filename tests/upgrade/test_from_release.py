@@ -40,7 +40,16 @@ def test_the_api_shows_everything_as_it_did(upgraded):
 
 
 def test_the_export_is_the_same(upgraded):
-    assert upgraded.json("export") == upgraded.exported
+    exported = upgraded.json("export")
+    assert exported[0]["triggers"]["any-day"].pop("key") == []  # Now it has to be said.
+    assert exported == upgraded.exported
+
+
+def test_the_export_applies_unchanged_and_the_old_manifest_is_told_what_it_lacks(upgraded):
+    (upgraded.folder / "exported.yaml").write_text(upgraded.command("export").stdout)
+    assert upgraded.json("apply", "exported.yaml")["changes"] == []
+    refused = upgraded.command("apply", "hub.yaml", "--dry-run", check=False)
+    assert "triggers.any-day.key: is required" in refused.stderr
 
 
 def test_passwords_and_tokens_keep_their_rights(upgraded):

@@ -12,6 +12,7 @@ from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store import audit
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.jobs import JobSettings
 from triggerhub.jobs.run import Cause, Outcome, Outputs
 from triggerhub.models import Decision, Execution
 from triggerhub.models.secret import secret_values
@@ -22,7 +23,7 @@ from triggerhub.values.masked_outputs import MASKED_OUTPUTS, mask_outputs
 from triggerhub.values.masking import Masker
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Settings
-from triggerhub.values.statuses import IN_PROGRESS, DecisionStatus, Status
+from triggerhub.values.statuses import IN_PROGRESS, DecisionStatus, Reason, Status
 
 
 class Redrive(Settings):
@@ -113,12 +114,22 @@ def redrive(
             marks=execution.marks,
             details={"redrive_of": str(execution.id), "actor": access.name},
         )
+        if lost := _lost_arguments(execution, job.settings):
+            cause = f"Job '{job}' no longer has the parameter '{lost[0]}'; run it by hand with the arguments it takes."
+            event.verdict = Reason.INVALID_ARGUMENT, cause
         decision = gate.decide(unit, event)
         if decision.status != DecisionStatus.REFUSED:
             execution.dead_letter, execution.handled, execution.redriven_as_id = False, True, decision.execution_id
             execution.redrive_id = decision.id
             unit.touch(execution)
         return decision
+
+
+def _lost_arguments(execution: Execution, job: JobSettings) -> list[str]:
+    """A dead letter that never started can also hold values that were only a join's key."""
+    then = execution.settings
+    given = (name for name, value in execution.arguments.items() if value is not None)
+    return [name for name in given if name not in job.parameters and (name in then.parameters or then.unreadable)]
 
 
 def _check_wanted(execution: Execution, request: Redrive, seen: datetime | None) -> None:

@@ -11,7 +11,7 @@ from django.contrib import admin
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 
-from triggerhub.triggers import TYPES
+from triggerhub.triggers.base import color_of
 from triggerhub.values.clock import rfc3339
 
 
@@ -27,7 +27,7 @@ def column(label: str, attribute: str, show: Callable[[Any], Any] = str, sorts: 
 
 @cache
 def badge(type: str) -> str:
-    color = TYPES[type].color if type in TYPES else "gray"
+    color = color_of(type)
     return render_to_string("dashboard/parts/type_badge.html", {"type": type, "color": color})
 
 

@@ -58,6 +58,8 @@ class DefinitionAdmin(HubAdmin):
             raise PermissionDenied
         inputs = self.inputs(request) if posted else None if row else dict(request.GET.lists())
         form = DefinitionForm(self._naming(request, row), self.shape(), _opened(request, row), inputs)
+        if not posted and (cause := _unreadable(row)):
+            messages.warning(request, f"{cause} Saving keeps only what this form shows.")
         if not posted or form.root.faulty or not request.POST.keys().isdisjoint({"_redraw", *ROW_BUTTONS}):
             return self.draw(request, row, form)
         try:
@@ -104,7 +106,7 @@ class DefinitionAdmin(HubAdmin):
         if found := form.catch_up(stored):
             form.blame(Invalid({".".join(clash.keys): clashes.explain(clash) for clash in found}))
             raise Conflict(clashes.advice(self.audited_as(row)))
-        return form.edited(stored)
+        return form.edited(stored, only_shown=bool(_unreadable(row)))
 
     def submit(self, request: HttpRequest, row: Any, form: DefinitionForm) -> HttpResponse:
         def put(current: Any) -> tuple[Any, Report]:
@@ -133,6 +135,10 @@ class DefinitionAdmin(HubAdmin):
     def saved(self, request: HttpRequest, row: Any, report: Report) -> HttpResponse:
         view = "change" if "_continue" in request.POST else "add" if "_addanother" in request.POST else "changelist"
         return HttpResponseRedirect(self.with_filters(request, self.url(view, *[row.pk] * (view == "change"))))
+
+
+def _unreadable(row: Any) -> str:
+    return row.settings.unreadable if hasattr(row, "settings") else ""
 
 
 def _opened(request: HttpRequest, row: Any) -> dict[str, Any]:

@@ -54,6 +54,8 @@ def present(row: Any, report: Report | None = None) -> dict[str, Any]:
         "revision": revision_of(row),
         **editing.shape_of(row),
     }
+    if not isinstance(row, Secret) and row.settings.unreadable:
+        shown["warnings"] = [row.settings.unreadable]
     if report and report.warnings:
         shown["warnings"] = report.warnings
     if report and report.tokens:

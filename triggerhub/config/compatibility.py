@@ -14,6 +14,8 @@ from triggerhub.values.parameters import ArgumentError, accept_values
 
 
 def check_fit(trigger: TriggerSettings, job: JobSettings) -> None:
+    if job.unreadable:
+        raise Invalid({"job": job.unreadable})
     if not job.startable:
         raise Invalid({"job": f"'{trigger.job}' is external, so nothing here can start it"})
     trigger.limits.check_within(job.limits)

@@ -6,19 +6,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from triggerhub.jobs import JobSettings
+from triggerhub.jobs import KINDS, JobSettings
 from triggerhub.models import Job, Source
 from triggerhub.models.base import Named
 from triggerhub.sources.settings import SourceSettings
-from triggerhub.triggers import TriggerSettings
+from triggerhub.triggers import TYPES, TriggerSettings
 from triggerhub.values.data import check_storable
 from triggerhub.values.durations import Duration
 from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
 from triggerhub.values.roles import EVERYWHERE
 from triggerhub.values.settings import Settings
+from triggerhub.values.specs import Reader, shape_in
 
 MAX_DEFINITION_BYTES = 1024 * 1024
+READERS: dict[str, Reader[Any]] = {"source": SourceSettings, "job": KINDS, "trigger": TYPES}
 
 
 class SecretSettings(Settings):
@@ -63,12 +65,12 @@ class Report:
 
     def note(self, kind: str, address: Address, old: str | None, new: str) -> bool:
         """Whether two specs differ; if so, the change is noted."""
-        if old != new:
-            fields = dict(differences(json.loads(old), json.loads(new))) if old else {}
-            if old and not fields:
-                return False
+        if old == new:
+            return False
+        fields = dict(differences(shape_in(old, READERS[kind]), shape_in(new, READERS[kind]))) if old else {}
+        if fields or not old:
             self.changes.append(Change("update" if old else "create", kind, address, fields))
-        return old != new
+        return bool(fields or not old)
 
 
 def differences(old: Any, new: Any, place: str = "") -> Iterator[tuple[str, tuple[Any, Any]]]:
@@ -85,13 +87,6 @@ def differences(old: Any, new: Any, place: str = "") -> Iterator[tuple[str, tupl
 def editing_scope(model: type, namespace: str) -> str:
     """Where it takes the admin role. Whoever defines a job or source can run code on the workers."""
     return EVERYWHERE if model in (Job, Source) else namespace
-
-
-def spec_of(settings: Settings) -> str:
-    """As it is stored. Whether a trigger is enabled is part of its state."""
-    data = settings.dump()
-    data.pop("enabled", None)
-    return json.dumps(data)
 
 
 def check_definition(data: Any) -> None:

@@ -1,12 +1,11 @@
 """One definition at a time, as the API and the admin edit them."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from triggerhub.config.definitions import Definitions, Report, SecretSettings, check_definition, editing_scope
+from triggerhub.config.definitions import READERS, Definitions, Report, SecretSettings, check_definition, editing_scope
 from triggerhub.config.references import stored
 from triggerhub.config.saving import save
 from triggerhub.engine.store.locks import restartable
@@ -19,6 +18,7 @@ from triggerhub.values.errors import Conflict, Invalid
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address, Name
 from triggerhub.values.roles import ADMIN, Access
 from triggerhub.values.settings import Settings
+from triggerhub.values.specs import shape_in
 
 PARSERS: dict[type, Callable[[Any], Settings]] = {
     Job: KINDS.parse,
@@ -39,7 +39,8 @@ def shape_of(row: Job | Secret | Source | Trigger) -> dict[str, Any]:
     """As a manifest has it."""
     if isinstance(row, Secret):
         return {"env": row.env} if row.env else {}
-    return dict(json.loads(row.spec)) | ({"enabled": row.enabled} if isinstance(row, Trigger) else {})
+    shape = shape_in(row.spec, READERS[str(row._meta.verbose_name)])
+    return shape | ({"enabled": row.enabled} if isinstance(row, Trigger) else {})
 
 
 @restartable

@@ -44,4 +44,4 @@ def users_of(secret: Secret) -> list[Job | Source | Trigger | Execution]:
         *Source.objects.filter(**here, spec__contains=secret.name),
         *Trigger.objects.filter(**here, spec__contains=secret.name),
     ]
-    return [row for row in candidates if secret.name in row.settings.secret_names]
+    return [row for row in candidates if row.settings.unreadable or secret.name in row.settings.secret_names]

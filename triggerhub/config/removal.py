@@ -9,6 +9,7 @@ from triggerhub.config.references import stored, users_of
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Secret, Source, Trigger
 from triggerhub.models.base import Named
+from triggerhub.triggers.base import generated_name
 from triggerhub.triggers.topics import job_topic
 from triggerhub.values.errors import Conflict
 from triggerhub.values.names import Address
@@ -43,8 +44,9 @@ def remove_triggers(unit: UnitOfWork, triggers: list[Trigger]) -> None:
 
 
 def tokens_of(triggers: Iterable[Trigger]) -> set[Address]:
-    """The generated secrets that they use."""
-    return {Address(row.namespace, name) for row in triggers if (name := row.settings.generated_secret(row.name))}
+    """The generated secrets that they use, or may use."""
+    users = (row for row in triggers if row.settings.generated_secret(row.name) or row.settings.unreadable)
+    return {Address(row.namespace, generated_name(row.name)) for row in users}
 
 
 def retire_tokens(addresses: set[Address]) -> None:

@@ -1,11 +1,10 @@
 """Saves definitions, all or nothing."""
 
-import json
-
 from django.db import transaction
 from django.db.models import Q
 
-from triggerhub.config.definitions import Change, Definitions, Report, at, editing_scope, spec_of
+from triggerhub.config.definitions import READERS, Change, Definitions, Report, at, editing_scope
+from triggerhub.config.join_keys import check_joins_have_keys
 from triggerhub.config.references import Directory, stored
 from triggerhub.config.removal import left_out, remove_others, remove_triggers
 from triggerhub.config.secrets import save_secrets
@@ -19,6 +18,7 @@ from triggerhub.models import AuditEntry, Job, JobVersion, Secret, Source, Trigg
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, Access
+from triggerhub.values.specs import shape_in, spec_of
 
 
 @restartable
@@ -56,10 +56,13 @@ class Saving:
         started = stored(Job, (Address.of(own.job or "", address.namespace) for address, own in triggers.items()))
         touched = [row.pk for row in (*jobs, *removals, *started.values()) if isinstance(row, Job)]
         unit.lock([*roots, *inputs], touched)  # All at once, which spares a restart.
+        versions_before = {pk: job.version_id for pk, job in unit.jobs.items()}
         self._save_jobs(jobs)
         remove_triggers(unit, [row for row in unit.triggers.values() if (row.root_id or row.pk) in doomed])
         existing = {row.address: row for row in unit.triggers.values()}
-        TriggerWriter(unit, self.access, self.report, not self.definitions.namespaces).write(triggers, existing)
+        writer = TriggerWriter(unit, self.access, self.report, by_hand=not self.definitions.namespaces)
+        writer.write(triggers, existing, versions_before)
+        check_joins_have_keys(triggers, jobs)
         remove_others(unit, removals)
         self.report.changes += [Change("delete", str(row._meta.verbose_name), row.address) for row in removals]
         self._audit()
@@ -126,7 +129,7 @@ class Saving:
                 changed[address] = settings
         gone = [row.pk for row in self.definitions.removals if isinstance(row, Trigger)]
         for row in Trigger.objects.roots().filter(job__among=job_ids).exclude(pk__among=gone):
-            if row.address not in wanted:
+            if row.address not in wanted and not row.settings.unreadable:
                 kept = {} if by_hand else {"enabled": row.declared_enabled}
                 changed[row.address] = row.settings.model_copy(update=kept)
         return changed
@@ -142,7 +145,9 @@ class Saving:
             details = entry.pop("fields")
             if change.action == "delete":  # By the id its history is still found.
                 row = removed[change.kind, change.address]
-                details = {"id": row.pk} | ({} if isinstance(row, Secret) else {"definition": json.loads(row.spec)})
+                details = {"id": row.pk}
+                if isinstance(row, Job | Source | Trigger):
+                    details["definition"] = shape_in(row.spec, READERS[change.kind])
             elif change.action == "create" and change.kind != "secret":
                 details = {"definition": getattr(self.definitions, f"{change.kind}s")[change.address].dump()}
             self.unit.add(AuditEntry(**entry, at=self.now, actor=self.access.name, details=details))

@@ -4,17 +4,20 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from triggerhub.config.compatibility import check_fit, check_no_cycle
-from triggerhub.config.definitions import Change, Report, at, spec_of
+from triggerhub.config.definitions import Change, Report, at
 from triggerhub.config.references import Directory, stored
 from triggerhub.config.removal import remove_triggers, retire_tokens, tokens_of
 from triggerhub.config.secrets import generate_secrets
+from triggerhub.config.waiting_events import check_no_argument_is_lost
 from triggerhub.engine.admission import arming
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Process, Secret, Source, Subscription, Trigger, bulk
+from triggerhub.models.job import settings_of
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, OPERATOR, VIEWER, Access
+from triggerhub.values.specs import spec_of
 
 DEFINITION = ("type", "spec", "job_id", "source_id", "declared_enabled")
 
@@ -32,8 +35,10 @@ class TriggerWriter:
         self._unit, self._access, self._report, self._by_hand = unit, access, report, by_hand
         self._sources, self._secrets = Directory(Source, access), Directory(Secret, access)
 
-    def write(self, wanted: dict[Address, TriggerSettings], existing: dict[Address, Trigger]) -> None:
-        """`existing` holds their rows and those of their inputs, all locked."""
+    def write(
+        self, wanted: dict[Address, TriggerSettings], existing: dict[Address, Trigger], versions_before: dict[int, str]
+    ) -> None:
+        """`existing` holds their rows and those of their inputs, all locked. `versions_before` is by job."""
         references = (Address.of(job, address.namespace) for address, own in wanted.items() for job in _jobs_of(own))
         self._jobs = Directory(Job, self._access, references)
         nodes: list[Node] = []
@@ -47,6 +52,8 @@ class TriggerWriter:
             new = kept.get(address)
             join, parameters = (new.settings.join, new.job.settings.parameters) if new else (None, {})
             arming.check_redefinable(self._unit, row, join, parameters)
+            if new and not row.parent_id:
+                check_no_argument_is_lost(row, settings_of(versions_before[row.job_id]), new.job.settings)
         remove_triggers(self._unit, dropped)
         tokens = tokens_of(row for address, row in existing.items() if address in kept)
         rows = existing | self._create([node for node in nodes if node.address not in existing], existing)
@@ -138,8 +145,12 @@ class TriggerWriter:
         if enabled != row.enabled:
             self._report.changes.append(Change("enable" if enabled else "disable", "trigger", node.address))
         old, old_source_id = row.settings, row.source_id
+        mended = old.unreadable and row.type == settings.type
         row.define(spec_of(settings), settings)
         row.job_id, row.source_id = node.job.pk, node.source_id
+        if mended:  # What it said cannot be compared. Taking it as unchanged keeps its cursor and the slots owed.
+            old = settings
+            arming.mended(unit, row)
         arming.redefined(unit, row, old, old_source_id, enabled)
 
     def _subscribe(self, rows: list[Trigger]) -> None:

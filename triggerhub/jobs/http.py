@@ -14,7 +14,7 @@ from triggerhub.values.names import Name
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.paths import MISSING, Filter, Mapped, find, matches
 from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, fill_data, names_in, secrets_in
-from triggerhub.values.settings import Misplaced, Settings
+from triggerhub.values.settings import Misplaced, Settings, policy
 from triggerhub.values.statuses import Status
 lazy from triggerhub.jobs.request import Unreachable, same_origin, send
 
@@ -58,6 +58,7 @@ class HttpJob(JobSettings):
     """Then ask a URL, holding no worker in between, until the work has ended."""
 
     @model_validator(mode="after")
+    @policy
     def _check_request(self) -> Self:
         if self.poll and self.wait_for_callback:
             raise Misplaced("poll", "give either `poll` or `wait_for_callback`")

@@ -1,4 +1,4 @@
-"""Checks that every accepted event is accounted for."""
+"""Checks that every accepted event is accounted for, and that every definition can be read."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from triggerhub.ledger.snapshot import snapshot
-from triggerhub.models import Decision, Execution, Job, Tally, Trigger
+from triggerhub.models import Decision, Execution, Job, Source, Tally, Trigger
 from triggerhub.values.statuses import OPEN, UNFINISHED, Status
 
 MOST_SHOWN = 20
@@ -14,7 +14,7 @@ MOST_SHOWN = 20
 
 def verify() -> dict[str, Any]:
     with snapshot():
-        problems = [*_orphans(), *_miscounts(), *_stranded()]
+        problems = [*_orphans(), *_miscounts(), *_stranded(), *_unreadable()]
         decisions, executions = _count(Decision.objects.all(), "status"), _count(Execution.objects.all(), "status")
     if waiting := executions.pop(Status.WAITING, 0):
         executions[Status.RUNNING] = executions.get(Status.RUNNING, 0) + waiting
@@ -68,3 +68,10 @@ def _stranded() -> Iterator[str]:
         Trigger.objects.filter(Q(release_at=None) | Q(due_at=None), held__gt=0, enabled=True, unfinished=0)
     ):
         yield f"Trigger {trigger} holds events, and nothing is due that would release them."
+
+
+def _unreadable() -> Iterator[str]:
+    for rows in (Source.objects.all(), Job.objects.all(), Trigger.objects.roots()):
+        for row in rows.iterator():
+            if cause := row.settings.unreadable:
+                yield f"{type(row).__name__} {row}: {cause}"

@@ -1,12 +1,12 @@
 import hashlib
-import json
 from functools import lru_cache
 
 from django.db import models
 
-from triggerhub.jobs import KINDS, JobSettings
+from triggerhub.jobs import JobSettings
 from triggerhub.models.base import Addressed, Named
 from triggerhub.models.counting import Counting
+from triggerhub.models.reading import read_job
 from triggerhub.models.source import Source
 
 
@@ -26,7 +26,7 @@ class JobVersion(models.Model):
 
 @lru_cache(maxsize=4096)
 def settings_of(version_id: str) -> JobSettings:
-    return KINDS.parse(json.loads(JobVersion.objects.get(pk=version_id).spec))
+    return read_job(JobVersion.objects.get(pk=version_id).spec)
 
 
 class Job(Named, Counting):

@@ -4,6 +4,7 @@ from functools import cached_property
 from django.db import models
 
 from triggerhub.models.base import Addressed, Named
+from triggerhub.models.reading import read_source
 from triggerhub.sources import profiles
 from triggerhub.sources.settings import SourceSettings
 
@@ -15,7 +16,7 @@ class Source(Named):
 
     @property
     def settings(self) -> SourceSettings:
-        return SourceSettings.parse(json.loads(self.spec))
+        return read_source(self.spec)
 
 
 class Profile(models.Model):

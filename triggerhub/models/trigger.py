@@ -1,4 +1,3 @@
-import json
 from datetime import datetime
 from functools import lru_cache
 from operator import attrgetter
@@ -11,8 +10,9 @@ from django.db.models.functions import Coalesce
 from triggerhub.models.base import Addressed, Named
 from triggerhub.models.counting import Counting
 from triggerhub.models.job import Job
+from triggerhub.models.reading import read_trigger
 from triggerhub.models.source import Source
-from triggerhub.triggers import TYPES, TriggerSettings
+from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.timing import Timer
 from triggerhub.triggers.topics import job_topic
 from triggerhub.values.statuses import FAILURES
@@ -51,7 +51,7 @@ class Triggers(Addressed["Trigger"]):
 
 @lru_cache(maxsize=4096)
 def _parse(spec: str) -> TriggerSettings:
-    return TYPES.parse(json.loads(spec))
+    return read_trigger(spec)
 
 
 class Trigger(Named, Counting):

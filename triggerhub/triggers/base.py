@@ -134,6 +134,18 @@ class TriggerSettings(Settings):
         return (("map", name) for name in self.map)
 
     @property
+    def lacks_key(self) -> bool:
+        """Whether it joins inputs without saying which of their events belong together."""
+        return False
+
+    def jobs_by_input(self) -> dict[str, list[str]]:
+        """The upstream jobs behind each of its inputs."""
+        return {
+            name: [job for _, node in child.tree("") for job in node.upstream_jobs()]
+            for name, child in self.children.items()
+        }
+
+    @property
     def key_names(self) -> list[str]:
         """The arguments on which its inputs must agree."""
         return []
@@ -213,6 +225,16 @@ class TriggerSettings(Settings):
         yield name, self
         for child_name, child in self.children.items():
             yield from child.tree(f"{name}.{child_name}")
+
+
+def generated_name(trigger_name: str) -> str:
+    """Of the secret that the hub makes for a trigger. Users' names hold no dot, so none of theirs is the same."""
+    return f"{trigger_name}.token"
+
+
+def color_of(type: str) -> str:
+    """History and stored rows can name a type that this version lacks."""
+    return TYPES[type].color if type in TYPES else "gray"
 
 
 def supplied_by(mapping: Mapping[str, Mapped]) -> dict[str, bool]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PlainSerializer, PlainValidator
 
 from triggerhub.triggers.base import PACING_KEYS, TYPES, TriggerSettings
-from triggerhub.triggers.joining import Joining, Mode
+from triggerhub.triggers.joining import Joining, Mode, with_empty_key
 from triggerhub.values.names import Name
 from triggerhub.values.settings import Misplaced
 
@@ -41,6 +41,15 @@ class CompositeTrigger(Joining):
     @property
     def children(self) -> Mapping[str, TriggerSettings]:
         return self.triggers
+
+    @classmethod
+    def migrated(cls, data: dict[str, Any], version: int) -> dict[str, Any]:
+        inputs = data.get("triggers")
+        if not (isinstance(inputs, dict) and all(isinstance(input, dict) for input in inputs.values())):
+            return data
+        data = data | {"triggers": {name: TYPES.migrated(input, version) for name, input in inputs.items()}}
+        follows_jobs = any(input.get("type") in ("upstream", "composite") for input in inputs.values())
+        return with_empty_key(data) if version < 2 and data.get("mode") != "or" and follows_jobs else data
 
     def inputs(self) -> dict[str, dict[str, bool]]:
         return {name: trigger.supplied() for name, trigger in self.triggers.items()}

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from triggerhub.triggers.base import Heard, Topic, supplied_by
-from triggerhub.triggers.joining import Joining
+from triggerhub.triggers.joining import Joining, with_empty_key
 from triggerhub.triggers.topics import job_topic
 from triggerhub.values.data import or_just_one
 from triggerhub.values.events import Event, Notice
@@ -69,6 +69,13 @@ class UpstreamTrigger(Joining):
 
     def upstream_jobs(self) -> list[str]:
         return [upstream.job for upstream in self.upstreams]
+
+    def jobs_by_input(self) -> dict[str, list[str]]:
+        return {name: [upstream.job] for name, upstream in self.by_input.items()}
+
+    @classmethod
+    def migrated(cls, data: dict[str, Any], version: int) -> dict[str, Any]:
+        return with_empty_key(data) if version < 2 and data.get("mode") == "and" else data
 
     def topics(self, namespace: str) -> list[Topic]:
         return [Topic(job_topic(job)) for job in {Address.of(job, namespace) for job in self.upstream_jobs()}]

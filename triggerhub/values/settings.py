@@ -89,6 +89,11 @@ class Settings(BaseModel):
                 raise Misplaced(str(key), f"unknown key{suggest(str(key), cls.known_keys())}")
         return data
 
+    @property
+    def unreadable(self) -> str:
+        """Empty, unless this only stands in for a stored definition that no longer parses: then why not."""
+        return ""
+
     def dump(self) -> dict[str, Any]:
         """The keys that were given, as plain data that parses to the same settings."""
         return self.model_dump(mode="json", by_alias=True, exclude_unset=True)

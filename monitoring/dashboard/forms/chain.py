@@ -118,6 +118,8 @@ class ChainForm(ArgumentsForm):
             "arguments": self.arguments,
         }
         given = {"type": "upstream", "job": self.job.name, "mode": data.get("mode"), "upstreams": upstreams}
+        if self.joined and self.given.get("any-with-any"):
+            given["key"] = []
         return given | {key: value for key, value in optional.items() if value}
 
     def _map(self, upstream: Candidate) -> Iterator[tuple[str, Any]]:

@@ -43,7 +43,7 @@ def trigger(visit: Visit, id: str) -> HttpResponse:
         mappings=mappings_of(trigger),
         history=history,
         chart=duration_chart(history),
-        panels=[f"dashboard/types/{trigger.type}.html", "dashboard/types/any.html"],
+        panels=[f"dashboard/types/{trigger.settings.type}.html", "dashboard/types/any.html"],
         **decision_list(visit, trigger, DECISIONS),
         **_by_type(trigger, details),
     )

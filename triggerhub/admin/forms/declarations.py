@@ -25,6 +25,7 @@ from triggerhub.values.registry import Registry
 from triggerhub.values.settings import Settings
 
 LONG_TEXTS = {"shell", "query", "sql", "message", "json"}
+MAY_BE_EMPTY = {"key", "null_values"}
 MOST_SHOWN = 8  # Nested settings with more optional keys than this, such as a check, use only a few of them.
 LEADING = ("job", "description", "enabled")
 INITIALS = re.compile(r"\b(url|json|sql|id)(?=s?\b)", re.IGNORECASE)
@@ -94,7 +95,11 @@ def _shape(annotation: Any, key: str, default: Any = None, required: bool = Fals
     if list in collections:
         item = _shape(get_args(collections[list])[0], "")
         options = tuple(filter(None, item.options)) if isinstance(item, Choice) else ()
-        ways["list"] = Flags(options, tuple(default or ())) if options else Rows(item, required=required)
+        ways["list"] = (
+            Flags(options, tuple(default or ()))
+            if options
+            else Rows(item, required=required, may_be_empty=key in MAY_BE_EMPTY)
+        )
     if dict in collections:
         ways["mapping"] = Rows(_shape(get_args(collections[dict])[1], ""), named=True, required=required)
     return Either(ways) if len(ways) > 1 else ways.popitem()[1]

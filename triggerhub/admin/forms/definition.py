@@ -41,9 +41,9 @@ class DefinitionForm:
         self._bind(stored, self._shape.inputs(merged, ""))
         return clashes + list(_dropped(merged, self.root.value, mine, theirs))
 
-    def edited(self, stored: dict[str, Any]) -> dict[str, Any]:
+    def edited(self, stored: dict[str, Any], only_shown: bool = False) -> dict[str, Any]:
         """The stored definition with what was changed in the form, so that a default that was spelled out stays."""
-        settings = _applied(stored, self._untouched, self.root.value)
+        settings = self.root.value if only_shown else _applied(stored, self._untouched, self.root.value)
         return self._names | ({} if settings is MISSING else settings)
 
     def blame(self, error: Invalid) -> None:

@@ -75,12 +75,16 @@ class Rows(Shape):
     item: Shape
     named: bool = False
     required: bool = False
+    may_be_empty: bool = False
+    """An empty list means something other than no list, so a box tells them apart."""
 
     def takes(self, value: Any) -> bool:
         return isinstance(value, dict if self.named else list)
 
     def inputs(self, value: Any, name: str) -> Inputs:
         inputs = {f"{name}:rows": list(map(str, range(len(value))))}
+        if self.may_be_empty and not value:
+            inputs[f"{name}:empty"] = ["on"]
         for row, (key, item) in enumerate(value.items() if self.named else enumerate(value)):
             inputs[f"{name}.{row}:name"] = [str(key)]
             if self.item.takes(item):
@@ -100,6 +104,8 @@ class Rows(Shape):
                 values[child.place] = child.value if child.filled else self.item.empty
             elif child.filled:
                 child.errors.append("This row needs a name.")
+        if not values and self.may_be_empty and text_at(inputs, f"{name}:empty"):
+            return Part(self, name, [])
         if not values or (self.required and not self.named and not any(child.filled for child in children)):
             return Part(self, name, children=children)
         return Part(self, name, values if self.named else list(values.values()), children=children)

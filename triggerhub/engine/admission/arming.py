@@ -84,5 +84,16 @@ def redefined(
     holding.release(unit, trigger)
 
 
+def mended(unit: UnitOfWork, trigger: Trigger) -> None:
+    """For a trigger whose definition could not be read until now."""
+    if trigger.next_slot and trigger.next_slot <= unit.now:
+        trigger.next_check_at = unit.now
+    else:
+        arm(unit, trigger)
+    expect(unit, trigger)
+    if trigger.error:
+        notices.forget_error(unit, trigger)
+
+
 def _what_is_polled(settings: TriggerSettings, source_id: int | None) -> object:
     return (settings.type, source_id, settings.cursor_scope) if isinstance(settings, Polling) else None

@@ -65,6 +65,9 @@ def open_case(unit: UnitOfWork, event: Event) -> Case | None:
 
 def catch_up(unit: UnitOfWork, root: Trigger) -> None:
     """Expire joins and release held events that are due. The scheduler may be late, and earlier events go first."""
+    if cause := root.settings.unreadable:
+        notices.trigger_broke(unit, root, cause, quietly=root.error == cause)
+        return
     joins.pass_deadlines(unit, root)
     if root.release_at and root.release_at <= unit.now:
         holding.release(unit, root)

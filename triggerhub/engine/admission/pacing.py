@@ -18,6 +18,8 @@ def obstacles(
     trigger: Trigger, job: Job, now: datetime, *, max_parallel: int = 0, force: bool = False, ledger_full: bool = False
 ) -> Iterator[tuple[str, Verdict | None]]:
     """Each check by name, with why it would hold an event back."""
+    if trigger.settings.unreadable:
+        yield "definition", held(Reason.UNAVAILABLE, trigger.settings.unreadable, now + LOOK_AGAIN)
     yield "enabled", None if trigger.enabled else held(Reason.DISABLED, "The trigger is disabled.")
     yield "window", None if force else _window(trigger, now)
     yield "cooldown", None if force else _cooldown(trigger, now)

@@ -55,6 +55,8 @@ def event_checks(case: Case) -> Iterator[Check]:
     yield "source", _source(case)
     yield "replay", _replay(case)
     yield "wanted", skipped(*settled) if settled and settled[0] in SKIPS else None
+    if cause := next(filter(None, (trigger.settings.unreadable for trigger in case.lineage)), None):
+        yield "definition", refused(Reason.UNAVAILABLE, cause, case.now + RETRY_AFTER)
     yield "enabled", _disabled(case)
     yield "loop", _loop(case)
 

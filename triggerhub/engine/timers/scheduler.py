@@ -74,6 +74,9 @@ class Scheduler:
 
 def _attend(unit: UnitOfWork, trigger: Trigger, awake_since: datetime, most_slots: int) -> None:
     gate.catch_up(unit, trigger)
+    if trigger.settings.unreadable:
+        _put_off_deadlines(unit, trigger)
+        return
     if trigger.next_check_at and trigger.next_check_at <= unit.now:
         root = unit.root(trigger)
         has_room = not unit.ledger_full or unit.jobs[root.job_id].settings.urgent
@@ -119,8 +122,12 @@ def _postpone(trigger_id: int, error: Exception) -> None:
     """Put off a trigger whose turn raised an error, so that it does not hold up the others."""
     with unit_of_work() as unit:
         trigger = unit.trigger(trigger_id)
-        for deadline in DEADLINES:
-            if at := getattr(trigger, deadline):
-                setattr(trigger, deadline, max(at, unit.now + POSTPONEMENT))
+        _put_off_deadlines(unit, trigger)
         cause = f"The scheduler could not attend to it: {error}"
         notices.trigger_broke(unit, trigger, cause, quietly=trigger.error == cause)
+
+
+def _put_off_deadlines(unit: UnitOfWork, trigger: Trigger) -> None:
+    for deadline in DEADLINES:
+        if at := getattr(trigger, deadline):
+            setattr(trigger, deadline, max(at, unit.now + POSTPONEMENT))

@@ -1,0 +1,65 @@
+"""Settings from stored specs. Reading never raises: a spec that no longer parses gives a stand-in that says why."""
+
+from typing import Any
+
+from triggerhub.jobs import KINDS, JobSettings
+from triggerhub.jobs.run import Context, JobError, Outcome
+from triggerhub.sources.errors import SourceError
+from triggerhub.sources.settings import SourceSettings
+from triggerhub.triggers import TYPES, TriggerSettings
+from triggerhub.triggers.base import Heard
+from triggerhub.values.errors import Invalid
+from triggerhub.values.events import Notice
+from triggerhub.values.specs import load, shape_in
+from triggerhub.values.unreadable import Unreadable
+
+
+class UnreadableTrigger(Unreadable, TriggerSettings):
+    """It hears whatever it subscribed to, so that the gate refuses each event on record."""
+
+    def hear(self, notice: Notice[Any], namespace: str) -> Heard:
+        return Heard({})
+
+    def hears(self, name: str) -> bool:
+        return True
+
+    def summary(self) -> str:
+        return self.unreadable
+
+
+class UnreadableJob(Unreadable, JobSettings):
+    """Its executions fail, and keep every argument for a redrive."""
+
+    def complete_arguments(self, values: dict[str, Any]) -> dict[str, Any]:
+        return values
+
+    def run(self, context: Context) -> Outcome:
+        raise JobError(self.unreadable)
+
+
+class UnreadableSource(Unreadable, SourceSettings):
+    @property
+    def secret_names(self) -> set[str]:
+        """Whatever opens a source asks for these first."""
+        raise SourceError(self.unreadable)
+
+
+def read_trigger(spec: str) -> TriggerSettings:
+    try:
+        return load(spec, TYPES)
+    except Invalid as error:
+        return UnreadableTrigger.of("trigger", shape_in(spec, TYPES), error, type="unreadable")
+
+
+def read_job(spec: str) -> JobSettings:
+    try:
+        return load(spec, KINDS)
+    except Invalid as error:
+        return UnreadableJob.of("job", shape_in(spec, KINDS), error, kind="unreadable")
+
+
+def read_source(spec: str) -> SourceSettings:
+    try:
+        return load(spec, SourceSettings)
+    except Invalid as error:
+        return UnreadableSource.of("source", shape_in(spec, SourceSettings), error)
