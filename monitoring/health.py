@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from triggerhub.ledger.size import share_used
-from triggerhub.models import Execution, Process
+from triggerhub.models import Execution, LedgerSize, LedgerWarning, Process
 from triggerhub.values.durations import roughly
 
 BACKING_UP = timedelta(minutes=1)
@@ -18,6 +18,8 @@ class Health:
     """Of an execution that is due and that no worker has taken."""
     waiting_queue: str
     ledger_share: float
+    full_job_ids: list[int]
+    """The jobs for which a nearly full ledger takes nothing new."""
 
     def has(self, role: str) -> bool:
         return any(process.role == role for process in self.processes)
@@ -38,10 +40,16 @@ class Health:
             found.append(f"Work is backing up: an execution has waited {roughly(self.longest_wait)} for a worker.")
         if self.ledger_share >= 1:
             found.append("The ledger is full: new events are refused. Deal with dead letters, or raise its limit.")
+        elif self.full_job_ids:
+            found.append(
+                "The ledger is nearly full: the jobs that fill it get nothing new. Deal with their dead letters."
+            )
         return found
 
 
 def health(now: datetime) -> Health:
     oldest = Execution.objects.filter(run_at__lte=now).order_by("run_at").values_list("run_at", "queue").first()
     since, queue = oldest or (now, "")
-    return Health(list(Process.objects.alive(now).order_by("role", "id")), now - (since or now), queue, share_used())
+    processes, share = list(Process.objects.alive(now).order_by("role", "id")), share_used()
+    warning = LedgerWarning.get() if share >= LedgerSize.NEARLY_FULL else None
+    return Health(processes, now - (since or now), queue, share, warning.full_job_ids if warning else [])

@@ -61,7 +61,7 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
     if root.unfinished and (unfinished := runs.filter(Share(0.000001, status__in=UNFINISHED)).last()):
         yield _unfinished(unfinished, now, hub, held)
     obstacle = pacing.first_obstacle(
-        root, root.job, now, ledger_full=hub.ledger_share >= 1
+        root, root.job, now, ledger_full=hub.ledger_share >= 1 or root.job_id in hub.full_job_ids
     )
     if obstacle:
         ends = (

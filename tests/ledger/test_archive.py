@@ -8,6 +8,7 @@ from django.db import transaction
 
 from triggerhub.ledger import archiving
 from triggerhub.ledger.archive_file import Archive, open_archive, record_of
+from triggerhub.ledger.making_room import archive_if_nearly_full
 from triggerhub.ledger.size import count_bytes, share_used
 from triggerhub.ledger.state_import import import_state
 from triggerhub.ledger.verification import verify
@@ -126,10 +127,10 @@ def test_a_full_ledger_admits_only_alerts_until_it_is_archived(hub, settings, tm
     assert (refused.status_code, refused.json()["reason"], "Retry-After" in refused) == (503, "ledger_full", True)
     assert (Decision.objects.count(), hub.trigger("t").counters["refused.ledger_full"]) == (stored, 2)
     for _ in range(2):
-        assert archiving.archive_if_nearly_full() is None  # Nothing has finished yet.
+        assert archive_if_nearly_full() is None  # Nothing has finished yet.
     assert hub.verdicts("alerts") == ["queued"]
     hub.finish(hub.claim())
-    assert archiving.archive_if_nearly_full()["executions"] < stored
+    assert archive_if_nearly_full()["executions"] < stored
     assert (0.4 < share_used() <= 0.5, len(list(tmp_path.glob("archives/*")))) == (True, 1)
     assert hub.fire("t").status == "queued"
 

@@ -35,10 +35,12 @@ class Archive:
         self._database = database
 
     def add(self, entries: Iterable[Entry], job_versions: Iterable[tuple[str, str]]) -> None:
-        self._database.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", entries)
+        self._database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", entries)
         self._database.executemany("INSERT OR IGNORE INTO job_versions VALUES (?, ?)", job_versions)
 
-    def entries(self, limit: int, after: str = "", trigger: Address | None = None, **match: str) -> list[Entry]:
+    def entries(
+        self, limit: int = -1, after: str = "", trigger: Address | None = None, **match: str
+    ) -> Iterator[Entry]:
         """`match` holds keys of a decision, and the values that they must have."""
         namespace, name = trigger or (None, None)
         rows = self._database.execute(
@@ -48,7 +50,7 @@ class Archive:
             + " ORDER BY id LIMIT :limit",
             {"after": after, "namespace": namespace, "name": name, "limit": limit, **match},
         )
-        return [Entry(*row) for row in rows]
+        return map(Entry._make, rows)
 
     def summary(self) -> dict[str, Any]:
         decisions, executions, first, last = self._database.execute(

@@ -4,27 +4,29 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
-from uuid import UUID
+from typing import NamedTuple
+from uuid import NIL, UUID
 
-from django.conf import settings
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, IntegerField, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
 
 from triggerhub.engine.scope import unit_of_work
-from triggerhub.engine.store import notices
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses
 from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.jobs import KINDS
 from triggerhub.ledger.archive_file import Entry, create_archive, open_archive
+from triggerhub.ledger.batches import batches
+from triggerhub.ledger.dead_letter_logs import log_length, shorten_log, with_long_logs
 from triggerhub.ledger.records import DecisionRecord, ExecutionRecord
-from triggerhub.ledger.size import share_used
 from triggerhub.ledger.trace import steps_of
-from triggerhub.models import ConsumedId, Decision, Execution, JobVersion, LedgerWarning, LogPart, Tally, clock
+from triggerhub.models import ConsumedId, Decision, Execution, JobVersion, LogPart, Tally
+from triggerhub.values.specs import shape_in
 from triggerhub.values.statuses import OPEN
 
 BATCH = 250
-NEARLY_FULL, AFTER_ARCHIVING = 0.8, 0.5
 
 
 class Item(NamedTuple):
@@ -60,42 +62,63 @@ def archive(
     path: Path,
     most_bytes: float = float("inf"),
     advance: Callable[[int], object] = lambda count: None,
+    dead_letter_logs: bool = False,
 ) -> dict[str, int]:
-    """Gives what was removed. `advance` hears of each decision twice: when it is copied, and when it is removed."""
+    """Gives what was removed. `advance` hears of each decision twice: when it is copied, and when it is removed.
+
+    With `dead_letter_logs`, those move too if finished history does not make up `most_bytes`.
+    """
+    groups = [archivable(before)]
+    if dead_letter_logs:
+        groups.append(Decision.objects.filter(pk__in=with_long_logs(before).values("decision")))
     with create_archive(path) as file:
-        for items in _oldest_first(before, most_bytes):
-            versions = JobVersion.objects.filter(
-                pk__among={item.execution.version_id for item in items if item.execution}
-            )
-            file.add((item.entry for item in items), versions.values_list("id", "spec"))
+        for items in _oldest_first(groups, most_bytes):
+            ids = {item.execution.version_id for item in items if item.execution}
+            versions = JobVersion.objects.filter(pk__among=ids)
+            shapes = ((version.id, json.dumps(shape_in(version.spec, KINDS))) for version in versions)
+            file.add((item.entry for item in items), shapes)
             advance(len(items))
     removed: Counter[str] = Counter(decisions=0, executions=0, bytes=0)
     with open_archive(path) as file:
-        after = ""
-        while copies := file.entries(BATCH, after):
-            removed.update(_remove_verified(copies))
+        for copies in batches(file.entries(), BATCH, lambda copy: len(copy.decision) + len(copy.execution or "")):
+            removed.update(_remove_verified(copies, path))
             advance(len(copies))
-            after = copies[-1].id
     return dict(removed)
 
 
-def _oldest_first(before: datetime, most_bytes: float) -> Iterator[list[Item]]:
-    rows, after = archivable(before).order_by("id"), UUID(int=0)
-    while most_bytes > 0 and (decisions := list(rows.filter(id__gt=after)[:BATCH])):
+def _oldest_first(groups: list[QuerySet[Decision]], most_bytes: float) -> Iterator[list[Item]]:
+    for batch in (batch for rows in groups for batch in batches(_ids_and_sizes(rows), BATCH, itemgetter(1))):
         items = []
-        for item in _items(decisions):
+        for item in _items(list(Decision.objects.filter(pk__among=[id for id, _ in batch]).order_by("id"))):
             if most_bytes > 0:
                 items.append(item)
                 most_bytes -= item.size
         yield items
-        after = decisions[-1].id
+        if most_bytes <= 0:
+            return
+
+
+def _ids_and_sizes(decisions: QuerySet[Decision]) -> Iterator[tuple[UUID, int]]:
+    """The log is measured, since `size` leaves out that of an attempt which was never handed in."""
+    own = Execution.objects.filter(pk=OuterRef("execution"), decision=OuterRef("pk"))
+    weighed = decisions.annotate(
+        weight=F("size") + Coalesce(Subquery(own.values(all=F("size") + log_length())), 0, output_field=IntegerField())
+    )
+    after = NIL
+    while page := list(weighed.filter(id__gt=after).order_by("id").values_list("id", "weight")[:BATCH]):
+        yield from page
+        after = page[-1][0]
 
 
 def _items(decisions: list[Decision]) -> list[Item]:
+    # Replays and a join's inputs point at an execution too, and must not load its log.
     ids = {decision.execution_id for decision in decisions if decision.execution_id}
-    executions = {execution.decision_id: execution for execution in Execution.objects.filter(pk__among=ids)}
+    own = {decision.id for decision in decisions}
+    executions = {run.decision_id: run for run in Execution.objects.filter(pk__among=ids) if run.decision_id in own}
     logs = defaultdict(list)
-    for part in LogPart.objects.filter(execution__among=ids).order_by("attempt", "resumed"):
+    for part in LogPart.objects.filter(execution__among=[run.id for run in executions.values()]).order_by(
+        "attempt", "resumed"
+    ):
         logs[part.execution_id].append(part)
     items = []
     for decision in decisions:
@@ -114,7 +137,7 @@ def _items(decisions: list[Decision]) -> list[Item]:
 
 
 @restartable
-def _remove_verified(copies: list[Entry]) -> dict[str, int]:
+def _remove_verified(copies: list[Entry], path: Path) -> dict[str, int]:
     """Only what the file, read back, holds exactly as the database does."""
     rows = Decision.objects.filter(pk__among=[UUID(copy.id) for copy in copies])
     with unit_of_work() as unit:
@@ -122,14 +145,19 @@ def _remove_verified(copies: list[Entry]) -> dict[str, int]:
         owners = list(rows.values_list("trigger_id", "job_id").distinct())
         unit.lock([trigger_id for trigger_id, _ in owners], [job_id for _, job_id in owners])
         held = set(copies)
-        items = [item for item in _items(list(rows.select_for_update())) if item.entry in held]
+        items, freed = [], 0
+        for item in _items(list(rows.select_for_update())):
+            if item.entry in held and item.execution and item.execution.dead_letter:
+                freed += shorten_log(unit, item.execution, path)
+            elif item.entry in held:
+                items.append(item)
         execution_ids = [item.execution.id for item in items if item.execution]
         _keep_traces_of(unit, [item.decision for item in items])
         LogPart.objects.filter(execution__among=execution_ids).delete()
         Execution.objects.filter(pk__among=execution_ids).delete()
         Decision.objects.filter(pk__among=[item.decision.id for item in items]).delete()
         unit.grown_bytes -= (size := sum(item.size for item in items))
-    return {"decisions": len(items), "executions": len(execution_ids), "bytes": size}
+    return {"decisions": len(items), "executions": len(execution_ids), "bytes": size + freed}
 
 
 def _keep_traces_of(unit: UnitOfWork, decisions: list[Decision]) -> None:
@@ -142,30 +170,3 @@ def _keep_traces_of(unit: UnitOfWork, decisions: list[Decision]) -> None:
             scope = ConsumedId.scope_of(decision.origin_id or decision.trigger_id, decision.job_id)
             used = ConsumedId.objects.filter(scope=scope, event_id=decision.event_id, decision=decision.id)
             used.update(execution=decision.execution_id)
-
-
-def archive_if_nearly_full() -> dict[str, Any] | None:
-    """Housekeeping. It says once, each time that the ledger gets there, that it is nearly full."""
-    share, now, removed = share_used(), clock.now(), None
-    if share >= NEARLY_FULL and archivable(now).exists():
-        folder = settings.HUB_HOME / "archives"
-        folder.mkdir(mode=0o700, exist_ok=True)
-        excess = (share - AFTER_ARCHIVING) * settings.HUB_LEDGER_MAX_BYTES
-        removed = archive(now, folder / f"ledger-{now:%Y%m%d-%H%M%S-%f}.sqlite3", excess)
-    warned = LedgerWarning.objects.exists()
-    if share >= NEARLY_FULL or warned:
-        _warn_once(share, warned)
-    return removed
-
-
-@restartable
-def _warn_once(share: float, warned: bool) -> None:
-    with unit_of_work() as unit:
-        left = share_used()
-        if not warned:
-            message = f"The ledger was {share:.0%} full; after archiving what has finished it is {left:.0%} full."
-            notices.about_hub(unit, "ledger.nearly_full", message)
-        if left >= NEARLY_FULL:
-            LedgerWarning.put()
-        else:
-            LedgerWarning.objects.all().delete()

@@ -5,7 +5,6 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 
 from django.apps import apps
@@ -15,6 +14,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transac
 from django.db.migrations.executor import MigrationExecutor
 
 from triggerhub.engine.store.transactions import allow_pauses
+from triggerhub.ledger.batches import batches
 from triggerhub.ledger.files import new_database_file, open_read_only
 from triggerhub.ledger.snapshot import snapshot
 from triggerhub.models import Decision, DefinitionsVersion, Job, Process, Secret, Source, Token
@@ -23,6 +23,7 @@ from triggerhub.models.secret import WrongKey
 from triggerhub.values.errors import Conflict, HubError
 
 FILE = "backup"
+ROWS_PER_FETCH = 16  # A row of a log can take megabytes.
 LAST_ID = {
     "sqlite": "SELECT max(seq) FROM sqlite_sequence WHERE name = %s",
     "postgresql": "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id')::regclass)",
@@ -95,14 +96,18 @@ def _copy(source: str, target: str, advance: Advance) -> dict[str, int]:
     counts = dict.fromkeys((str(model._meta.verbose_name_plural) for model in _tables()), 0)
     for model in _tables():
         delete_all(model, target)
-        rows = model._base_manager.using(source).iterator(chunk_size=1000)
-        while batch := list(islice(rows, 1000)):
+        rows = model._base_manager.using(source).iterator(chunk_size=ROWS_PER_FETCH)
+        for batch in batches(rows, 1000, _size_of):
             model._base_manager.using(target).bulk_create(batch)
             counts[str(model._meta.verbose_name_plural)] += len(batch)
             advance(len(batch))
         if model._meta.auto_field:
             _carry_last_id(model._meta.db_table, source, target)
     return counts
+
+
+def _size_of(row: models.Model) -> int:
+    return sum(len(str(value)) for value in vars(row).values() if isinstance(value, str | dict | list))
 
 
 def _carry_last_id(table: str, source: str, target: str) -> None:

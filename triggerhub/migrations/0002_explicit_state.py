@@ -92,6 +92,7 @@ class Migration(migrations.Migration):
             name="LedgerWarning",
             fields=[
                 ("id", models.PositiveSmallIntegerField(default=1, primary_key=True, serialize=False)),
+                ("full_job_ids", models.JSONField(default=list)),
             ],
             options={
                 "abstract": False,

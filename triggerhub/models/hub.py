@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from django.conf import settings
 from django.db import connection, models
 
 from triggerhub.models.prepared import prepared
@@ -70,9 +71,26 @@ class DefinitionsVersion(SingleNumber):
 class LedgerSize(SingleNumber):
     """In bytes. It has a row only while the ledger has a limit."""
 
+    NEARLY_FULL = 0.8
+
+    @classmethod
+    def is_full(cls, size: int, job_id: int) -> bool:
+        """Whether a ledger of this size takes nothing new for the job."""
+        limit = settings.HUB_LEDGER_MAX_BYTES
+        if not limit or size < cls.NEARLY_FULL * limit:
+            return False
+        return size >= limit or any(job_id in ids for (ids,) in _full_job_ids()())
+
 
 class LedgerWarning(SingleRow):
     """Has a row from when the hub says that the ledger is nearly full until it no longer is."""
+
+    full_job_ids = models.JSONField(default=list)  # The jobs that fill it, for which it counts as full already.
+
+
+@prepared
+def _full_job_ids() -> models.QuerySet[LedgerWarning, tuple[list[int]]]:
+    return LedgerWarning.objects.values_list("full_job_ids")
 
 
 class LeaseCheck(SingleRow):

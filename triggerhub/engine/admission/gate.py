@@ -59,7 +59,7 @@ def open_case(unit: UnitOfWork, event: Event) -> Case | None:
         return None
     key = _consumed_key(event)
     consumed = unit.consumed[key] if key else None
-    full = unit.ledger_full and event.kind != "redrive"  # Dead letters may be what fills it.
+    full = unit.ledger_full(lineage[-1].job_id) and event.kind != "redrive"  # Dead letters may be what fills it.
     return Case(event, lineage, unit.jobs[lineage[-1].job_id], unit.now, consumed, full)
 
 

@@ -78,7 +78,7 @@ def release(unit: UnitOfWork, trigger: Trigger) -> None:
             trigger.release_at = unit.now
             return
         # What was accepted before the ledger filled runs all the same, since only finished work can be archived.
-        late = decision.reason == Reason.CAPACITY and unit.ledger_full
+        late = decision.reason == Reason.CAPACITY and unit.ledger_full(job.pk)
         obstacle = pacing.first_obstacle(
             trigger, job, unit.now, max_parallel=decision.max_parallel, force=decision.force, ledger_full=late
         )

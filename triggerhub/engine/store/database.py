@@ -49,10 +49,8 @@ class DatabaseUnit(UnitOfWork):
     def _ledger_bytes(self) -> int:
         return LedgerSize.read()
 
-    @property
-    def ledger_full(self) -> bool:
-        limit = settings.HUB_LEDGER_MAX_BYTES
-        return bool(limit) and self._ledger_bytes + self.grown_bytes >= limit
+    def ledger_full(self, job_id: int) -> bool:
+        return bool(settings.HUB_LEDGER_MAX_BYTES) and LedgerSize.is_full(self._ledger_bytes + self.grown_bytes, job_id)
 
     def add(self, row: models.Model) -> None:
         self._new[type(row)].append(row)

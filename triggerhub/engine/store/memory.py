@@ -59,8 +59,7 @@ class MemoryUnit(UnitOfWork):
             rows = sorted(rows, key=operator.attrgetter(*order))
         return list(islice(rows, most))
 
-    @property
-    def ledger_full(self) -> bool:
+    def ledger_full(self, job_id: int) -> bool:
         return False
 
 

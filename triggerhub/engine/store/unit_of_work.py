@@ -63,9 +63,8 @@ class UnitOfWork(ABC):
     def decisions(self, order: tuple[str, ...] = (), most: int | None = None, **match: Any) -> list[Decision]:
         """`match` holds lookups, as for a query set. In memory only held and waiting decisions are found."""
 
-    @property
     @abstractmethod
-    def ledger_full(self) -> bool: ...
+    def ledger_full(self, job_id: int) -> bool: ...
 
     def trigger(self, trigger_id: int) -> Trigger:
         self.lock([trigger_id])

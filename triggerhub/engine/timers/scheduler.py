@@ -79,7 +79,7 @@ def _attend(unit: UnitOfWork, trigger: Trigger, awake_since: datetime, most_slot
         return
     if trigger.next_check_at and trigger.next_check_at <= unit.now:
         root = unit.root(trigger)
-        has_room = not unit.ledger_full or unit.jobs[root.job_id].settings.urgent
+        has_room = not unit.ledger_full(root.job_id) or unit.jobs[root.job_id].settings.urgent
         step = trigger.settings.fall_due(
             Due(
                 trigger.pk,

@@ -52,7 +52,9 @@ def _archived(options: dict[str, Any]) -> dict[str, Any]:
     limit, trigger = options["limit"], options["trigger"] and Address.of(options["trigger"])
     match = {key: options[key] for key in ("event_id", "status", "reason") if options[key]}
     with open_archive(options["archive"]) as archive:
-        entries = archive.entries(limit + 1, options["after"] or "", trigger, **match)
+        found = archive.entries(limit + 1, options["after"] or "", trigger, **match)
+        # The table shows no execution, and each may hold megabytes of log.
+        entries = [entry if options["json"] else entry._replace(execution=None) for entry in found]
     return {
         "results": list(map(record_of, entries[:limit])),
         "next": entries[limit - 1].id if entries[limit:] else None,

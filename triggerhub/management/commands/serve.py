@@ -7,6 +7,7 @@ from django.conf import settings
 
 from triggerhub.config.definitions import Report
 from triggerhub.config.manifest import read_manifest
+from triggerhub.ledger.settled import settled
 from triggerhub.ledger.trace import write_traces
 from triggerhub.management import applying
 from triggerhub.management.base import positive
@@ -66,10 +67,10 @@ def _tracer(folder: Path | None) -> Callable[[], None]:
 
     def trace() -> None:
         nonlocal oldest
-        settled = True
-        for execution in Execution.objects.filter(pk__gt=oldest).order_by("id"):
-            settled &= execution.finished
-            oldest = execution.id if settled else oldest
+        all_finished = True
+        for execution in settled(Execution.objects.filter(pk__gt=oldest)).rows.order_by("id"):
+            all_finished &= execution.finished
+            oldest = execution.id if all_finished else oldest
             if execution.finished and not (path := folder / f"{execution.id}.json").exists():
                 write_traces(path, [execution])
 

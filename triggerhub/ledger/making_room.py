@@ -1,0 +1,70 @@
+"""Housekeeping that keeps the ledger below its limit."""
+
+from collections import Counter
+from datetime import datetime
+
+from django.conf import settings
+from django.db.models import Sum
+
+from triggerhub.engine.scope import unit_of_work
+from triggerhub.engine.store import notices
+from triggerhub.engine.store.locks import restartable
+from triggerhub.ledger.archiving import archive, preview
+from triggerhub.ledger.dead_letter_logs import with_long_logs
+from triggerhub.ledger.size import share_used
+from triggerhub.models import Decision, Execution, Job, LedgerSize, LedgerWarning, clock
+
+# Shares of the ledger's limit.
+AFTER_ARCHIVING, NEARLY_FULL, URGENT = 0.5, LedgerSize.NEARLY_FULL, 0.95
+SMALLEST_ARCHIVE, SMALLEST_URGENT_ARCHIVE = 0.1, 0.01
+
+
+def archive_if_nearly_full() -> dict[str, int] | None:
+    share, now, removed = share_used(), clock.now(), None
+    if share >= NEARLY_FULL and _worth_a_file(share, now):
+        folder = settings.HUB_HOME / "archives"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        path = folder / f"ledger-{now:%Y%m%d-%H%M%S-%f}.sqlite3"
+        removed = archive(now, path, _bytes_above(AFTER_ARCHIVING), dead_letter_logs=True)
+    if share >= NEARLY_FULL or LedgerWarning.objects.exists():
+        _warn_once(share, _jobs_that_fill_it() if share_used() >= NEARLY_FULL else [])
+    return removed
+
+
+def _bytes_above(share: float) -> float:
+    return float((share_used() - share) * settings.HUB_LEDGER_MAX_BYTES)
+
+
+def _worth_a_file(share: float, now: datetime) -> bool:
+    """When most of the ledger has to stay, each pass would otherwise write a file for a few entries."""
+    movable = preview(now)["bytes"] + with_long_logs(now).aggregate(size=Sum("size", default=0))["size"]
+    least = SMALLEST_URGENT_ARCHIVE if share >= URGENT else SMALLEST_ARCHIVE
+    return bool(movable >= least * settings.HUB_LEDGER_MAX_BYTES)
+
+
+def _jobs_that_fill_it() -> list[int]:
+    """The fewest jobs without which it would be half empty."""
+    sizes: Counter[int] = Counter()
+    for rows in (Decision.objects, Execution.objects):
+        sizes.update(dict(rows.order_by().values_list("job").annotate(Sum("size"))))
+    excess, job_ids = _bytes_above(AFTER_ARCHIVING), []
+    for job_id, size in sizes.most_common():
+        if excess > 0:
+            job_ids.append(job_id)
+            excess -= size
+    return job_ids
+
+
+@restartable
+def _warn_once(share: float, full_job_ids: list[int]) -> None:
+    """Once each time that the ledger gets nearly full."""
+    with unit_of_work() as unit:
+        if not LedgerWarning.objects.exists():
+            message = f"The ledger was {share:.0%} full; after archiving it is {share_used():.0%} full."
+            if names := ", ".join(map(str, Job.objects.filter(pk__in=full_job_ids[:10]))):
+                message += f" Until it is below {NEARLY_FULL:.0%}, it takes nothing new for: {names}."
+            notices.about_hub(unit, "ledger.nearly_full", message)
+        if full_job_ids:
+            LedgerWarning.put(full_job_ids=full_job_ids)
+        else:
+            LedgerWarning.objects.all().delete()
