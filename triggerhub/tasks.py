@@ -28,7 +28,10 @@ def archive() -> None:
     if _archiving.acquire(blocking=False):
         try:
             if removed := archive_if_nearly_full():
-                logger.info("Archived %(decisions)d decisions and %(executions)d executions.", removed)
+                logger.info(
+                    "Archived %(decisions)d decisions and %(executions)d executions, and freed %(bytes)d bytes.",
+                    removed,
+                )
         finally:
             _archiving.release()
             connection.close()
