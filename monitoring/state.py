@@ -8,10 +8,10 @@ import django_filters as filters
 from django.db.models import Count, Q, QuerySet
 
 from monitoring.pauses import Pauses
-from monitoring.search import named_like
-from triggerhub.ledger.filters import choices
+from triggerhub.ledger.filters import choices, qualified
 from triggerhub.ledger.records import Record
 from triggerhub.models import Source, Trigger, clock
+from triggerhub.models.search import named_like
 from triggerhub.models.trigger import STATUSES, Triggers, has_status
 from triggerhub.triggers import TYPES
 from triggerhub.values.roles import Access
@@ -110,6 +110,7 @@ class TriggerFilter(filters.FilterSet):  # type: ignore[misc]
         return rows.filter(has_status(status, clock.now()))
 
     def of_source(self, rows: QuerySet[Trigger], _: str, reference: str) -> QuerySet[Trigger]:
+        reference = qualified(reference, self.form.cleaned_data.get("namespace"))
         users = Trigger.objects.filter(source__in=Source.objects.addressed(reference))
         return rows.filter(Q(pk__in=users.values("pk")) | Q(pk__in=users.exclude(root=None).values("root")))
 

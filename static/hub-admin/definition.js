@@ -96,4 +96,4 @@ async function suggest({ target }) {
 form.addEventListener("focusin", suggest);
 form.addEventListener("input", suggest);
 
-form.querySelector(".errorlist")?.parentElement.querySelector(TYPED)?.focus();
+(form.querySelector("[aria-invalid]") ?? form.querySelector(".errorlist")?.parentElement.querySelector(TYPED))?.focus();

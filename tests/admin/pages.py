@@ -30,8 +30,9 @@ def notes(response):
 
 
 def act(client, action, *rows):
-    data = {"action": action, "_selected_action": [row.pk for row in rows], "index": 0, "_confirmed": ""}
-    return client.post(url(type(rows[0])), data, follow=True)
+    data = {"action": action, "_selected_action": [row.pk for row in rows], "index": 0}
+    response = client.post(path := url(type(rows[0])), data, follow=True)
+    return Form(client, path, response).press("_confirmed").response if "confirm_form" in response.text else response
 
 
 class Form(HTMLParser):

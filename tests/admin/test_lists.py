@@ -1,6 +1,7 @@
 """Lists, their cost, and the actions on their rows."""
 
 import re
+from html import unescape
 
 import pytest
 from django.contrib.auth.models import User
@@ -8,10 +9,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from monitoring.admin import site
-from tests.admin.pages import act, changing, notes, signed_in, url
+from tests.admin.pages import Form, act, changing, notes, signed_in, url
 from triggerhub.actions import backfilling
 from triggerhub.admin import bulk
-from triggerhub.models import AuditEntry, Backfill, Decision, Execution, Grant, Job, Source, Trigger
+from triggerhub.models import AuditEntry, Backfill, Decision, Execution, Grant, Job, Secret, Source, Trigger
 from triggerhub.values.roles import COMMAND_LINE
 
 HISTORY = (Execution, Decision, AuditEntry, Backfill)
@@ -104,6 +105,35 @@ def test_only_the_declared_filters_apply(hub, admin):
     assert "not a valid UUID" in notes(admin.post(url(Execution), selection, follow=True))
 
 
+def test_a_name_is_found_as_it_is_shown_and_beside_its_namespace(hub, admin):
+    for namespace in ("default", "team"):
+        populate(hub, namespace, 1)
+        backfill(hub, f"{namespace}:n0")
+    keys = [
+        (Execution, "trigger"),
+        (Execution, "job"),
+        (Decision, "trigger"),
+        (Backfill, "trigger"),
+        (AuditEntry, "name"),
+    ]
+    for model, key in keys + [(model, "q") for model in (Trigger, Job, Source, Secret)] + [(Trigger, "source_id")]:
+        for query in ({key: "team:n0"}, {key: "n0", "namespace": "team"}):
+            found = [row.trigger if model is Backfill else row for row in rows(admin, model, **query)]
+            assert {row.namespace for row in found} == {"team"}, (model, query)
+
+
+def test_filters_and_order_last_through_sorting_actions_and_a_rows_page(hub, admin):
+    populate(hub, "a", 1)
+    query = {"type": "cron", "q": "n", "o": "-1"}
+    listed = admin.get(url(Trigger, **query))
+    assert '<input type="hidden" name="o" value="-1">' in listed.text
+    page = unescape(re.search(r'href="([^"]*/change/[^"]*)"', listed.text)[1])
+    action = unescape(re.search(r'class="hub-actions" method="post" action="([^"]*)"', admin.get(page).text)[1])
+    choice = {"action": "pause", "index": 0, "_selected_action": hub.trigger("a:n0").pk, "_stay": ""}
+    page = admin.post(action, choice).url
+    assert Form(admin, page).save().wsgi_request.GET.dict() == query
+
+
 def test_lists_and_cards_hold_only_ones_own_namespaces(hub):
     for namespace in ("ours", "theirs"):
         populate(hub, namespace, 1)
@@ -148,6 +178,19 @@ def test_every_action_answers_in_words(hub, admin, model):
     (hub.folder / "x.csv").write_text("a\n1\n")
     for action in site.get_model_admin(model).actions:
         assert f"{action.short_description}: done for" in notes(act(admin, action.__name__, model.objects.first()))
+
+
+def test_discarding_asks_first_and_spares_what_arrives_meanwhile(hub, admin):
+    populate(hub, "a", 1)
+    hub.end()
+    hub.apply({"namespace": "a", "triggers": {"slow": {"type": "webhook", "job": "n0", "delay": "1h"}}})
+    hub.webhook("a:slow", id="seen")
+    choice = {"action": "discard_held_events", "index": 0, "_selected_action": hub.trigger("a:slow").pk}
+    question = Form(admin, url(Trigger), admin.post(url(Trigger), choice))
+    hub.webhook("a:slow", id="later")
+    assert hub.trigger("a:slow").held == 2
+    question.press("_confirmed")
+    assert [decision.status for decision in hub.decisions("a:slow")] == ["skipped", "held"]
 
 
 def test_an_action_on_too_many_rows_is_refused(hub, admin, monkeypatch):

@@ -17,6 +17,7 @@ from django.utils.safestring import SafeString
 from triggerhub.admin.deleting import Consequences
 from triggerhub.admin.lists import FilteredList
 from triggerhub.admin.roles import access_for
+from triggerhub.models.search import named_like
 from triggerhub.values.errors import Invalid
 from triggerhub.values.roles import ADMIN, OPERATOR, VIEWER
 
@@ -25,8 +26,12 @@ class ByName(filters.FilterSet):  # type: ignore[misc]
     q = filters.CharFilter("name", "icontains", label="Name contains")
 
 
-class ByAddress(ByName):
+class ByAddress(filters.FilterSet):  # type: ignore[misc]
+    q = filters.CharFilter(method="matching", label="Name contains")
     namespace = filters.CharFilter(label="Namespace")
+
+    def matching(self, rows: QuerySet[Any], _: str, text: str) -> QuerySet[Any]:
+        return rows.filter(named_like(text))
 
 
 class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]

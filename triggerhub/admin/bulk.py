@@ -1,26 +1,28 @@
 """Turns what `actions` does to one row into an action on the rows that are selected."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any
 
 from django.contrib import admin, messages
+from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from triggerhub.admin.base import HubAdmin
 from triggerhub.admin.roles import access_for
-from triggerhub.models import Decision
+from triggerhub.models import Decision, clock
 from triggerhub.values.errors import Conflict, HubError
-from triggerhub.values.roles import Access
 
 MOST_ROWS = 1000
 MOST_MESSAGES = 10
 
 
-def action(label: str, perform: Callable[[Access, Any], object], permission: str = "operate", warning: str = "") -> Any:
+def action(label: str, perform: Callable[..., object], permission: str = "operate", warning: str = "") -> Any:
     """`perform` checks the role for each row. A sentence or a decision that it gives is shown.
 
-    An action with a `warning` shows that and the rows first, and waits to be confirmed.
+    An action with a `warning` shows that and the rows first, and waits to be confirmed. Its `perform` also gets `seen`,
+    the time of the question, so that it can leave alone what has arrived since.
     """
 
     @admin.action(description=label, permissions=[permission])
@@ -29,12 +31,19 @@ def action(label: str, perform: Callable[[Access, Any], object], permission: str
         if len(rows) > MOST_ROWS:
             raise Conflict(f"An action takes up to {MOST_ROWS:,} rows at a time; narrow the list first.")
         if warning and rows and "_confirmed" not in request.POST:
-            context = {"title": label, "warning": warning, "rows": rows, "back": _next(model_admin, request, rows)}
+            context = {
+                "title": label,
+                "warning": warning,
+                "rows": rows,
+                "back": _next(model_admin, request, rows),
+                "seen": clock.now().isoformat(),
+            }
             return model_admin.render(request, "admin/confirm_action.html", context)
+        asked = {"seen": _seen(request)} if warning else {}
         notes, errors = [], []
         for row in rows:
             try:
-                if sentence := _sentence(perform(access_for(request), row)):
+                if sentence := _sentence(perform(access_for(request), row, **asked)):
                     notes.append(f"\u201c{row}\u201d: {sentence}")
             except HubError as error:
                 errors.append(f"\u201c{row}\u201d: {error}")
@@ -47,6 +56,13 @@ def action(label: str, perform: Callable[[Access, Any], object], permission: str
 
     act.__name__ = label.lower().replace(" ", "_")
     return act
+
+
+def _seen(request: HttpRequest) -> datetime:
+    try:
+        return datetime.fromisoformat(request.POST["_seen"]).astimezone(UTC)
+    except KeyError, ValueError, OverflowError:
+        raise BadRequest("A confirmation needs `_seen`, the time of its question.") from None
 
 
 def _next(model_admin: HubAdmin, request: HttpRequest, rows: list[Any]) -> str:

@@ -70,7 +70,11 @@ class ExecutionAdmin(HistoryAdmin):
         action("Redrive", executions.redrive),
         action("Resolve as success", partial(executions.resolve, resolution=executions.Resolution(status="success"))),
         action("Resolve as failed", partial(executions.resolve, resolution=executions.Resolution(status="failed"))),
-        action("Dismiss", executions.dismiss, warning="These leave the dead letters, and are not run again."),
+        action(
+            "Dismiss",
+            lambda access, execution, seen: executions.dismiss(access, execution),
+            warning="These leave the dead letters, and are not run again.",
+        ),
     ]
 
     def view_on_site(self, execution: Execution) -> str:

@@ -2,13 +2,15 @@
 
 from typing import Any, NamedTuple
 
+import django_filters as filters
 from django import forms
-from django.contrib import messages
+from django.contrib import admin, messages
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from triggerhub.admin import cells
-from triggerhub.admin.base import HubAdmin
+from triggerhub.admin.base import ByName, HubAdmin
 from triggerhub.admin.bulk import action
 from triggerhub.admin.roles import access_for, clean_namespace, warn_of_empty
 from triggerhub.config import tokens
@@ -31,6 +33,11 @@ def show_once(model_admin: HubAdmin, request: HttpRequest, issued: list[Issued],
     )
 
 
+class TokenFilter(ByName):
+    namespace = filters.CharFilter(label="Namespace")
+    owner = filters.CharFilter("owner__username", label="Owner")
+
+
 class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean_namespace(self) -> str:
         return clean_namespace(self.cleaned_data["namespace"])
@@ -39,17 +46,30 @@ class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
 class TokenAdmin(HubAdmin):
     section = "Accounts"
     form = TokenForm
+    filterset = TokenFilter
     fields = ("name", "role", "namespace")
     ordering = ("name",)
-    list_display = ("name", "role", "scope", cells.column("Created", "created_at", cells.moment))
+    list_display = ("name", "role", "scope", "owner", "works", cells.column("Created", "created_at", cells.moment))
     actions = [
         action(
             "Revoke",
-            lambda access, token: tokens.revoke(access, token.name),
-            "delete",
-            "Whatever uses these tokens is refused from now on.",
-        )
+            lambda access, token, seen: tokens.revoke(access, token.name),
+            permission="delete",
+            warning="Whatever uses these tokens is refused from now on.",
+        ),
+        action(
+            "Take over",
+            lambda access, token: tokens.take_over(access, token, User.objects.get(username=access.name)),
+            permission="delete",
+        ),
     ]
+
+    @admin.display(boolean=True)
+    def works(self, token: Token) -> bool:
+        return tokens.works(token)
+
+    def listed(self, rows: QuerySet[Token]) -> QuerySet[Token]:
+        return rows.select_related("owner")
 
     def scope(self, token: Token) -> str:
         return token.namespace or "all namespaces"
@@ -73,6 +93,7 @@ class TokenAdmin(HubAdmin):
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        obj.owner = request.user
         obj.text = tokens.create(access_for(request), obj)
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:

@@ -1,7 +1,7 @@
 """Editing and operating triggers. Their list is `monitoring`'s, which knows their states."""
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -26,12 +26,18 @@ from triggerhub.config.references import stored
 from triggerhub.config.removal import obstacles
 from triggerhub.config.secrets import OVERLAP, rotate_token, token_revision
 from triggerhub.ledger.backtest import backtest
-from triggerhub.models import Trigger
+from triggerhub.models import Profile, Trigger
 from triggerhub.models.links import endpoint_of
 from triggerhub.triggers import TYPES
 from triggerhub.values.durations import format_duration, parse_duration
 from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
+from triggerhub.values.roles import Access
+
+
+def _accept_profile(access: Access, trigger: Trigger, seen: datetime) -> str:
+    profile = Profile.objects.filter(source=trigger.source_id, taken_at__lte=seen).order_by("id").last()
+    return triggers.accept_baseline(access, trigger, profile.pk if profile else None)
 
 
 class TriggerAdmin(DefinitionAdmin):
@@ -43,7 +49,7 @@ class TriggerAdmin(DefinitionAdmin):
         action("Evaluate now", triggers.evaluate),
         action(
             "Accept the present profile",
-            triggers.accept_baseline,
+            _accept_profile,
             warning="Their sources' latest profiles become normal.",
         ),
         action("Discard held events", triggers.discard_held, warning="The events that these hold will never run."),

@@ -3,18 +3,20 @@
 from typing import Any
 
 import django_filters as filters
+from django.contrib import messages
 from django.contrib.auth import admin as auth
-from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from triggerhub.accounts.sessions import sign_out_everywhere
 from triggerhub.admin import cells
+from triggerhub.admin.deleting import Consequences
 from triggerhub.admin.recorded import RecordedAdmin
-from triggerhub.admin.roles import warn_of_empty
+from triggerhub.admin.roles import access_for, warn_of_empty
 from triggerhub.admin.user_forms import NewUserForm, OthersPasswordForm, UserForm
+from triggerhub.config import tokens
 from triggerhub.models import Grant, access_of
-from triggerhub.values.errors import Forbidden
 from triggerhub.values.roles import ADMIN
 
 
@@ -56,8 +58,6 @@ class UserAdmin(RecordedAdmin, auth.UserAdmin):  # type: ignore[type-arg]
         }
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
-        if not access_of(User.objects.filter(pk=request.user.pk).first() or AnonymousUser()).allows(ADMIN):
-            raise Forbidden("Your own role was taken away a moment ago.")  # Or two admins could lock each other out.
         super().save_model(request, obj, form, change)
         roles = form.cleaned_data["grants"]
         obj.grants.all().delete()
@@ -65,6 +65,26 @@ class UserAdmin(RecordedAdmin, auth.UserAdmin):  # type: ignore[type-arg]
         warn_of_empty(request, sorted(roles.keys() - form.initial.get("grants", {}).keys()))
         if change and form.before["active"] != obj.is_active:
             sign_out_everywhere(obj)
+        access = access_of(obj)
+        if stopped := [token.name for token in obj.tokens.all() if not access.allows(ADMIN, token.namespace)]:
+            said = (
+                f"These tokens of \u201c{obj}\u201d do not work until an admin takes them over: {', '.join(stopped)}."
+            )
+            messages.warning(request, said)
+
+    def consequences(self, row: User) -> Consequences:
+        goes = [f"The role {grant}." for grant in row.grants.all()]
+        goes += [
+            f"The token \u201c{token}\u201d, which is revoked. To keep it, take it over first, under Tokens."
+            for token in row.tokens.order_by("name")
+        ]
+        again = " Single sign-on would make this person a new user; untick Active to keep them out."
+        return Consequences(goes, "What they did stays in the audit trail." + again * row.identities.exists())
+
+    def delete_model(self, request: HttpRequest, obj: User) -> None:
+        for token in obj.tokens.all():
+            tokens.revoke(access_for(request), token.name)
+        super().delete_model(request, obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj != request.user and super().has_delete_permission(request, obj)

@@ -7,6 +7,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
+from triggerhub.config import tokens
 from triggerhub.models import Token, access_of
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.roles import Access
@@ -29,6 +30,8 @@ class Bearer(BaseAuthentication):
         if given is None:
             return None
         for token in _tokens()(digest=Token.digest_of(given)):
+            if not tokens.works(token):
+                raise AuthenticationFailed("This token's owner is no longer an admin. Another admin can take it over.")
             return AnonymousUser(), token.access
         raise AuthenticationFailed("This token is not known.")
 

@@ -61,6 +61,10 @@ class Token(Role):
     name = models.CharField(max_length=100, unique=True)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
+    # None for one from the command line.
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, editable=False, related_name="tokens"
+    )
 
     def __str__(self) -> str:
         return self.name

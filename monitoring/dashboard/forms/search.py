@@ -3,7 +3,7 @@ from typing import Any
 import django_filters as filters
 from django.db.models import QuerySet
 
-from monitoring.search import named_like
+from triggerhub.models.search import named_like
 
 
 class NameFilter(filters.FilterSet):  # type: ignore[misc]

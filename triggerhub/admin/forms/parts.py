@@ -62,7 +62,9 @@ class Fold:
 
     @property
     def labels(self) -> list[str]:
-        return [part.key.label for part in self.parts if part.key]
+        """A group that is named like the heading is told by its own keys."""
+        named = (part.children if part.key and part.key.label == self.heading.value else [part] for part in self.parts)
+        return [part.key.label for parts in named for part in parts if part.key]
 
 
 @dataclass
