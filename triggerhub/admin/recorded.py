@@ -29,7 +29,7 @@ class MergingForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial |= self.other_initial() if self.instance.pk else {}
+        self.initial.update(self.other_initial() if self.instance.pk else {})
         editable = (name for name, field in self.fields.items() if name != "opened" and not field.disabled)
         self.initial["opened"] = {name: self.initial.get(name) for name in editable} if self.instance.pk else None
 

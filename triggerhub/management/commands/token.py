@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from triggerhub.config import tokens
+from triggerhub.config.namespaces import warnings_about
 from triggerhub.config.secrets import OVERLAP, rotate_token
 from triggerhub.management.base import HubCommand
 from triggerhub.models import Token, Trigger
@@ -35,6 +36,8 @@ class Command(HubCommand):
             token = tokens.create(
                 COMMAND_LINE, Token(name=options["name"], role=options["role"], namespace=options["namespace"])
             )
+            for warning in warnings_about(COMMAND_LINE, [options["namespace"]]):
+                self.stderr.write(warning)
             self.show({"token": token}, token)
         elif options["action"] == "rotate":
             token = rotate_token(COMMAND_LINE, Trigger.objects.find(options["trigger"]), options["overlap"])
