@@ -175,6 +175,13 @@ def test_the_admin_drops_keys_that_its_form_does_not_have(filled, browser, damag
         assert type(row).objects.get(pk=row.pk).settings.dump() == row.settings.dump()
 
 
+def test_an_unreadable_trigger_is_not_backtested(filled):
+    filled.fire("hook", payload={"who": "first"})
+    rewrite(Trigger, "hook")
+    refused = filled.api.post("triggers/hook/backtest", {"retired": None})
+    assert (refused.status_code, "cannot be read" in refused.text) == (400, True)
+
+
 def test_a_patch_removes_the_key_that_is_in_the_way(filled):
     rewrite(Trigger, "hook")
     assert "warnings" not in filled.api.call("PATCH", "triggers/hook", {"retired": None}).json()

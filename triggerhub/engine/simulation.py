@@ -1,7 +1,6 @@
 """The engine's own rules, run in memory on a made-up clock."""
 
 import heapq
-import json
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 
@@ -11,7 +10,9 @@ from triggerhub.engine.store.memory import MemoryUnit
 from triggerhub.jobs.run import Outcome
 from triggerhub.models import Decision, Execution, Job, Trigger
 from triggerhub.triggers import TriggerSettings
+from triggerhub.values.errors import Invalid
 from triggerhub.values.events import Event
+from triggerhub.values.specs import spec_of
 
 type Fate = Callable[[str], tuple[Outcome, timedelta]]
 """How the execution of an event id ends, and after how long."""
@@ -21,6 +22,8 @@ class Simulation:
     """A trigger with these settings and no past, alone with its job."""
 
     def __init__(self, name: str, settings: TriggerSettings, job: Job, fate: Fate) -> None:
+        if settings.unreadable:
+            raise Invalid({"": settings.unreadable})
         self._fate, self._unit = fate, MemoryUnit()
         self._finishes: list[tuple[datetime, object, Execution, Outcome]] = []
         self._unit.jobs[job.pk] = Job(
@@ -30,7 +33,7 @@ class Simulation:
         for id, (dotted, node) in enumerate(settings.tree(name), start=1):
             parent = self.triggers.get(dotted.rpartition(".")[0])
             place = {"name": dotted, "job_id": job.pk, "parent_id": parent and parent.pk, "root_id": parent and -1}
-            trigger = Trigger(pk=-id, type=node.type, spec=json.dumps(node.dump()), **place)
+            trigger = Trigger(pk=-id, type=node.type, spec=spec_of(node), **place)
             self.triggers[dotted] = self._unit.triggers[-id] = trigger
 
     def play(self, events: Iterable[tuple[datetime, Event]], until: datetime) -> list[Decision]:
