@@ -14,6 +14,7 @@ from triggerhub.models import Source, Trigger, clock
 from triggerhub.models.search import named_like
 from triggerhub.models.trigger import STATUSES, Triggers, has_status
 from triggerhub.triggers import TYPES
+from triggerhub.triggers.base import color_of
 from triggerhub.values.roles import Access
 
 
@@ -51,7 +52,7 @@ class TriggerState(Record):
             name=trigger.name,
             namespace=trigger.namespace,
             type=trigger.type,
-            color=TYPES[trigger.type].color,
+            color=color_of(trigger.type),
             job=trigger.job.address.within(trigger.namespace),
             job_id=trigger.job_id,
             source_id=trigger.source_id,

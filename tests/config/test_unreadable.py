@@ -58,6 +58,8 @@ def rewrite(model, name, damage=DAMAGE["unknown key"]):
         rows.update(version=version)
     else:
         rows.update(spec=spec)
+    if model is not Source and '"retired",' in spec:
+        rows.update(**{"kind" if model is Job else "type": "retired"})
     forget_definitions()
 
 
