@@ -78,7 +78,8 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
     waiting = _waits_for(trigger, now, hub)
     if last and root.failed:
         ended = "failed" if last.status == "failed" else "is uncertain"
-        yield Why(f"Its last execution to end {ended}{cause} {waiting.sentence}", "see-execution", last)
+        which = "Its last execution" if last == runs.first() else "The execution that ended last"
+        yield Why(f"{which} {ended}{cause} {waiting.sentence}", "see-execution", last)
     yield waiting
 
 

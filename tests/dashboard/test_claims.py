@@ -3,6 +3,7 @@
 import pytest
 
 from monitoring.why import why
+from tests.admin.pages import changing
 from tests.dashboard.samples import change_orders, furnish, write_orders
 from tests.dashboard.visitor import text_of
 
@@ -65,7 +66,7 @@ def test_why_speaks_of_the_execution_that_ended_last(hub):
     assert why_of(hub, "many").execution == first and "has been running" in why_of(hub, "many").sentence
     hub.finish(first, "uncertain", error="Its worker vanished.")
     assert why_of(hub, "many").execution == first
-    assert "is uncertain: Its worker vanished." in why_of(hub, "many").sentence
+    assert "The execution that ended last is uncertain: Its worker vanished." in why_of(hub, "many").sentence
 
 
 def test_why_names_each_open_join_up_to_five(hub):
@@ -117,6 +118,29 @@ def test_a_sub_trigger_of_a_paused_composite_shows_as_paused(hub, admin):
     page = admin.read("/triggers/both.either.call/")
     assert "webhook paused" in page and "Its composite both.either is paused." in page
     assert "disabled" not in page + admin.read("/") + admin.read("/pipeline/")
+
+
+def test_a_paused_sub_trigger_is_paused_in_its_composites_definition(hub):
+    def inputs():
+        return hub.api.get("triggers/both").json()["triggers"]
+
+    hub.api.post("triggers/both.either.call/disable")
+    assert inputs()["either"]["triggers"]["call"]["enabled"] is False
+    assert hub.api.call("PATCH", "triggers/both", {"description": "Edited"}).status_code == 200
+    assert not hub.trigger("both.either.call").enabled
+    hub.api.call("PATCH", "triggers/both", {"triggers": {"either": {"triggers": {"call": {"enabled": True}}}}})
+    assert hub.trigger("both.either.call").enabled
+    assert inputs()["either"]["triggers"]["call"].get("enabled", True)
+
+
+def test_the_admins_form_shows_a_paused_sub_trigger_and_resumes_it(hub, admin):
+    hub.api.post("triggers/both.approval/disable")
+    form = changing(admin, hub.trigger("both"))
+    box = next(name for name in form.data if name.startswith("triggers") and name.endswith("enabled"))
+    form.save({"description": "Edited"})
+    assert not hub.trigger("both.approval").enabled
+    changing(admin, hub.trigger("both")).save({box: "on"})
+    assert hub.trigger("both.approval").enabled
 
 
 def test_an_accepted_baseline_is_no_longer_a_failure_until_the_next_one(hub, admin):

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import django_filters as filters
+from django.db.models import prefetch_related_objects
 from django.urls import URLPattern, path
 from django.utils.http import quote_etag
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_view
@@ -86,6 +87,8 @@ class Collection(Editing, Listing):
     filterset_class = ByNamespace
 
     def present(self, rows: list[Any]) -> list[dict[str, Any]]:
+        if self.model is Trigger:
+            prefetch_related_objects(rows, "descendants")
         return [present(row) for row in rows]
 
     def post(self, request: Request) -> Response:

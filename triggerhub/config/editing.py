@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 from triggerhub.config.definitions import READERS, Definitions, Report, SecretSettings, check_definition, editing_scope
@@ -40,7 +41,17 @@ def shape_of(row: Job | Secret | Source | Trigger) -> dict[str, Any]:
     if isinstance(row, Secret):
         return {"env": row.env} if row.env else {}
     shape = shape_in(row.spec, READERS[str(row._meta.verbose_name)])
-    return shape | ({"enabled": row.enabled} if isinstance(row, Trigger) else {})
+    return _with_pauses(row, shape) if isinstance(row, Trigger) else shape
+
+
+def _with_pauses(trigger: Trigger, shape: dict[str, Any]) -> dict[str, Any]:
+    """It, and its sub-triggers, may have been paused or resumed since they were defined."""
+    for row in (trigger.root or trigger).descendants.all() if "triggers" in shape else ():
+        if row.name.startswith(prefix := f"{trigger.name}."):
+            own = reduce(lambda outer, name: outer["triggers"][name], row.name.removeprefix(prefix).split("."), shape)
+            if own.get("enabled", True) != row.enabled:
+                own["enabled"] = row.enabled
+    return shape | {"enabled": trigger.enabled}
 
 
 @restartable

@@ -15,7 +15,7 @@ def export(namespace: str | None = None) -> list[dict[str, Any]]:
         "secrets": Secret.objects.filter(generated=False),
         "sources": Source.objects.all(),
         "jobs": Job.objects.select_related("version").only("namespace", "name", "version__spec"),
-        "triggers": Trigger.objects.roots().only("namespace", "name", "spec", "enabled"),
+        "triggers": Trigger.objects.roots().only("namespace", "name", "spec", "enabled", "root"),
     }
     manifests: dict[str, dict[str, Any]] = defaultdict(lambda: defaultdict(dict))
     for section, rows in sections.items():

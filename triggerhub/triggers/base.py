@@ -94,7 +94,7 @@ class TriggerSettings(Settings):
     when_busy: Annotated[WhenBusy | None, Heading.COOLDOWN] = None
     """What becomes of an event during a cooldown or an execution: hold it, keep the latest, skip it, or allow it."""
     when_disabled: Annotated[Literal["refuse", "hold"], Heading.TIMING] = "refuse"
-    """What becomes of an event while the trigger is disabled."""
+    """What becomes of an event while the trigger is paused."""
     delay: Annotated[Duration | None, Heading.TIMING] = None
     """How long to hold each event."""
     window: Annotated[Window | None, Heading.TIMING] = None

@@ -20,7 +20,7 @@ def obstacles(
     """Each check by name, with why it would hold an event back."""
     if trigger.settings.unreadable:
         yield "definition", held(Reason.UNAVAILABLE, trigger.settings.unreadable, now + LOOK_AGAIN)
-    yield "enabled", None if trigger.enabled else held(Reason.DISABLED, "The trigger is disabled.")
+    yield "enabled", None if trigger.enabled else held(Reason.DISABLED, "The trigger is paused.")
     yield "window", None if force else _window(trigger, now)
     yield "cooldown", None if force else _cooldown(trigger, now)
     yield "running", _running(trigger, max_parallel)

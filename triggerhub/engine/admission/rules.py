@@ -95,7 +95,7 @@ def _disabled(case: Case) -> Verdict | None:
     holds = case.root.settings.when_disabled == "hold" or case.event.kind == "redrive"
     for trigger in case.lineage[:-1] if holds else case.lineage:
         if not trigger.enabled:
-            return refused(Reason.DISABLED, f"Trigger '{trigger}' is disabled.")
+            return refused(Reason.DISABLED, f"Trigger '{trigger}' is paused.")
     return None
 
 
