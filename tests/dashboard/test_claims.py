@@ -133,6 +133,17 @@ def test_a_paused_sub_trigger_is_paused_in_its_composites_definition(hub):
     assert inputs()["either"]["triggers"]["call"].get("enabled", True)
 
 
+def test_editing_a_composite_or_its_job_neither_undoes_a_pause_nor_brings_one_back(hub):
+    hub.api.post("triggers/both.approval/disable")
+    hub.api.call("PATCH", "triggers/both", {"description": "Edited"})
+    furnish(hub)
+    assert not hub.trigger("both.approval").enabled
+    hub.api.call("PATCH", "triggers/both", {"description": "Edited"})
+    hub.api.post("triggers/both.approval/enable")
+    assert hub.api.call("PATCH", "jobs/greet", {"description": "Edited"}).status_code == 200
+    assert hub.trigger("both.approval").enabled
+
+
 def test_the_admins_form_shows_a_paused_sub_trigger_and_resumes_it(hub, admin):
     hub.api.post("triggers/both.approval/disable")
     form = changing(admin, hub.trigger("both"))

@@ -103,7 +103,8 @@ class TriggerAdmin(DefinitionAdmin):
         return super().draw(request, row, form, status, **more)
 
     def definition(self, request: HttpRequest, row: Any, form: DefinitionForm) -> dict[str, Any]:
-        return {"enabled": True} | super().definition(request, row, form)  # Left out, a paused one would stay paused.
+        edited: dict[str, Any] = _resuming(super().definition(request, row, form), editing.shape_of(row) if row else {})
+        return {"enabled": True} | edited
 
     def submit(self, request: HttpRequest, row: Any, form: DefinitionForm) -> HttpResponse:
         if not (row and "_backtest" in request.POST):
@@ -119,6 +120,17 @@ class TriggerAdmin(DefinitionAdmin):
         urls = {address: (endpoint_of(row) or {}).get("url", "") for address, row in stored(Trigger, tokens).items()}
         issued = [Issued(str(address), token, urls[address]) for address, token in tokens.items()]
         return show_once(self, request, issued, self.url("change", trigger.root_id or trigger.pk))
+
+
+def _resuming(edited: Any, stored: dict[str, Any]) -> Any:
+    """The form leaves out a ticked `enabled`, as it does any default, and a paused trigger would then stay paused."""
+    if not isinstance(edited, dict):  # Typed as JSON; saving it says what is wrong.
+        return edited
+    resumed: dict[str, Any] = {} if stored.get("enabled", True) else {"enabled": True}
+    if isinstance(children := edited.get("triggers"), dict):
+        old = stored.get("triggers", {})
+        edited = edited | {"triggers": {name: _resuming(own, old.get(name, {})) for name, own in children.items()}}
+    return resumed | edited
 
 
 def _overlap(request: HttpRequest) -> timedelta:

@@ -60,7 +60,7 @@ class Saving:
         self._save_jobs(jobs)
         remove_triggers(unit, [row for row in unit.triggers.values() if (row.root_id or row.pk) in doomed])
         existing = {row.address: row for row in unit.triggers.values()}
-        writer = TriggerWriter(unit, self.access, self.report, by_hand=not self.definitions.namespaces)
+        writer = TriggerWriter(unit, self.access, self.report, self.definitions)
         writer.write(triggers, existing, versions_before)
         check_joins_have_keys(triggers, jobs)
         remove_others(unit, removals)
@@ -130,8 +130,7 @@ class Saving:
         gone = [row.pk for row in self.definitions.removals if isinstance(row, Trigger)]
         for row in Trigger.objects.roots().filter(job__among=job_ids).exclude(pk__among=gone):
             if row.address not in wanted and not row.settings.unreadable:
-                kept = {} if by_hand else {"enabled": row.declared_enabled}
-                changed[row.address] = row.settings.model_copy(update=kept)
+                changed[row.address] = row.settings
         return changed
 
     def _check_secrets(self, names: set[str], user: Address) -> None:

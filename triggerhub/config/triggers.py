@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from triggerhub.config.compatibility import check_fit, check_no_cycle
-from triggerhub.config.definitions import Change, Report, at
+from triggerhub.config.definitions import Change, Definitions, Report, at
 from triggerhub.config.references import Directory, stored
 from triggerhub.config.removal import remove_triggers, retire_tokens, tokens_of
 from triggerhub.config.secrets import generate_secrets
@@ -31,8 +31,9 @@ class Node:
 
 
 class TriggerWriter:
-    def __init__(self, unit: UnitOfWork, access: Access, report: Report, by_hand: bool) -> None:
-        self._unit, self._access, self._report, self._by_hand = unit, access, report, by_hand
+    def __init__(self, unit: UnitOfWork, access: Access, report: Report, definitions: Definitions) -> None:
+        self._unit, self._access, self._report = unit, access, report
+        self._given, self._by_hand = definitions.triggers, not definitions.namespaces
         self._sources, self._secrets = Directory(Source, access), Directory(Secret, access)
 
     def write(
@@ -137,11 +138,7 @@ class TriggerWriter:
             arming.arm(unit, row)
             arming.expect(unit, row)
             return
-        enabled = row.enabled
-        if self._by_hand and not row.parent_id:
-            enabled = settings.enabled if "enabled" in settings.model_fields_set else enabled
-        elif settings.enabled != row.declared_enabled:
-            enabled = row.declared_enabled = settings.enabled
+        enabled = self._enabled(row, settings)
         if enabled != row.enabled:
             self._report.changes.append(Change("enable" if enabled else "disable", "trigger", node.address))
         old, old_source_id = row.settings, row.source_id
@@ -152,6 +149,19 @@ class TriggerWriter:
             old = settings
             arming.mended(unit, row)
         arming.redefined(unit, row, old, old_source_id, enabled)
+
+    def _enabled(self, row: Trigger, settings: TriggerSettings) -> bool:
+        """A pause stays, unless a person says otherwise or what is declared changes."""
+        if Address(row.namespace, row.name.partition(".")[0]) not in self._given:  # It is only checked against its job.
+            return row.enabled
+        if self._by_hand and "enabled" in settings.model_fields_set:
+            if row.parent_id and settings.enabled != row.enabled:
+                row.declared_enabled = settings.enabled
+            return settings.enabled
+        if (row.parent_id or not self._by_hand) and settings.enabled != row.declared_enabled:
+            row.declared_enabled = settings.enabled
+            return settings.enabled
+        return row.enabled
 
     def _subscribe(self, rows: list[Trigger]) -> None:
         Subscription.objects.filter(trigger__among=[row.pk for row in rows]).delete()
