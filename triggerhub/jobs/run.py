@@ -2,9 +2,10 @@
 
 import threading
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator
 
@@ -16,7 +17,10 @@ from triggerhub.values.masked_outputs import MASKED_OUTPUTS
 from triggerhub.values.statuses import Status
 
 MAX_OUTPUT_BYTES = 256 * 1024
+MAX_ERROR_LENGTH = 2000
 LONGEST_WAIT = timedelta(days=1)
+# A key of `resume` that starts with $ is no output.
+WAITS_FOR = "$waits_for"  # What it waits for at present, if that is not what its kind usually does.
 SEALED = "$sealed"  # In a stored `resume` that held a secret: the original, encrypted, and what was masked.
 
 
@@ -37,9 +41,27 @@ class Outcome:
 
     def add_earlier_outputs(self, resume: dict[str, Any]) -> None:
         """For a callback: the outputs from before the wait count too."""
-        self.outputs = {name: value for name, value in resume.items() if name != SEALED} | self.outputs
+        self.outputs = {name: value for name, value in resume.items() if not name.startswith("$")} | self.outputs
         if sealed := resume.get(SEALED):
             self.details[MASKED_OUTPUTS] = sorted({*sealed[MASKED_OUTPUTS], *self.details.get(MASKED_OUTPUTS, ())})
+
+
+class Call(NamedTuple):
+    """The end of an attempt that waits, with the `callback.token` of that attempt."""
+
+    execution_id: str
+    token: str
+    outcome: Outcome
+    log: str = ""
+
+
+class Inbox(NamedTuple):
+    """For a kind that hears of ends on a thread of its own."""
+
+    name: str
+    """The same in every process of this hub, and different in any other hub."""
+    deliver: Callable[[Sequence[Call]], None]
+    """Returns once they are stored."""
 
 
 class JobError(ValueError):
@@ -68,6 +90,13 @@ class Context:
     resume: dict[str, Any] | None = None
     source: SourceSettings | None = None
     source_secrets: dict[str, str] = field(default_factory=dict)
+    inbox: Inbox | None = None
+    """If its job waits."""
+
+    @property
+    def trace(self) -> dict[str, str]:
+        """The W3C trace headers of the request that led to it."""
+        return {name: self.details[name] for name in ("traceparent",) if name in self.details}
 
     def seconds_left(self, default: timedelta) -> float:
         return self.started + (self.timeout or default).total_seconds() - time.monotonic()

@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models import Q
 
 from triggerhub.jobs import JobSettings
+from triggerhub.jobs.run import WAITS_FOR
 from triggerhub.models.backfill import Backfill
 from triggerhub.models.base import LOOSE, Scoped
 from triggerhub.models.job import Job, JobVersion, settings_of
@@ -156,7 +157,7 @@ class Execution(models.Model):
     @property
     def waiting_for(self) -> str | None:
         """Also during a worker's short look at the work that it waits for."""
-        return None if self.resume is None else self.settings.waits_for
+        return None if self.resume is None else self.resume.get(WAITS_FOR) or self.settings.waits_for
 
     @property
     def shown_details(self) -> dict[str, Any]:

@@ -14,11 +14,12 @@ from django.db import Error as DatabaseError
 
 from triggerhub.engine.runs.completion import Result
 from triggerhub.jobs.log import Log
-from triggerhub.jobs.run import SEALED, Context, JobError, Outcome, Stopped, check_outputs
+from triggerhub.jobs.run import MAX_ERROR_LENGTH, SEALED, Context, JobError, Outcome, Stopped, check_outputs
 from triggerhub.models import Execution, Secret, Source
 from triggerhub.models.cache import until_definitions_change
 from triggerhub.models.links import link
 from triggerhub.models.secret import decrypt, encrypt, secret_values
+from triggerhub.runtime.inbox import inbox
 from triggerhub.values.brief import last_line
 from triggerhub.values.errors import HubError
 from triggerhub.values.masked_outputs import mask_outputs
@@ -28,7 +29,6 @@ from triggerhub.values.statuses import Status
 
 logger = logging.getLogger(__name__)
 OWN_VARIABLES = ("TRIGGERHUB_", "DJANGO_SETTINGS_MODULE", "CELERY_LOG_", "_MP_FORK_")
-MAX_ERROR_LENGTH = 2000
 
 
 class Attempt:
@@ -84,6 +84,7 @@ class Attempt:
             resume=_unsealed(execution.resume),
             source=source,
             source_secrets=source_secrets,
+            inbox=inbox() if settings.waits else None,
         )
 
     def run(self) -> Result:

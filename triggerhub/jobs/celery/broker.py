@@ -1,0 +1,167 @@
+"""Connections to a user's broker. Nothing here waits for it without a limit."""
+
+import json
+import ssl
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
+
+from amqp.exceptions import MessageNacked, NotFound
+from kombu import Connection, Exchange, Producer
+from kombu.transport import get_transport_cls
+
+from triggerhub.jobs.run import JobError
+from triggerhub.values.data import canonical
+
+TIMEOUT_SECONDS = 5
+DEFAULT_OPTIONS = {
+    "max_retries": 0,
+    "confirm_publish": True,
+    "socket_keepalive": True,
+    **dict.fromkeys(("socket_timeout", "socket_connect_timeout", "read_timeout", "write_timeout"), TIMEOUT_SECONDS),
+}
+CONTROL = Exchange("celery.pidbox", "fanout", durable=False, delivery_mode="transient")
+
+
+class Unreachable(JobError):
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(f"Cannot reach the Celery broker: {type(error).__name__}: {error}")
+
+
+class Unconfirmed(JobError):
+    """The broker may or may not have the message."""
+
+
+def check_url(url: str) -> None:
+    scheme, separator, _ = url.partition("://")
+    if not separator or scheme == "memory":
+        raise JobError("The broker must be a URL that your workers share, such as redis://host/0 or amqp://host//.")
+    try:
+        get_transport_cls(scheme.partition("+")[0].replace("amqps", "amqp"))
+    except KeyError, ImportError, ValueError:
+        raise JobError(f"The hub has no driver for a broker at {scheme}://.") from None
+
+
+def verified(url: str) -> str:
+    """Without this, Celery checks no certificate of a Redis broker, and refuses the URL of a backend."""
+    if not url.startswith("rediss://") or "ssl_cert_reqs=" in url:
+        return url
+    return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+
+
+class Broker:
+    def __init__(self, url: str, options: dict[str, Any]) -> None:
+        check_url(url)
+        self._url, self._options = verified(url), options
+        self._idle: list[Connection] = []
+        transport = self.connection().transport
+        self.driver: str = transport.driver_type
+        self.can_broadcast = "fanout" in transport.implements.exchange_type
+
+    def connection(self, name: str = "triggerhub", heartbeat: int = 0) -> Connection:
+        # On Redis, a consumer puts back whatever has been unacknowledged for too long. Under Celery's own keys, that
+        # would be the user's running tasks.
+        keys = {f"unacked{part}_key": f"{name}.unacked{part}" for part in ("", "_index", "_mutex")}
+        options = keys | {"visibility_timeout": 10, "unacked_mutex_expire": 10}
+        tls = {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": urlsplit(self._url).hostname}
+        return Connection(
+            self._url,
+            ssl=tls if self._url.startswith("amqps://") else False,
+            connect_timeout=TIMEOUT_SECONDS,
+            heartbeat=heartbeat,
+            transport_options=DEFAULT_OPTIONS | self._options | options,
+        )
+
+    @contextmanager
+    def channel(self, queue: str | None = None, *, reuse: bool = True) -> Iterator[Any]:
+        """One that has just answered, so that a failure to connect is told apart from a failure to send."""
+        connection = self._working_connection(queue)
+        try:
+            yield connection.default_channel
+        except Exception as error:  # Each transport has errors of its own.
+            discard(connection)
+            raise error if isinstance(error, JobError) else Unreachable(error) from None
+        if reuse:
+            self._idle.append(connection)
+        else:
+            discard(connection)
+
+    def _working_connection(self, queue: str | None) -> Connection:
+        while True:
+            try:
+                connection, is_new = self._idle.pop(), False
+            except IndexError:
+                connection, is_new = self.connection(), True
+            try:
+                self._probe(connection.default_channel, queue)
+                return connection
+            except Exception as error:
+                discard(connection)
+                if isinstance(error, NotFound):
+                    raise JobError(f"The broker has no queue '{queue}': no Celery worker has served it yet.") from None
+                if is_new:
+                    raise Unreachable(error) from None
+                self.close()  # The others are as old.
+
+    def _probe(self, channel: Any, queue: str | None) -> None:
+        if self.driver == "redis":
+            channel.client.ping()
+        elif self.driver == "amqp" and queue:
+            # Only its workers know a queue's arguments. Declared without them, it would lock those workers out.
+            channel.queue_declare(queue, passive=True)
+        elif self.driver == "amqp":
+            channel.basic_qos(0, 0, False)
+
+    def publish(self, queue: str, body: Any, **properties: Any) -> None:
+        with self.channel(queue) as channel:
+            try:
+                Producer(channel).publish(
+                    body, routing_key=queue, serializer="json", confirm_timeout=TIMEOUT_SECONDS, **properties
+                )
+            except MessageNacked:
+                raise JobError(f"The broker refused the task; the queue '{queue}' may be full.") from None
+            except Exception as error:
+                raise Unconfirmed(f"The broker did not confirm the task: {type(error).__name__}: {error}") from None
+
+    def count(self, channel: Any, queue: str) -> tuple[int, int]:
+        """A queue's messages, and its consumers, which only RabbitMQ tells. On Redis an empty queue does not exist."""
+        _, messages, consumers = channel.queue_declare(queue, passive=self.driver == "amqp")
+        return messages, consumers
+
+    def broadcast(self, channel: Any, method: str, arguments: dict[str, Any] | None = None, **more: Any) -> int | None:
+        """A remote control command for all workers. Gives the number that received it, which only Redis tells."""
+        command = {"method": method, "arguments": arguments or {}, "destination": None, **more}
+        if self.driver != "redis":
+            Producer(channel, CONTROL).publish(command, serializer="json", confirm_timeout=TIMEOUT_SECONDS)
+            return None
+        message = {
+            "body": json.dumps(command),
+            "content-type": "application/json",
+            "content-encoding": "utf-8",
+            "headers": {},
+            "properties": {"delivery_tag": str(uuid.uuid4()), "delivery_info": {"exchange": CONTROL.name}},
+        }
+        return int(channel.client.publish(f"{channel.keyprefix_fanout}{CONTROL.name}", json.dumps(message)))
+
+    def close(self) -> None:
+        idle, self._idle = self._idle, []
+        for connection in idle:
+            discard(connection)
+
+
+def discard(connection: Connection) -> None:
+    """Without the goodbye that a broken broker would never answer."""
+    with suppress(Exception):
+        connection.collect()
+
+
+def broker_at(url: str, options: dict[str, Any]) -> Broker:
+    return _broker_at(url, canonical(options))
+
+
+@lru_cache(maxsize=256)
+def _broker_at(url: str, options: str) -> Broker:
+    return Broker(url, json.loads(options))
