@@ -9,6 +9,7 @@ from triggerhub.values.events import Event, any_match, check_event_id, fingerpri
 from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.paths import MISSING, find
 from triggerhub.values.statuses import Reason
+from triggerhub.values.tracing import trace_in
 from webhooks.hooks import Hook
 from webhooks.senders.base import Delivery
 
@@ -17,6 +18,7 @@ ID_HEADERS = ("X-Event-Id", "Idempotency-Key", "X-Touba-Event-Id")
 
 def bare_event(hook: Hook, delivery: Delivery) -> Event:
     details = {"size": len(delivery.body), "sha256": hashlib.sha256(delivery.body).hexdigest()}
+    details |= trace_in(delivery.headers)
     return Event("webhook", hook.trigger_id, details=details, received_at=datetime.fromtimestamp(delivery.now, UTC))
 
 

@@ -161,9 +161,7 @@ def test_what_is_left_out_or_differs_is_listed_by_row(beat, hub, monkeypatch):
         task("shape", kwargs="[1]"): "not imported: its kwargs are not a JSON object",
         task("braces", args='["{{ execution.id }}"]'): "not imported: the hub would take {{ execution.id }}",
         task("off", enabled=False): "it was disabled there too",
-        task(
-            "options", priority=0, headers='{"a": 1}', expire_seconds=5
-        ): "not carried over: priority, headers, expire_seconds",
+        task("options", priority=0, headers='{"a": 1}', expire_seconds=5): "not carried over: headers, expire_seconds",
         task("later", start_time=FUTURE): "not carried over: start_time, 2099-01-01 00:00 UTC",
         task("ending", expires=FUTURE): "not carried over: expires",
         task("shop.tasks.tick", interval=every(90, "minutes")): "its 1h30m count from when it is enabled",

@@ -42,10 +42,8 @@ def test_a_command_starts_once_there_are_files(hub, crowd):
     assert (execution.status, execution.log(), taken) == ("success", "ran\n", [])
 
 
-@pytest.mark.filterwarnings("ignore:Exception ignored.*BaseEventLoop")  # asyncio, about a loop that it half made.
-@pytest.mark.parametrize("spare", [0, 3], ids=["for its event loop", "for its connection"])
-def test_a_request_is_sent_once_there_are_files_and_only_once(hub, server, crowd, spare):
+def test_a_request_is_sent_once_there_are_files_and_only_once(hub, server, crowd):
     hub.apply({"jobs": {"job": {"kind": "http", "url": server.url}}})
     hub.perform("job")
-    taken = crowd(spare)
+    taken = crowd(spare=0)
     assert (hub.perform("job").status, len(server.requests), taken) == ("success", 2, [])

@@ -59,6 +59,23 @@ def test_a_retry_leaves_out_who_has_the_message_already(hub, mail, server):
     assert (alert.status, alert.attempts, len(mail.handler.messages)) == ("success", 2, 1)
 
 
+def test_urls_with_commas_between_them_are_each_sent_once(hub, server):
+    statuses = {"/a": [200], "/b": [500, 200]}
+    server.reply = lambda request: (statuses[request.path].pop(0), {})
+    alerting(hub, [f"json://127.0.0.1:{server.port}/a, json://127.0.0.1:{server.port}/b"])
+    assert [request.path for request in server.requests] == ["/a", "/b", "/b"]
+    assert hub.executions("alert0")[0].status == "success"
+
+
+def test_a_failure_goes_out_as_a_failure(hub, server):
+    url = f"json://127.0.0.1:{server.port}"
+    alerting(hub, [url])
+    hub.perform("alert0", message="m", url="u")
+    hub.apply({"jobs": {"warn": {"kind": "notify", "urls": url, "message": "m", "severity": "warning"}}})
+    hub.perform("warn")
+    assert [request.json["type"] for request in server.requests] == ["failure", "info", "warning"]
+
+
 def test_three_alerts_on_a_dead_mail_server_do_not_feed_each_other(hub):
     alerting(hub, [mail_url(free_port())], alerts=3)
     alerts = hub.executions()[1:]

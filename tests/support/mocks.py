@@ -9,13 +9,16 @@ from types import SimpleNamespace
 class HttpMock:
     """Keeps each request. `reply(request)` gives a status, a body and perhaps headers."""
 
-    def __init__(self):
+    def __init__(self, keep_alive=False, tls=None):
+        self.keep_alive = keep_alive
         self.requests = []
         self.reply = lambda request: (200, {})
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self._server.handle_error = lambda *_: None  # A job that times out hangs up.
         self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
@@ -29,10 +32,13 @@ class HttpMock:
         mock = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1" if mock.keep_alive else "HTTP/1.0"
+
             def answer(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 request = SimpleNamespace(method=self.command, path=self.path, headers=self.headers, body=body)
                 request.json = json.loads(body) if "json" in self.headers.get("Content-Type", "") else None
+                request.client = self.client_address
                 mock.requests.append(request)
                 status, content, *headers = mock.reply(request)
                 content = content if isinstance(content, bytes) else json.dumps(content).encode()

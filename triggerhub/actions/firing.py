@@ -20,6 +20,7 @@ from triggerhub.values.names import Address
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Misplaced, Settings
 from triggerhub.values.statuses import DecisionStatus, Reason, Status
+from triggerhub.values.tracing import NO_TRACE, Trace
 
 OTHER_NAMES = {"schedule": ("cron", "interval"), "request": ("webhook",)}
 
@@ -60,8 +61,10 @@ class Report(Run):
     """The cause of a failure."""
 
 
-def fire(access: Access, trigger: Trigger, request: Fire, from_text: bool = False) -> Decision:
-    return intake.submit([_fire_event(access, trigger, request, from_text)])[0]
+def fire(access: Access, trigger: Trigger, request: Fire, from_text: bool = False, trace: Trace = NO_TRACE) -> Decision:
+    event = _fire_event(access, trigger, request, from_text)
+    event.details |= trace
+    return intake.submit([event])[0]
 
 
 def dry_run(access: Access, trigger: Trigger, request: Fire, from_text: bool = False) -> dict[str, Any]:
@@ -86,21 +89,22 @@ def _fire_event(access: Access, trigger: Trigger, request: Fire, from_text: bool
     return settings.fired_by_hand(event, trigger.namespace, clock.now, trigger.last_success_slot)
 
 
-def run(access: Access, job: Job, request: Run, from_text: bool = False) -> Decision:
+def run(access: Access, job: Job, request: Run, from_text: bool = False, trace: Trace = NO_TRACE) -> Decision:
     access.require(OPERATOR, job.namespace)
     if not job.settings.startable:
         raise Conflict(f"Job '{job}' is external: its own system runs it, and reports each run.")
     event = _event(access, "manual", request)
-    event.job_id, event.from_text = job.pk, from_text
+    event.job_id, event.from_text, event.details = job.pk, from_text, dict(trace)
     return intake.submit([event])[0]
 
 
 @restartable
-def report(access: Access, job: Job, request: Report) -> Decision:
+def report(access: Access, job: Job, request: Report, trace: Trace = NO_TRACE) -> Decision:
     access.require(OPERATOR, job.namespace)
     if job.settings.startable:
         raise Conflict(f"Only an external job takes reports; '{job}' is of kind {job.kind}.")
     event = _event(access, "report", request)
+    event.details |= trace
     event.job_id, event.fingerprint = job.pk, fingerprint_of(request.arguments, request.status, request.outputs)
     outcome = Outcome(Status(request.status), request.outputs, request.message, conclusive=True)
     with unit_of_work() as unit:

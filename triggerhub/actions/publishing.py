@@ -14,6 +14,7 @@ from triggerhub.values.errors import Forbidden
 from triggerhub.values.events import HUB_EVENTS, Event, fingerprint_of
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.statuses import Reason
+from triggerhub.values.tracing import NO_TRACE, Trace
 
 
 class Published(NamedTuple):
@@ -22,7 +23,7 @@ class Published(NamedTuple):
     payload: Any
 
 
-def publish(access: Access, published: Sequence[Published]) -> list[Decision]:
+def publish(access: Access, published: Sequence[Published], trace: Trace = NO_TRACE) -> list[Decision]:
     """For each event, a decision by every trigger that hears it in a namespace where the caller is an operator."""
     if not access.namespaces(OPERATOR):
         raise Forbidden("This takes the operator role.")
@@ -32,7 +33,7 @@ def publish(access: Access, published: Sequence[Published]) -> list[Decision]:
     topics = {topic for type in types for topic in event_topics(type)}
     candidates = _subscribers()(topics=topics)
     listeners = {row.pk: row.settings for row in candidates if access.allows(OPERATOR, row.namespace)}
-    events = [event for item in published for event in _events(access, item, listeners)]
+    events = [event for item in published for event in _events(access, item, listeners, trace)]
     decisions = intake.submit(events) if events else []
     return [decision for decision in decisions if decision.reason != Reason.UNKNOWN_TRIGGER]  # Removed meanwhile.
 
@@ -43,7 +44,7 @@ def _subscribers() -> QuerySet[Trigger]:
     return Trigger.objects.filter(pk__among=ids).only("namespace", "spec").order_by("pk")
 
 
-def _events(access: Access, item: Published, listeners: dict[int, TriggerSettings]) -> list[Event]:
+def _events(access: Access, item: Published, listeners: dict[int, TriggerSettings], trace: Trace) -> list[Event]:
     fingerprint = fingerprint_of(item.payload, item.type) if item.id else ""
     return [
         Event(
@@ -53,7 +54,7 @@ def _events(access: Access, item: Published, listeners: dict[int, TriggerSetting
             payload=item.payload,
             fingerprint=fingerprint,
             actor=access.name,
-            details={"type": item.type},
+            details={"type": item.type, **trace},
         )
         for id, settings in listeners.items()
         if settings.hears(item.type)

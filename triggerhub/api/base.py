@@ -19,6 +19,7 @@ from triggerhub.values.data import load_json
 from triggerhub.values.errors import Invalid
 from triggerhub.values.roles import Access
 from triggerhub.values.settings import Settings
+from triggerhub.values.tracing import Trace, trace_in
 
 
 def documented[F: Callable[..., Any]](
@@ -34,6 +35,10 @@ class Endpoint(GenericAPIView[Any]):
     @property
     def access(self) -> Access:
         return cast(Access, self.request.auth)
+
+    @property
+    def caller_trace(self) -> Trace:
+        return trace_in(self.request.headers)
 
     def json(self, limit: int = MAX_BYTES) -> Any:
         """Whatever its content type says: curl calls JSON a form unless it is told otherwise."""

@@ -41,7 +41,7 @@ class Events(Endpoint):
     @documented(PlainEvent, Answers, (200, 202))
     def post(self, request: Request) -> HttpResponse:
         """Publish an event, a CloudEvent, or a list of either. `results` has each listener's decision."""
-        return answer_all(publish(self.access, self._events(request)))
+        return answer_all(publish(self.access, self._events(request), self.caller_trace))
 
     def _events(self, request: Request) -> list[Published]:
         if "ce-specversion" in request.headers:

@@ -19,7 +19,7 @@ class Run(Endpoint):
     @documented(firing.Run, Answer, (200, 202))
     def post(self, request: Request, id: str) -> HttpResponse:
         """Run it without a trigger. Its own limits apply."""
-        return answer(firing.run(self.access, self.job(), self.body(firing.Run)))
+        return answer(firing.run(self.access, self.job(), self.body(firing.Run), trace=self.caller_trace))
 
 
 class Report(Endpoint):
@@ -28,7 +28,7 @@ class Report(Endpoint):
     @documented(firing.Report, Answer, (200, 202))
     def post(self, request: Request, id: str) -> HttpResponse:
         """Report a run of an external job."""
-        return answer(firing.report(self.access, self.job(), self.body(firing.Report)))
+        return answer(firing.report(self.access, self.job(), self.body(firing.Report), self.caller_trace))
 
 
 class Neighbours(Listing):

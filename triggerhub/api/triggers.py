@@ -62,7 +62,7 @@ class Fire(Endpoint):
         trigger, body = self.trigger(), self.body(firing.Fire)
         if body.dry_run:
             return Response(firing.dry_run(self.access, trigger, body))
-        return answer(firing.fire(self.access, trigger, body))
+        return answer(firing.fire(self.access, trigger, body, trace=self.caller_trace))
 
 
 class History(Listing):

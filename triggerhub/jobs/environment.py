@@ -24,4 +24,5 @@ def cwd_within(folder: Path, cwd: str | None) -> str:
 
 
 def run_variables(context: Context) -> dict[str, str]:
-    return {"TRIGGERHUB_EXECUTION_ID": context.execution_id, "TRIGGERHUB_ATTEMPT": str(context.attempt)}
+    trace = {name.upper(): value for name, value in context.trace.items()}
+    return {"TRIGGERHUB_EXECUTION_ID": context.execution_id, "TRIGGERHUB_ATTEMPT": str(context.attempt)} | trace

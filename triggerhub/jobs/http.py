@@ -16,7 +16,7 @@ from triggerhub.values.paths import MISSING, Filter, Mapped, find, matches
 from triggerhub.values.placeholders import PLACEHOLDER, as_text, fill, fill_data, names_in, secrets_in
 from triggerhub.values.settings import Misplaced, Settings, policy
 from triggerhub.values.statuses import Status
-lazy from triggerhub.jobs.request import Unreachable, same_origin, send
+lazy from triggerhub.jobs.request import SEE_OTHER, Reply, Request, Unreachable, same_origin
 
 Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"], BeforeValidator(lambda m: str(m).upper())]
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[\w!#$%&'*+.^`|~-]+$")]
@@ -36,6 +36,9 @@ class Poll(Settings):
     """A JSONPath filter over the reply, such as $.state == 'success'."""
     failure_when: Filter | None = None
     """The same, for a failure."""
+
+    def pause(self, reply: Reply) -> timedelta:
+        return max(self.every, timedelta(seconds=reply.retry_after))
 
 
 class HttpJob(JobSettings):
@@ -115,15 +118,26 @@ class HttpJob(JobSettings):
 
     def _request(self, context: Context) -> Outcome:
         url, body = _fill_url(self.url, context.values), fill_data(self.body, context.values)
-        reply = send(context, self.method, url, self._headers(context), body, secret=self._has_secret_url)
+        request = Request(self.method, url, self._headers(context), body, secret=self._has_secret_url)
+        try:
+            outcome = self._judge(context, url, request.send(context), request.handled)
+        except JobError as error:
+            outcome = Outcome(Status.FAILED, error=str(error))
+        outcome.conclusive = request.handled  # Another attempt would do the work again.
+        return outcome
+
+    def _judge(self, context: Context, url: str, reply: Reply, handled: bool) -> Outcome:
         context.log.line(f"{self.method} {url} answered {reply.status}")
         _log_body(context, reply.body)
         details = {"status_code": reply.status}
-        if not 200 <= reply.status < 300:
-            return Outcome(Status.FAILED, error=f"{self.method} {url} answered {reply.status}.", details=details)
-        outputs = self._outputs(reply.json() if self.outputs and (reply.body or not self.waits) else None)
+        if handled and reply.status == SEE_OTHER:
+            context.log.line("It was handled. Its result is on another host, which is not followed.")
+        elif not 200 <= reply.status < 300:
+            error = f"{self.method} {url} answered {reply.status}."
+            return Outcome(Status.FAILED, error=error, details=details, retry_after=reply.retry_after)
+        outputs = self._outputs(reply.json() if self.outputs and (reply.body or not (self.waits or handled)) else None)
         if self.waits:
-            return context.wait(outputs, self.poll.every if self.poll else None)
+            return context.wait(outputs, self.poll.pause(reply) if self.poll else None)
         return Outcome(Status.SUCCESS, self._complete(outputs), details=details)
 
     def _poll(self, context: Context, poll: Poll, outputs: dict[str, Any]) -> Outcome:
@@ -140,7 +154,7 @@ class HttpJob(JobSettings):
             raise JobError(f"The reply says to poll another host, {_origin(url)}; that is not followed.")
         try:
             headers = self._headers(context) if at_home else {}
-            reply = send(context.with_at_least(POLL_GRACE), "GET", url, headers, secret=self._has_secret_url)
+            reply = Request("GET", url, headers, secret=self._has_secret_url).send(context.with_at_least(POLL_GRACE))
         except Unreachable as error:  # The work itself may be going well.
             context.log.line(str(error).replace(url, shown))
             return context.wait(outputs, poll.every)
@@ -154,7 +168,7 @@ class HttpJob(JobSettings):
             state = None
         failed = state is not None and poll.failure_when and matches(poll.failure_when, state)
         if not failed and (state is None or not matches(poll.success_when, state)):
-            return context.wait(outputs, poll.every)
+            return context.wait(outputs, poll.pause(reply))
         _log_body(context, reply.body)
         outputs = outputs | self._outputs(state)
         if failed:
@@ -163,7 +177,8 @@ class HttpJob(JobSettings):
 
     def _headers(self, context: Context) -> dict[str, str]:
         headers = {name.title(): fill(value, context.values) for name, value in self.headers.items()}
-        return {"Idempotency-Key": context.execution_id, "User-Agent": "TriggerHub"} | headers
+        trace = {name.title(): value for name, value in context.trace.items()}
+        return {"Idempotency-Key": context.execution_id, "User-Agent": "TriggerHub"} | trace | headers
 
     def _outputs(self, reply: Any) -> dict[str, Any]:
         found = {name: find(field.path, reply) for name, field in self.outputs.items()}

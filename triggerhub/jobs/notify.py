@@ -1,8 +1,10 @@
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
-lazy from apprise import Apprise, AppriseAsset, NotifyFormat
+lazy from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
+lazy from apprise.utils.parse import parse_urls
 
 from triggerhub.jobs.base import JobSettings
 from triggerhub.jobs.run import Context, JobError, Outcome
@@ -13,6 +15,13 @@ from triggerhub.values.settings import Misplaced, policy
 from triggerhub.values.statuses import Status
 
 LONGEST_DELIVERY = timedelta(minutes=1)
+Severity = Literal["info", "success", "warning", "failure"]
+# By the last word of the hub's event.
+SEVERITIES: dict[Severity, tuple[str, ...]] = {
+    "failure": ("failed", "uncertain", "overdue", "expired"),
+    "warning": ("stopped", "drifted", "schema_changed", "nearly_full"),
+    "success": ("succeeded", "passed", "recovered"),
+}
 
 
 class NotifyJob(JobSettings):
@@ -26,6 +35,8 @@ class NotifyJob(JobSettings):
     """The subject."""
     message: Text
     """The text."""
+    severity: Severity | None = None
+    """Left out, it follows the hub's event that started the job, and is otherwise info."""
     retry: Retry = Field(default_factory=lambda: Retry(attempts=5, delay=timedelta(seconds=2)))
     """How a failed delivery is repeated; five attempts by default."""
 
@@ -39,17 +50,28 @@ class NotifyJob(JobSettings):
     def run(self, context: Context) -> Outcome:
         delivered = set(context.details.get("delivered", []))  # A retry leaves out who has it already.
         errors = []
-        for index, url in enumerate(self.urls):
+        targets = list(self._targets(context))
+        for index, (place, url) in enumerate(targets):
             if index not in delivered:
-                context.check(LONGEST_DELIVERY * len(self.urls))
+                context.check(LONGEST_DELIVERY * len(targets))
                 try:
-                    context.log.line(f"Sent by {self._deliver(fill(url, context.values), context)}")
+                    context.log.line(f"Sent by {self._deliver(url, context)}")
                     delivered.add(index)
                 except JobError as error:
-                    errors.append(f"urls.{index}: {error}")
+                    errors.append(f"urls.{place}: {error}")
         return Outcome(
             Status.FAILED if errors else Status.SUCCESS, {}, " ".join(errors), {"delivered": sorted(delivered)}
         )
+
+    def _targets(self, context: Context) -> Iterator[tuple[int, str]]:
+        """One entry, such as a secret, may hold several URLs with commas between them."""
+        for place, entry in enumerate(self.urls):
+            for url in parse_urls(fill(entry, context.values)) or [""]:
+                yield place, url
+
+    def _severity(self, context: Context) -> Severity:
+        word = context.details.get("hub_event", "").rpartition(".")[2]
+        return self.severity or next((name for name, words in SEVERITIES.items() if word in words), "info")
 
     def _deliver(self, url: str, context: Context) -> str:
         sender = Apprise(asset=AppriseAsset(http_redirects=False, async_mode=False))
@@ -58,7 +80,8 @@ class NotifyJob(JobSettings):
         title = " ".join(fill(self.title, context.values).split())
         body = fill(self.message, context.values)
         seconds = (context.timeout or LONGEST_DELIVERY).total_seconds()
-        with sender.notify(body or title, title, body_format=NotifyFormat.TEXT, timeout=seconds) as result:
+        type = NotifyType(self._severity(context))
+        with sender.notify(body or title, title, type, NotifyFormat.TEXT, timeout=seconds) as result:
             if not result:
                 raise JobError(" ".join(entry.message for entry in result.logs()) or result.status.name.lower())
             return ", ".join(str(service.name) for service in result)

@@ -15,6 +15,7 @@ from triggerhub.values.data import canonical, check_storable, storable_text
 from triggerhub.values.durations import format_duration
 from triggerhub.values.masked_outputs import MASKED_OUTPUTS
 from triggerhub.values.statuses import Status
+from triggerhub.values.tracing import Trace, trace_in
 
 MAX_OUTPUT_BYTES = 256 * 1024
 MAX_ERROR_LENGTH = 2000
@@ -38,6 +39,8 @@ class Outcome:
     resume_in: float = 0
     """When waiting: the seconds until the job is run again, with `resume` in its context."""
     resume: dict[str, Any] | None = None
+    retry_after: float = 0
+    """For a failure: the least number of seconds until another attempt."""
 
     def add_earlier_outputs(self, resume: dict[str, Any]) -> None:
         """For a callback: the outputs from before the wait count too."""
@@ -94,9 +97,8 @@ class Context:
     """If its job waits."""
 
     @property
-    def trace(self) -> dict[str, str]:
-        """The W3C trace headers of the request that led to it."""
-        return {name: self.details[name] for name in ("traceparent",) if name in self.details}
+    def trace(self) -> Trace:
+        return trace_in(self.details)
 
     def seconds_left(self, default: timedelta) -> float:
         return self.started + (self.timeout or default).total_seconds() - time.monotonic()

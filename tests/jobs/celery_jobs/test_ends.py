@@ -42,6 +42,16 @@ def test_with_no_backend_each_kind_of_end_is_heard_without_a_look(shop, hub, mon
 
 
 @on_redis
+def test_a_task_gets_its_callers_traceparent(shop, hub):
+    traceparent = f"00-{'a' * 32}-{'b' * 16}-01"
+    shop.start()
+    shop.define("headers")
+    hub.api.post("jobs/job/run", headers={"traceparent": traceparent})
+    hub.work()
+    assert shop.ended(*hub.executions()).outputs == {"result": traceparent}
+
+
+@on_redis
 def test_without_events_a_cause_is_read_from_the_backend_and_ignore_result_holds(shop):
     shop.start("prefork", "--without-gossip", "--without-heartbeat", result_backend=shop.broker)
     assert "ValueError('no order 7" in shop.ended(shop.send("broken", 7)).details["error"]

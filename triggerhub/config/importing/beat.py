@@ -16,7 +16,7 @@ from triggerhub.values.data import load_json
 from triggerhub.values.errors import HubError
 
 TABLES = ("periodictask", "crontabschedule", "intervalschedule")
-SEND_OPTIONS = ("exchange", "routing_key", "priority", "headers", "expire_seconds")
+SEND_OPTIONS = ("exchange", "routing_key", "headers", "expire_seconds")
 
 
 @dataclass
@@ -67,8 +67,8 @@ class BeatImport:
             "kwargs": _arguments(row, "kwargs", dict),
             "queue": row["queue"] or "celery",
             **({"broker": self._secret("celery-broker", self.broker_env)} if self.broker_env else {}),
-            # Like beat, it only sends: the project may keep no results to wait for.
-            "backend": self._secret("celery-backend", self.backend_env) if self.backend_env else False,
+            **({"backend": self._secret("celery-backend", self.backend_env)} if self.backend_env else {}),
+            **({} if row.get("priority") is None else {"priority": row["priority"]}),
         }
 
     def _secret(self, name: str, variable: str) -> str:

@@ -12,6 +12,7 @@ from triggerhub.models import Execution, Trigger
 from triggerhub.triggers.base import Heard
 from triggerhub.values.events import Event, Notice, Sender
 from triggerhub.values.statuses import Reason
+from triggerhub.values.tracing import trace_in
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ def _event(unit: UnitOfWork, trigger: Trigger, notice: Notice[Execution], heard:
         input=heard.input,
         caused_by=execution.id if execution else None,
         depth=notice.depth,
+        details={"hub_event": notice.type, **trace_in(execution.details if execution else {})},
         verdict=(Reason.FILTERED, heard.filtered) if heard.filtered else _loop(unit, trigger, execution, heard),
     )
 

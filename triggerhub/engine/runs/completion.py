@@ -132,7 +132,8 @@ def _delay_before_retry(execution: Execution, outcome: Outcome) -> timedelta | N
         return timedelta(0) if settings.idempotent and lost <= MAX_RERUNS else None
     failures = execution.attempts - lost
     retry = settings.retry
-    return min(back_off(retry.delay, failures, retry.max_delay), retry.max_delay) if failures < retry.attempts else None
+    delay = min(back_off(retry.delay, failures, retry.max_delay), retry.max_delay)
+    return max(delay, timedelta(seconds=outcome.retry_after)) if failures < retry.attempts else None
 
 
 def _end(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:

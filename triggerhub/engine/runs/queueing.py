@@ -10,7 +10,7 @@ from triggerhub.models import Decision, Execution, Job, Rank, Trigger, bulk
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.statuses import Status
 
-CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of")
+CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of", "traceparent", "hub_event")
 
 
 def _execution_for(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:

@@ -36,7 +36,9 @@ class Command(HubCommand):
         beat = self.add_action(actions, "celery-beat", "print a manifest of django-celery-beat's tasks, paused")
         beat.add_argument("url", help="that project's database, such as postgresql://user@host/name; it is only read")
         beat.add_argument("--broker-env", metavar="VARIABLE", help="where `apply` will find the project's broker URL")
-        beat.add_argument("--backend-env", metavar="VARIABLE", help="likewise its result backend's, to follow tasks")
+        beat.add_argument(
+            "--backend-env", metavar="VARIABLE", help="likewise its result backend's, to read errors from"
+        )
         for printer in (crontab, beat):
             printer.add_argument("--namespace", default=DEFAULT_NAMESPACE, help="the manifest's namespace")
         state = self.add_action(actions, "state", "consume event ids from a JSON file, as uncertain; nothing is run")
