@@ -69,15 +69,17 @@ class Bench(ExitStack):
             self.marks.clear()
             yield hub
 
-    def hooks(self, hub, count=1):
+    def hooks(self, hub, count=1, job=None, suffix=""):
         """Webhook triggers with every guarantee on: a token, an id that is consumed, and a daily limit."""
-        hook = {"type": "webhook", "job": "job", "cooldown_seconds": 0, "map": {"n": "$.n"}}
-        job = self.marks.job | {"limits": {"max_runs_per_day": 10_000_000}}
-        tokens = hub.apply({"jobs": {"job": job}, "triggers": {f"hook{n}": hook for n in range(count)}})["tokens"]
+        hook = {"type": "webhook", "job": f"job{suffix}", "cooldown_seconds": 0, "map": {"n": "$.n"}}
+        job = (job or self.marks.job) | {"parameters": self.marks.job["parameters"]}
+        job["limits"] = {"max_runs_per_day": 10_000_000}
+        names = [f"hook{suffix}{n}" for n in range(count)]
+        tokens = hub.apply({"jobs": {f"job{suffix}": job}, "triggers": dict.fromkeys(names, hook)})["tokens"]
 
         def request(n):
-            headers = {"Authorization": f"Bearer {tokens[f'hook{n % count}']}", "X-Event-Id": n}
-            return load.post(f"/api/v1/triggers/webhook/hook{n % count}", json.dumps({"n": n}).encode(), **headers)
+            headers = {"Authorization": f"Bearer {tokens[names[n % count]]}", "X-Event-Id": n}
+            return load.post(f"/api/v1/triggers/webhook/{names[n % count]}", json.dumps({"n": n}).encode(), **headers)
 
         return Service(hub.port, self.marks, request)
 

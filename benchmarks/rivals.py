@@ -33,9 +33,10 @@ def _programs():
 
 
 @contextmanager
-def _running(bench, setup, *commands):
+def _running(bench, setup, *commands, **more_places):
     places = {"DATABASE_PORT": bench.postgres.port, "DATABASE_NAME": bench.postgres.new_database().rpartition("/")[2]}
     places |= {"BROKER_URL": bench.redis.url(1), "SCRIPT": bench.marks.script, "C_FORCE_ROOT": 1}
+    places |= {"MARKS": bench.marks.path, **more_places}
     options = {"cwd": SOURCES, "env": os.environ | {name: str(value) for name, value in places.items()}}
     if setup is not None:
         subprocess.run([_programs() / "python", "drf_celery.py", *map(str, setup)], check=True, **options)
@@ -51,7 +52,7 @@ def _running(bench, setup, *commands):
 
 
 @contextmanager
-def _service(bench, module, threads, setup, *commands):
+def _service(bench, module, threads, setup, *commands, **places):
     port = free_port()
     web = [
         "granian",
@@ -63,13 +64,28 @@ def _service(bench, module, threads, setup, *commands):
         str(threads),
         f"{module}:application",
     ]
-    with _running(bench, setup, web, *commands):
+    with _running(bench, setup, web, *commands, **places):
         wait_for(lambda: listening(port))
         yield Service(port, bench.marks, lambda n: load.post("/hook", json.dumps({"n": n}).encode()))
 
 
 def drf_celery(bench):
     return _service(bench, "drf_celery", 2, [], WORKER)
+
+
+@contextmanager
+def small_work(bench):
+    """The URL of a web service that leaves a mark, and by task, the view that sends it."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/"
+    web = ["granian", "--interface", "rsgi", "--port", str(port), "small_work:application"]
+    with _service(bench, "drf_celery", 2, [], WORKER, web, SERVICE_URL=url) as peer:
+        wait_for(lambda: listening(port))
+
+        def view(task):
+            return Service(peer.port, bench.marks, lambda n: load.post(f"/hook/{task}", json.dumps({"n": n}).encode()))
+
+        yield url, {task: view(task) for task in ("mark", "post")}
 
 
 def dbos(bench):

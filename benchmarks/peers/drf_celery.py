@@ -4,8 +4,10 @@ import os
 import sys
 
 import django
+import requests
 from celery import Celery
 from django.conf import settings
+from small_work import mark
 from work import start_sh
 
 database = {"ENGINE": "django.db.backends.postgresql", "HOST": "127.0.0.1", "USER": "postgres", "CONN_MAX_AGE": None}
@@ -34,15 +36,23 @@ from rest_framework.response import Response  # noqa: E402
 # Without Django's fixup, workers keep their database connections between tasks.
 app = Celery(broker=os.environ["BROKER_URL"], backend="django-db", fixups=[])
 app.conf.update(beat_scheduler="django_celery_beat.schedulers:DatabaseScheduler", worker_prefetch_multiplier=16)
-job = app.task(name="job")(start_sh)
+app.task(name="job")(start_sh)
+app.task(name="mark")(mark)
+app.task(name="mark_unstored", ignore_result=True)(mark)
+session = requests.Session()
+
+
+@app.task(name="post")
+def post(n):
+    session.post(os.environ["SERVICE_URL"], json={"n": n}, timeout=60).raise_for_status()
 
 
 @api_view(["POST"])
-def hook(request):
-    return Response({"id": job.delay(request.data["n"]).id}, 202)
+def hook(request, task="job"):
+    return Response({"id": app.tasks[task].delay(request.data["n"]).id}, 202)
 
 
-urlpatterns = [path("hook", hook)]
+urlpatterns = [path("hook", hook), path("hook/<task>", hook)]
 application = get_wsgi_application()
 
 if __name__ == "__main__":  # Makes the tables, and with COUNT MINUTE that many tasks due together.

@@ -17,7 +17,7 @@ triggers:
   unrelated: {type: manual, job: other}
   to-left: {type: upstream, job: left, upstreams: [extract], delay: 1s}
   to-right: {type: upstream, job: right, upstreams: [extract], map: {code: $.outputs.code}}
-  to-load: {type: upstream, job: load, upstreams: [left, right]}
+  to-load: {type: upstream, job: load, upstreams: [left, right], mode: and}
 """
 
 
