@@ -19,6 +19,7 @@ from tests.importing.conftest import enable_all
 from tests.support.hub import START
 from triggerhub.config.importing.beat_schedules import FIELDS, cron_trigger
 from triggerhub.config.importing.draft import NotImported
+from triggerhub.jobs.celery.fleet import stop_listening
 from triggerhub.triggers import TYPES
 from triggerhub.values.errors import HubError
 from triggerhub.values.paths import matches
@@ -140,7 +141,8 @@ def test_the_task_is_sent_with_its_arguments_to_its_queue(beat, hub, redis, monk
     monkeypatch.setenv("SHOP_BROKER", redis.url())
     imported = beat("--broker-env", "SHOP_BROKER")
     hub.apply(imported.manifest)
-    assert (imported.notes, hub.perform("send").status) == ([], "success")
+    assert (imported.notes, hub.perform("send").status) == ([], "waiting")
+    stop_listening()
     message = json.loads(Redis(port=redis.port).lpop("shop"))
     assert message["headers"]["task"] == "shop.tasks.work"
     assert json.loads(b64decode(message["body"]))[:2] == [args, kwargs]

@@ -66,7 +66,7 @@ class NotifyJob(JobSettings):
     def _targets(self, context: Context) -> Iterator[tuple[int, str]]:
         """One entry, such as a secret, may hold several URLs with commas between them."""
         for place, entry in enumerate(self.urls):
-            for url in parse_urls(fill(entry, context.values)) or [""]:
+            for url in parse_urls(fill(entry, context.values)) or [""]:  # type: ignore[no-untyped-call]
                 yield place, url
 
     def _severity(self, context: Context) -> Severity:

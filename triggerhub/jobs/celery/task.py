@@ -108,9 +108,9 @@ class Task:
             return False
         if state.get(WORKER) and not survey.still_has(Worker(*state[WORKER])):
             return True
-        if survey.silent:
+        if survey.silent or not state[ANSWERED]:
             return False
-        return bool(self._fleet.listener.note(self.id).worker or (state[ANSWERED] and not survey.queued))
+        return bool(self._fleet.listener.note(self.id).worker or not survey.queued)
 
     def _lost(self, survey: Survey, state: dict[str, Any]) -> Ending:
         worker = Worker(*state[WORKER]).name if state.get(WORKER) else self._fleet.listener.note(self.id).worker

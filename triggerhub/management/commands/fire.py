@@ -88,7 +88,7 @@ class Command(HubCommand):
             signals.wait(until=has_ended, every=0.05)
         self._report(chain.waiting)
         if self.json:
-            first = ExecutionRecord.of(Execution.objects.get(pk=decision.execution_id)).dump()
+            first = ExecutionRecord.of(Execution.objects.find(str(decision.execution_id))).dump()
             self.print_json(decision.answer() | {"execution": first, "chain": chain.dump()})
         if chain.problems:
             raise HubError(f"The chain failed: {'; '.join(chain.problems)}.")
@@ -114,7 +114,7 @@ def _wait_for_release(decision: Decision, signals: roles.Signals) -> None:
 
 
 def _wait_for_execution(decision: Decision, signals: roles.Signals) -> Execution:
-    ours = Execution.objects.filter(pk=decision.execution_id)
+    ours = Execution.objects.filter(pk=str(decision.execution_id))
     earlier = (
         Q(job=decision.job_id, pk__lte=decision.execution_id) if ours.get().blocked else Q(pk=decision.execution_id)
     )
