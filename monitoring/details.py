@@ -37,6 +37,7 @@ def detail_of(trigger: Trigger, now: datetime) -> TriggerDetail:
 def details_of(trigger: Trigger, now: datetime) -> Details:
     settings, root = trigger.settings, trigger.root or trigger
     held = Decision.objects.filter(trigger=root, status="held").order_by("backfill", "ready_at", "id")[:RECENT]
+    kept = Decision.objects.kept_by(trigger)
     return {
         "summary": settings.summary(),
         "cooldown_seconds": root.settings.cooldown.total_seconds(),
@@ -45,6 +46,8 @@ def details_of(trigger: Trigger, now: datetime) -> Details:
         "runs_today": root.runs_today(now),
         "counters": counters_of(trigger),
         "queued_events": [DecisionRecord.of(decision) for decision in held],
+        "kept": kept.count(),
+        "kept_events": [DecisionRecord.of(decision) for decision in kept.order_by("id")[:RECENT]],
         "last_manual_run": _last_manual_run(trigger),
         **(BY_TYPE[settings.type](trigger, now) if settings.type in BY_TYPE else {}),
     }

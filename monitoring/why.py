@@ -32,6 +32,8 @@ class Why(NamedTuple):
 def why(trigger: Trigger, now: datetime) -> Why:
     hub, root = health(now), trigger.root or trigger
     found = next(_reasons(trigger, root, now, hub))
+    if kept := Decision.objects.kept_by(trigger).count():
+        found = found._replace(sentence=f"{found.sentence} It keeps {count(kept, 'event')} that came during a pause.")
     if root.overdue:
         sentence = f"It is overdue: no execution has succeeded in time. {found.sentence}"
         found = found._replace(sentence=sentence, action=found.action or "fire")
@@ -86,7 +88,8 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
 def _unfinished(execution: Execution, now: datetime, hub: Health, held: str) -> Why:
     if execution.status in IN_PROGRESS:
         state = f"has waited for {execution.waiting_for}" if execution.waiting_for else "has been running"
-        sentence = f"Its execution {state} for {roughly(now - (execution.started_at or now))}."
+        sentence = f"Its execution {state} for {roughly(now - (execution.started_at or now))}"
+        sentence += ", which is far longer than usual." if execution.overdue else "."
     elif not hub.serves(execution.queue):
         return Why(f"Its execution is queued, and no worker serves the queue '{execution.queue}'.{held}", "see-workers")
     elif execution.blocked:

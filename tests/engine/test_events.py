@@ -164,3 +164,21 @@ def test_a_loop_that_branches_stops_long_before_that(hub, monkeypatch):
         hub.finish(claimed)
         assert len(hub.executions()) < 100
     assert "skipped.loop" in hub.verdicts("a")
+
+
+def test_events_that_no_trigger_hears_are_counted_where_their_sender_operates(hub, monkeypatch):
+    monkeypatch.setattr("triggerhub.models.decision.UnheardEvent.KEPT", 2)
+    hub.apply(
+        {
+            "jobs": {"job": {"kind": "command", "command": ["true"]}},
+            "triggers": {"t": {"type": "event", "events": "known", "job": "job"}},
+        }
+    )
+    team = hub.client("operator", "team")
+    team.post("events", {"type": "known"})
+    hub.api.post("events", {"type": "oldest"})
+    hub.api.post("events", [{"type": "knwon", "id": "1"}, {"type": "known"}, {"type": "knwon", "id": "2"}])
+    hub.api.post("events", {"type": "newest"})
+    rows = [(row["type"], row["count"], row["event_id"], row["namespace"]) for row in hub.api.results("events/unheard")]
+    assert rows == [("newest", 1, None, None), ("knwon", 2, "2", None), ("known", 1, None, "team")]
+    assert [row["type"] for row in team.results("events/unheard")] == ["known"]

@@ -127,6 +127,7 @@ def test_a_trigger_that_throws_cannot_stop_the_others(hub):
     assert minutes(hub) == [1]
     assert "Gone/Away" in hub.trigger("broken").error
     assert [row["name"] for row in hub.api.results("triggers/monitoring", status="failed")] == ["broken"]
+    Trigger.objects.filter(name="broken").update(spec=spec)
 
 
 def test_preview(hub):

@@ -48,6 +48,13 @@ class Service:
             self.absences[self.process.pid].append((time.time(), math.inf))
         self.process.send_signal(number)
 
+    def cut_short(self):
+        """A graceful stop whose grace time is over at once."""
+        process = self.process
+        self.end(signal.SIGTERM)
+        time.sleep(0.3)
+        process.send_signal(signal.SIGINT)
+
     def freeze(self, seconds):
         self._back_at = time.time() + seconds
         self.absences[self.process.pid].append((time.time(), self._back_at))

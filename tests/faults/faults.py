@@ -18,6 +18,10 @@ def end(role, number, cluster, random):
     cluster.victim(role, random).end(number)
 
 
+def cut_short(role, cluster, random):
+    cluster.victim(role, random).cut_short()
+
+
 def freeze_role(role, durations, cluster, random):
     cluster.victim(role, random).freeze(random.choice(durations))
 
@@ -99,6 +103,7 @@ SEPARATE = {
     "freeze worker": partial(freeze_role, "worker", [4, 20]),  # The second outlasts its leases.
     "freeze beat": partial(freeze_role, "beat", [2, 7]),
     "stop worker": partial(end, "worker", signal.SIGTERM),
+    "stop worker at once": partial(cut_short, "worker"),
     "restart Redis": restart_redis,
     "flush Redis": flush_redis,
     "freeze Redis": freeze_redis,
@@ -109,6 +114,7 @@ SEPARATE = {
 EMBEDDED = {
     "kill serve": partial(end, "serve", signal.SIGKILL),
     "freeze serve": partial(freeze_role, "serve", [1, 4]),
+    "stop serve at once": partial(cut_short, "serve"),
     "fill disk": fill_disk,
 }
 

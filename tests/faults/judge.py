@@ -1,6 +1,7 @@
 """Holds the senders' acknowledgements against the jobs' marks. It shares no code with the hub.
 
-The hub's records excuse one thing only: a run that it calls uncertain, on a worker that was really killed or frozen.
+The hub's records excuse two things: a run that it calls uncertain, on a worker that was really killed or frozen, and
+a dead letter for a run that a shutdown cut, unless its job is idempotent.
 """
 
 from collections import Counter, defaultdict
@@ -40,6 +41,8 @@ def judge(acknowledged, marks, records, absences):
     done = {(mark.job, mark.key) for mark in marks if mark.step == "done"}
     statuses = {(record.job, record.key): record.status for record in records}
     uncertain = {run for run, status in statuses.items() if status == "uncertain"}
+    cut = {(record.job, record.key) for record in records if record.cut and not JOBS[record.job].get("idempotent")}
+    uncertain |= cut
     ended = {(mark.job, mark.key): "failed" for mark in marks if mark.step == "fail"} | dict.fromkeys(done, "success")
     settled_late = {(record.job, record.key) for record in records if record.losses}  # Those are not tried again.
     owed = _owed(acknowledged, done - uncertain, runs.keys() | uncertain)
@@ -49,6 +52,7 @@ def judge(acknowledged, marks, records, absences):
             "Events acknowledged": len(acknowledged),
             "Runs that marked a start": len(runs),
             "Executions": dict(Counter(record.status for record in records)),
+            "Runs that a shutdown cut": len(cut),
             "Attempts that lost their worker": len(delays),
         },
         {

@@ -28,11 +28,16 @@ class Record(NamedTuple):
     key: str
     status: str
     losses: list[Loss]
+    cut: bool = False
+    """A dead letter that says that its worker shut down."""
 
 
 def records(hub):
-    rows = query(hub, "SELECT job_name, CAST(arguments AS text), status, CAST(steps AS text) FROM triggerhub_execution")
-    return [Record(job, json.loads(arguments)["key"], status, _losses(steps)) for job, arguments, status, steps in rows]
+    columns = "job_name, CAST(arguments AS text), status, CAST(steps AS text), dead_letter"
+    return [
+        Record(job, json.loads(arguments)["key"], status, _losses(steps), bool(dead_letter) and "shut down" in steps)
+        for job, arguments, status, steps, dead_letter in query(hub, f"SELECT {columns} FROM triggerhub_execution")
+    ]
 
 
 def _losses(steps):

@@ -57,8 +57,9 @@ def test_a_stop_ends_the_whole_session(hub):
 
 
 def test_a_background_child_does_not_keep_the_execution_running(hub):
-    define(hub, shell="(while echo more; do sleep 0.01; done) & echo own", limits={"timeout_ms": 20_000})
+    define(hub, shell="(until [ -e enough ]; do echo more; sleep 0.01; done) & echo own", limits={"timeout_ms": 20_000})
     execution = hub.perform("job")
+    (hub.folder / "enough").touch()
     assert (execution.status, "own" in execution.log()) == ("success", True)
 
 

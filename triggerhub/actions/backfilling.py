@@ -16,8 +16,9 @@ from triggerhub.engine.runs.completion import Result, lock_executions
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses
 from triggerhub.jobs.run import Outcome
-from triggerhub.models import Backfill, Decision, Execution, Trigger, clock
-from triggerhub.triggers.schedule import TICK, Schedule, slot_id
+from triggerhub.ledger.run_slots import already_run
+from triggerhub.models import Backfill, Execution, Trigger, clock
+from triggerhub.triggers.schedule import TICK, Schedule
 from triggerhub.values.clock import first_instant, rfc3339
 from triggerhub.values.errors import Conflict, Invalid, NotFound
 from triggerhub.values.events import Event, Sender
@@ -73,20 +74,18 @@ def plan(access: Access, trigger: Trigger, request: BackfillRequest) -> Plan:
     if end < start:
         raise Invalid({"end": "is before the start"})
     last = min(end, clock.now(), trigger.next_slot - TICK if trigger.next_slot else end)
-    first = schedule.slot_after(start - TICK, anchor=trigger.next_slot or trigger.created_at.replace(microsecond=0))
+    first = schedule.slot_after(
+        start - TICK, anchor=trigger.next_slot or trigger.paused_slot or trigger.created_at.replace(microsecond=0)
+    )
     slots = list(islice(takewhile(lambda slot: slot <= last, schedule.slots_from(first)), MOST_SLOTS + 1))
     if len(slots) > MOST_SLOTS:
         raise Invalid({"end": f"the range holds more than {MOST_SLOTS:,} slots; backfill it in parts"})
-    return _without_repeats(trigger, slots, request.rerun)
+    return _without_repeats(trigger, schedule, slots, request.rerun)
 
 
-def _without_repeats(trigger: Trigger, slots: list[datetime], rerun: bool) -> Plan:
-    known = Decision.objects.filter(event_id__among=[slot_id(slot) for slot in slots])
-    started = known.exclude(execution__status=Status.STOPPED, execution__attempts=0)
-    rows = started.values_list("event_id", "trigger_id", "status", "slot")
-    taken = {id for id, owner, status, slot in rows if owner == trigger.pk and status in RUN and slot}
-    already_run = [slot for slot in slots if slot_id(slot) in taken]
-    return Plan(slots if rerun else [slot for slot in slots if slot_id(slot) not in taken], already_run)
+def _without_repeats(trigger: Trigger, schedule: Schedule, slots: list[datetime], rerun: bool) -> Plan:
+    taken = already_run(trigger, schedule, slots)
+    return Plan(slots if rerun else [slot for slot in slots if slot not in taken], sorted(taken))
 
 
 def preview(trigger: Trigger, slots: list[datetime]) -> list[dict[str, Any]]:
@@ -120,15 +119,18 @@ def _event(trigger: Trigger, schedule: Schedule, slot: datetime, concurrency: in
 
 @restartable
 def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfill:
-    slots, schedule = plan(access, trigger, request).slots, trigger.settings
+    planned, schedule = plan(access, trigger, request), trigger.settings
     assert isinstance(schedule, Schedule)
     # Working out payloads takes longer than deciding, so it is done before anything is locked.
-    events = {slot: _event(trigger, schedule, slot, request.concurrency) for slot in slots}
+    events = {slot: _event(trigger, schedule, slot, request.concurrency) for slot in planned.slots}
     zone = ZoneInfo(schedule.timezone)
     period = {"start": _instant(request.start, zone), "end": _instant(request.end, zone, end_of_day=True)}
     with operating(access, "backfill", trigger, start=str(request.start), end=str(request.end)) as (unit, trigger):
         allow_pauses(60)
-        slots = _without_repeats(trigger, slots, request.rerun).slots
+        every_slot = sorted({*planned.slots, *planned.already_run})  # Another backfill may have taken some since.
+        slots = [
+            slot for slot in _without_repeats(trigger, schedule, every_slot, request.rerun).slots if slot in events
+        ]
         if not trigger.enabled:
             raise Conflict(f"Trigger '{trigger}' is paused.")
         if request.rerun and any(other.status == "running" for other in trigger.backfills.filter(**period)):

@@ -1,18 +1,22 @@
 """Events from outside, for the event triggers that hear them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
 from triggerhub.engine import intake
-from triggerhub.models import Decision, Subscription, Trigger
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import writing
+from triggerhub.models import Decision, Subscription, Trigger, clock
+from triggerhub.models.decision import UnheardEvent
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.topics import event_topics
 from triggerhub.values.errors import Forbidden
 from triggerhub.values.events import HUB_EVENTS, Event, fingerprint_of
-from triggerhub.values.roles import OPERATOR, Access
+from triggerhub.values.roles import EVERYWHERE, OPERATOR, Access
 from triggerhub.values.statuses import Reason
 from triggerhub.values.tracing import NO_TRACE, Trace
 
@@ -33,9 +37,22 @@ def publish(access: Access, published: Sequence[Published], trace: Trace = NO_TR
     topics = {topic for type in types for topic in event_topics(type)}
     candidates = _subscribers()(topics=topics)
     listeners = {row.pk: row.settings for row in candidates if access.allows(OPERATOR, row.namespace)}
-    events = [event for item in published for event in _events(access, item, listeners, trace)]
+    heard = [_events(access, item, listeners, trace) for item in published]
+    if unheard := [item for item, events in zip(published, heard, strict=True) if not events]:
+        _count_unheard(access, unheard)
+    events = [event for its_events in heard for event in its_events]
     decisions = intake.submit(events) if events else []
     return [decision for decision in decisions if decision.reason != Reason.UNKNOWN_TRIGGER]  # Removed meanwhile.
+
+
+@restartable
+def _count_unheard(access: Access, published: Sequence[Published]) -> None:
+    namespaces = access.namespaces(OPERATOR)
+    counts, latest = Counter(item.type for item in published), {item.type: item.id for item in published}
+    with writing():
+        for namespace in [EVERYWHERE] if EVERYWHERE in namespaces else sorted(namespaces):
+            for type in sorted(list(counts)[-UnheardEvent.KEPT :]):
+                UnheardEvent.add(namespace, type, counts[type], latest[type] or "", access.name, clock.now())
 
 
 @prepared

@@ -14,9 +14,10 @@ from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.engine.store.verdict import skipped
 from triggerhub.engine.timers import polls
-from triggerhub.models import Profile, Trigger
+from triggerhub.models import Decision, Profile, Trigger
 from triggerhub.triggers.data_change import DataChangeTrigger
 from triggerhub.triggers.polling import Polling
+from triggerhub.values.brief import count
 from triggerhub.values.errors import Conflict, NotFound
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.statuses import Reason, Status
@@ -34,9 +35,12 @@ def operating(access: Access, action: str, trigger: Trigger, **details: Any) -> 
 
 
 @restartable
-def set_enabled(access: Access, trigger: Trigger, enabled: bool) -> None:
+def set_enabled(access: Access, trigger: Trigger, enabled: bool) -> str | None:
+    """On resuming, gives a sentence on the events that it kept during the pause, if there are any."""
     with operating(access, "enable" if enabled else "disable", trigger) as (unit, trigger):
         arming.set_enabled(unit, trigger, enabled)
+        kept = Decision.objects.kept_by(trigger).count() if enabled else 0
+    return f"It kept {count(kept, 'event')} during the pause, which you can run or discard." if kept else None
 
 
 @restartable
@@ -95,7 +99,7 @@ def discard_join(access: Access, trigger: Trigger, key: str | None = None, seen:
     """One open join by its id, or all of this trigger's. Gives the number of events dropped."""
     with operating(access, "discard join", trigger, join=key) as (unit, trigger):
         at: dict[str, Any] = {"join": trigger} if key or trigger.parent_id else {"trigger": trigger}
-        at |= _arrived_by(seen) | ({"join_key": key} if key else {})
+        at |= arrived_by(seen) | ({"join_key": key} if key else {})
         waiting = joins.waiting(unit, **at)
         if key and not waiting:
             raise NotFound(f"Trigger '{trigger}' has no such open join.")
@@ -108,19 +112,19 @@ def discard_join(access: Access, trigger: Trigger, key: str | None = None, seen:
 def discard_held(access: Access, trigger: Trigger, seen: datetime | None = None) -> int:
     """Gives the number of events dropped."""
     with operating(access, "discard held", trigger) as (unit, trigger):
-        return drop_held(unit, access, trigger, **_arrived_by(seen))
+        return drop_held(unit, access, trigger, **arrived_by(seen))
 
 
 def drop_held(unit: UnitOfWork, access: Access, trigger: Trigger, **match: Any) -> int:
     held = holding.held_by(unit, trigger, **match)
     for decision in held:
         unit.rule(decision, skipped(Reason.DISCARDED, f"Discarded by {access.name}."))
-    for id, count in Counter(decision.backfill for decision in held).items():
-        count_result(id, "cancelled", count)
+    for id, number in Counter(decision.backfill for decision in held).items():
+        count_result(id, "cancelled", number)
     holding.release(unit, trigger)
     return len(held)
 
 
-def _arrived_by(seen: datetime | None) -> dict[str, Any]:
+def arrived_by(seen: datetime | None) -> dict[str, Any]:
     """What came after the caller last looked is not the caller's to drop."""
     return {"created_at__lte": seen} if seen else {}

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 
-from triggerhub.actions import firing, triggers
+from triggerhub.actions import firing, kept_events, triggers
 from triggerhub.admin.bulk import action
 from triggerhub.admin.definitions import DefinitionAdmin
 from triggerhub.admin.deleting import Consequences, counted, unfinished_of
@@ -53,6 +53,8 @@ class TriggerAdmin(DefinitionAdmin):
             warning="Their sources' latest profiles become normal.",
         ),
         action("Discard held events", triggers.discard_held, warning="The events that these hold will never run."),
+        action("Run kept events", kept_events.run, warning="The events that these kept during a pause will run."),
+        action("Discard kept events", kept_events.discard, warning="The events that these kept will never run."),
         action("Discard open joins", triggers.discard_join, warning="The events that wait in these will never run."),
     ]
 

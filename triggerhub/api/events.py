@@ -6,12 +6,15 @@ from urllib.parse import unquote
 
 from django.http import HttpResponse
 from rest_framework.request import Request
+from rest_framework.response import Response
 
 from triggerhub.actions.publishing import Published, publish
 from triggerhub.api.answers import Answers, answer_all
 from triggerhub.api.base import Endpoint, documented
 from triggerhub.api.bodies import BadBody, read_body
 from triggerhub.config.definitions import at
+from triggerhub.ledger.records import Record, UnheardRecord
+from triggerhub.models.decision import UnheardEvent
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import Invalid
 from triggerhub.values.events import EventId
@@ -62,6 +65,18 @@ class Events(Endpoint):
             with at(index):
                 events.append(_event(item))
         return events
+
+
+class Unheard(Record):
+    results: list[UnheardRecord]
+
+
+class UnheardEvents(Endpoint):
+    @documented(gives=Unheard)
+    def get(self, request: Request) -> Response:
+        """The names of events that no trigger heard, latest first, each with its count."""
+        rows = UnheardEvent.objects.visible_to(self.access).order_by("-last_at")
+        return Response(Unheard(results=[UnheardRecord.of(row) for row in rows]).dump())
 
 
 def _event(data: Any) -> Published:

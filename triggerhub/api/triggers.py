@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from triggerhub.actions import firing, triggers
+from triggerhub.actions import firing, kept_events, triggers
 from triggerhub.api.answers import Answer, answer
 from triggerhub.api.base import Endpoint, Listing, documented
 from triggerhub.config import editing
@@ -87,8 +87,8 @@ class Enable(Control):
     @documented(gives=Done)
     def post(self, request: Request, id: str) -> Response:
         """A schedule starts from now, and held events are released."""
-        triggers.set_enabled(self.access, self.trigger(), True)
-        return self.done("It is enabled.")
+        kept = triggers.set_enabled(self.access, self.trigger(), True)
+        return self.done(f"It is enabled. {kept or ''}".strip())
 
 
 class Disable(Control):
@@ -136,6 +136,21 @@ class DiscardHeld(Control):
         """Drop the events that it holds, on record."""
         count = triggers.discard_held(self.access, self.trigger(), self.body(Seen).seen)
         return self.done(f"Discarded {count} held events.")
+
+
+class RunKept(Control):
+    @documented(Seen, Done)
+    def post(self, request: Request, id: str) -> Response:
+        """Run the events that it kept while it was paused."""
+        return self.done(kept_events.run(self.access, self.trigger(), self.body(Seen).seen))
+
+
+class DiscardKept(Control):
+    @documented(Seen, Done)
+    def post(self, request: Request, id: str) -> Response:
+        """Give up the events that it kept while it was paused."""
+        count = kept_events.discard(self.access, self.trigger(), self.body(Seen).seen)
+        return self.done(f"Discarded {count} kept events.")
 
 
 class RotateToken(Endpoint):

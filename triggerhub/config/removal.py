@@ -6,6 +6,7 @@ from django.db.models import Model, Q, QuerySet
 
 from triggerhub.config.definitions import Definitions
 from triggerhub.config.references import stored, users_of
+from triggerhub.engine.runs import completion
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Secret, Source, Trigger
 from triggerhub.models.base import Named
@@ -57,10 +58,13 @@ def retire_tokens(addresses: set[Address]) -> None:
 
 def remove_others(unit: UnitOfWork, rows: list[Named]) -> None:
     """Jobs, then sources, then secrets, since each may use the next."""
-    jobs = [unit.jobs.pop(row.pk) for row in rows if isinstance(row, Job)]
+    jobs = [unit.jobs[row.pk] for row in rows if isinstance(row, Job)]
     for job in jobs:
         _refuse(_waiting(job))
     if jobs:
+        completion.give_up_retries(unit, [job.pk for job in jobs])
+        for job in jobs:
+            del unit.jobs[job.pk]
         for job in jobs if _triggers_needing(jobs).exists() else []:  # One query, when none is needed.
             _refuse(_needed(job))
         Job.objects.filter(pk__among=[job.pk for job in jobs]).delete()

@@ -36,6 +36,8 @@ class Outcome:
     """Events of the hub's to emit, each with its message."""
     conclusive: bool = False
     """A failure that is the job's verdict, which another attempt would only repeat."""
+    interrupted: bool = False
+    """A failure that a worker's shutdown caused, and not the job."""
     resume_in: float = 0
     """When waiting: the seconds until the job is run again, with `resume` in its context."""
     resume: dict[str, Any] | None = None

@@ -21,6 +21,7 @@ from triggerhub.ledger.archive_file import Entry, create_archive, open_archive
 from triggerhub.ledger.batches import batches
 from triggerhub.ledger.dead_letter_logs import log_length, shorten_log, with_long_logs
 from triggerhub.ledger.records import DecisionRecord, ExecutionRecord
+from triggerhub.ledger.run_slots import note_archived
 from triggerhub.ledger.trace import steps_of
 from triggerhub.models import ConsumedId, Decision, Execution, JobVersion, LogPart, Tally
 from triggerhub.values.specs import shape_in
@@ -161,10 +162,17 @@ def _remove_verified(copies: list[Entry], path: Path) -> dict[str, int]:
 
 
 def _keep_traces_of(unit: UnitOfWork, decisions: list[Decision]) -> None:
-    """What stays behind: the count of what was queued, and the execution that a replay is answered with."""
+    """What stays behind: the count of what was queued, the slots that ran, and the execution that answers a replay."""
     queued = Counter(decision.trigger_id for decision in decisions if decision.status == "queued")
     for trigger_id in sorted(unit.triggers.keys() & queued.keys()):
         Tally.add(trigger_id, "archived", queued[trigger_id], [])
+    slots = defaultdict(set)
+    ran = Decision.objects.run_slots().filter(pk__among=[decision.id for decision in decisions if decision.slot])
+    for decision in ran.filter(trigger__among=list(unit.triggers)).only("trigger", "slot"):
+        if decision.trigger_id and decision.slot:
+            slots[decision.trigger_id].add(decision.slot)
+    for id, its_slots in slots.items():
+        note_archived(id, its_slots)
     for decision in decisions:
         if decision.execution_id and ("held" in decision.details or decision.join_id):
             scope = ConsumedId.scope_of(decision.origin_id or decision.trigger_id, decision.job_id)

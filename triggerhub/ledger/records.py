@@ -60,6 +60,8 @@ class ExecutionRecord(Record):
     outputs: dict[str, Any]
     attempts: int
     dead_letter: bool
+    overdue: bool
+    """It lasted far longer than its job usually takes."""
     caused_by: UUID | None = Field(validation_alias="caused_by_id")
     """The execution whose end started this one, or that this one redrives."""
     created_at: datetime
@@ -68,6 +70,17 @@ class ExecutionRecord(Record):
     duration_ms: int | None
     details: dict[str, Any] = Field(validation_alias="shown_details")
     """`error` holds the cause of a failure."""
+
+
+class UnheardRecord(Record):
+    type: str
+    namespace: OrNone
+    """Where its sender is an operator; none for everywhere."""
+    count: int
+    last_at: datetime
+    event_id: OrNone
+    """Of the latest, as is `actor`."""
+    actor: str
 
 
 class BackfillRecord(Record):

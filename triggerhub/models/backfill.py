@@ -25,3 +25,15 @@ class Backfill(models.Model):
     @property
     def status(self) -> str:
         return "running" if self.ended < self.total else "cancelled" if self.results.get("cancelled") else "finished"
+
+
+class ArchivedSlots(models.Model):
+    """Evenly spaced slots that ran and have been archived, so that a backfill still leaves them out."""
+
+    trigger = models.ForeignKey(Trigger, models.CASCADE, related_name="+")
+    first = models.DateTimeField()
+    last = models.DateTimeField()
+    step = models.DurationField(null=True)  # None while it is a single slot.
+
+    def __str__(self) -> str:
+        return f"Slots from {self.first} to {self.last}"

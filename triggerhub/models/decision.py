@@ -1,14 +1,15 @@
+from datetime import datetime
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 
 from triggerhub.models.base import LOOSE, Scoped
 from triggerhub.models.execution import Execution
 from triggerhub.models.job import Job
 from triggerhub.models.trigger import Trigger
 from triggerhub.values.clock import rfc3339
-from triggerhub.values.statuses import DecisionStatus, Reason
+from triggerhub.values.statuses import DecisionStatus, Reason, Status
 
 HTTP_STATUSES: frozendict[str, int] = frozendict(
     {
@@ -30,6 +31,18 @@ class Decisions(Scoped["Decision"]):
     def of(self, trigger: Trigger) -> Self:
         """A composite's include those of its inputs."""
         return self.filter(origin=trigger) if trigger.parent_id else self.filter(trigger=trigger)
+
+    def kept_by(self, trigger: Trigger) -> Self:
+        root = trigger.root or trigger
+        was_paused = root.counters.get(
+            f"{DecisionStatus.REFUSED}.{Reason.DISABLED}"
+        )  # Most never were; skip the query.
+        return self.of(trigger).filter(trigger=root, kept=True) if was_paused else self.none()
+
+    def run_slots(self) -> Self:
+        """Those of slots that have run or will. One that was stopped before it started does not count."""
+        taken = self.filter(slot__isnull=False, status__in=(DecisionStatus.QUEUED, DecisionStatus.HELD))
+        return taken.exclude(execution__status=Status.STOPPED, execution__attempts=0)
 
 
 class Decision(models.Model):
@@ -61,6 +74,7 @@ class Decision(models.Model):
     marks = models.JSONField(null=True)  # For each polling trigger that it came from, that trigger's note on it.
 
     ready_at = models.DateTimeField()  # After its delay.
+    kept = models.BooleanField(default=False)  # Refused by a pause, and an operator may still run it.
     force = models.BooleanField(default=False)
     max_parallel = models.PositiveSmallIntegerField(default=0)  # As for an event.
     backfill = models.PositiveIntegerField(default=0)  # Its id, or 0, which sorts live events first.
@@ -99,6 +113,8 @@ class Decision(models.Model):
                 name="decision_held_ping",
             ),
             models.Index(fields=["trigger", "until"], condition=Q(status="waiting"), name="decision_waiting"),
+            models.Index(fields=["trigger", "id"], condition=Q(kept=True), name="decision_kept"),
+            models.Index(fields=["trigger", "slot"], condition=Q(slot__isnull=False), name="decision_slot"),
             # The ledger's filters.
             models.Index(fields=["trigger", "id"], name="decision_trigger"),
             models.Index(fields=["origin", "id"], condition=Q(origin__isnull=False), name="decision_origin"),
@@ -124,7 +140,7 @@ class Decision(models.Model):
     @property
     def shown_details(self) -> dict[str, Any]:
         """With the columns that users find among the details."""
-        more = {"slot": self.slot and rfc3339(self.slot), "force": self.force}
+        more = {"slot": self.slot and rfc3339(self.slot), "force": self.force, "kept": self.kept}
         return {**self.details, **{key: value for key, value in more.items() if value}}
 
     def answer(self) -> dict[str, Any]:
@@ -156,3 +172,33 @@ class ConsumedId(models.Model):
     @staticmethod
     def scope_of(trigger_id: int | None, job_id: int | None) -> str:
         return f"trigger {trigger_id}" if trigger_id else f"job {job_id}"
+
+
+class UnheardEvent(models.Model):
+    """The events of one name that no trigger heard. Their payloads are not kept."""
+
+    KEPT = 100  # Names for each namespace. The one that came longest ago makes way.
+
+    namespace = models.CharField(max_length=100)  # Where the sender is an operator; empty for everywhere.
+    type = models.CharField(max_length=255)
+    count = models.BigIntegerField(default=0)
+    event_id = models.CharField(max_length=600, default="")  # This and the next two are of the latest.
+    actor = models.CharField(max_length=200, default="")
+    last_at = models.DateTimeField()
+
+    objects = Scoped["UnheardEvent"].as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["namespace", "type"], name="one_row_for_each_unheard_name")]
+
+    def __str__(self) -> str:
+        return self.type
+
+    @classmethod
+    def add(cls, namespace: str, type: str, count: int, event_id: str, actor: str, now: datetime) -> None:
+        """Within a transaction."""
+        here = cls.objects.filter(namespace=namespace)
+        row, new = here.get_or_create(namespace=namespace, type=type, defaults={"last_at": now})
+        here.filter(pk=row.pk).update(count=F("count") + count, event_id=event_id, actor=actor, last_at=now)
+        if new:
+            here.filter(pk__in=list(here.order_by("-last_at", "-pk").values_list("pk", flat=True)[cls.KEPT :])).delete()

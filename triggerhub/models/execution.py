@@ -53,7 +53,7 @@ class Execution(models.Model):
     STATUSES = tuple(status.value for status in Status if status != Status.WAITING)  # As users see them.
     FIXED = (  # Never changed once stored, so an update leaves them out.
         *("namespace", "job", "job_name", "version", "trigger", "trigger_name", "trigger_type", "source", "decision"),
-        *("event_id", "caused_by", "depth", "slot", "backfill", "marks", "arguments", "timeout_ms", "queue"),
+        *("event_id", "caused_by", "depth", "slot", "recurs", "backfill", "marks", "arguments", "timeout_ms", "queue"),
         "created_at",
     )
 
@@ -72,6 +72,7 @@ class Execution(models.Model):
     depth = models.PositiveSmallIntegerField(default=0)
     slot = models.DateTimeField(null=True)
     backfill = models.ForeignKey(Backfill, null=True, **LOOSE)
+    recurs = models.BooleanField(default=False)  # Its trigger comes round again and does the same work.
     marks = models.JSONField(null=True)  # As for its decision.
     arguments = models.JSONField(default=dict)
     timeout_ms = models.PositiveIntegerField(null=True)
@@ -85,6 +86,7 @@ class Execution(models.Model):
     worker = models.CharField(max_length=200, default="")
     claims = models.PositiveIntegerField(default=0)  # A result counts only for the claim that it came from.
     attempts = models.PositiveSmallIntegerField(default=0)
+    overdue = models.BooleanField(default=False)  # It has lasted far longer than its job usually takes.
     stop_requested = models.BooleanField(default=False)
     resume = models.JSONField(null=True)  # What its job needs to go on with an attempt that has waited.
     early_callback = models.JSONField(null=True)  # Its outcome's fields, if it came before the wait began.

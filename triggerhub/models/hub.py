@@ -97,3 +97,10 @@ class LeaseCheck(SingleRow):
     """When a scheduler last looked for leases that had run out."""
 
     at = models.DateTimeField()
+
+
+class ClockCheck(SingleRow):
+    """Lets a scheduler notice that the clock has been set back, also while none was running."""
+
+    seen_at = models.DateTimeField()
+    ran_ahead_until = models.DateTimeField(null=True)  # How far it had got before it was last set back.

@@ -71,6 +71,7 @@ class Trigger(Named, Counting):
 
     enabled = models.BooleanField(default=True)
     next_slot = models.DateTimeField(null=True)
+    paused_slot = models.DateTimeField(null=True)  # While it is paused, the slot that would have been next.
     next_check_at = models.DateTimeField(null=True)  # That slot's start, with jitter; or its next poll.
     release_at = models.DateTimeField(null=True)  # When held events may be free.
     join_due_at = models.DateTimeField(null=True)  # When an open join may expire or be overdue.

@@ -123,7 +123,7 @@ class Attempt:
             return Outcome(Status.STOPPED)
         if self.execution.resume is not None:  # The work goes on elsewhere, and another worker can watch it.
             return Outcome(Status.WAITING, resume=self._context.resume)
-        return Outcome(Status.FAILED, error="Its worker shut down before it had finished.")
+        return Outcome(Status.FAILED, error="Its worker shut down before it had finished.", interrupted=True)
 
     def _masked(self, outcome: Outcome) -> Outcome:
         mask = self._masker.mask

@@ -176,7 +176,15 @@ class TriggerSettings(Settings):
     def fall_due(self, due: Due) -> Step:
         return Step(Timer())
 
-    def hear(self, notice: Notice[Any], namespace: str) -> Heard | None:
+    def missed(self, first: datetime, before: datetime, trigger_id: int) -> list[Event]:
+        """What puts on record that its slots from one up to an instant will not run."""
+        return []
+
+    def rewound(self, timer: Timer, now: datetime, trigger_id: int) -> Timer:
+        """Its timer after the clock has been set back."""
+        return self.arm(now, trigger_id)
+
+    def hear(self, notice: Notice, namespace: str) -> Heard | None:
         """Called for the hub's own events under its topics. `namespace` is the trigger's."""
         return None
 

@@ -1,4 +1,4 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -28,7 +28,7 @@ class EventTrigger(TriggerSettings):
     def hears(self, name: str) -> bool:
         return any_match(self.events, name)
 
-    def hear(self, notice: Notice[Any], namespace: str) -> Heard | None:
+    def hear(self, notice: Notice, namespace: str) -> Heard | None:
         heard = {namespace, EVERYWHERE, *self.namespaces}
         if not self.hears(notice.type) or heard.isdisjoint((notice.namespace, "*")):
             return None

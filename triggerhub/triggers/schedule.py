@@ -102,12 +102,15 @@ class Schedule(TriggerSettings):
             latest = first if self.slot_after(first, first) > now else self.slot_before(now + TICK, first)
             runs = self.catch_up == "latest" or self.start_of(latest, id) >= due.awake_since
             slots = [latest] if runs else []
-            missed = self._missed(id, first, before=latest if runs else following)
+            missed = self.missed(first, latest if runs else following, id)
         events = [self.slot_event(id, slot, due.last_success_slot) for slot in slots]
         return Step(self._timer(following, id), missed + events)
 
-    def _missed(self, trigger_id: int, first: datetime, before: datetime) -> list[Event]:
-        """One event for all the slots from `first` up to an instant, if there are any."""
+    def rewound(self, timer: Timer, now: datetime, trigger_id: int) -> Timer:
+        assert timer.slot
+        return self._timer(min(timer.slot, self.slot_after(now, anchor=timer.slot)), trigger_id)
+
+    def missed(self, first: datetime, before: datetime, trigger_id: int) -> list[Event]:
         if first >= before:
             return []
         count, last = self.count_slots(first, before, MOST_COUNTED), self.slot_before(before, first)

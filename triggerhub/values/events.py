@@ -29,7 +29,16 @@ EVENT_OF_STATUS: frozendict[str, str] = frozendict(
 FINAL_EVENTS = tuple(type for status, type in EVENT_OF_STATUS.items() if status != Status.UNCERTAIN)
 HUB_EVENTS = (
     *EVENT_OF_STATUS.values(),
-    *("trigger.failed", "trigger.overdue", "trigger.recovered", "job.overdue", "join.expired", "join.overdue"),
+    "execution.overdue",
+    *(
+        "trigger.failed",
+        "trigger.overdue",
+        "trigger.recovered",
+        "trigger.missed",
+        "job.overdue",
+        "join.expired",
+        "join.overdue",
+    ),
     *("validation.passed", "validation.failed", "source.schema_changed", "source.drifted", "ledger.nearly_full"),
     "approval.requested",
 )
@@ -136,7 +145,7 @@ class Run(Protocol):
 
 
 @dataclass(slots=True)
-class Notice[R: Run]:
+class Notice[R = Run]:
     """An event of the hub's own, before its listeners are known."""
 
     type: str

@@ -13,7 +13,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from monitoring.dashboard.visit import Visit, control
-from triggerhub.actions import backfilling, executions, triggers
+from triggerhub.actions import backfilling, executions, kept_events, triggers
 from triggerhub.models import Execution, Trigger
 from triggerhub.values.brief import count
 from triggerhub.values.errors import Conflict, Invalid, NotFound, suggest
@@ -87,6 +87,10 @@ ON_TRIGGERS = {
     "evaluate": Control(lambda visit, row: triggers.evaluate(visit.access, row)),
     "accept": Control(_accept),
     "discard-held": Control(_discard_held),
+    "run-kept": Control(lambda visit, row: kept_events.run(visit.access, row, _seen(visit))),
+    "discard-kept": Control(
+        lambda visit, row: _discarded(kept_events.discard(visit.access, row, _seen(visit)), "kept event")
+    ),
     "discard-join": Control(_discard_join),
     "cancel-backfill": Control(_cancel_backfill),
 }

@@ -16,6 +16,7 @@ from triggerhub.ledger.filters import ExecutionFilter
 from triggerhub.ledger.spreadsheet import history_csv
 from triggerhub.ledger.trace import trace_of
 from triggerhub.models import Decision, Execution
+from triggerhub.models.decision import UnheardEvent
 from triggerhub.values.brief import TERMINAL_CODES
 from triggerhub.values.roles import OPERATOR
 from triggerhub.values.statuses import FAILURES
@@ -44,7 +45,8 @@ def dead_letters(visit: Visit) -> HttpResponse:
 
 @page
 def ledger(visit: Visit) -> HttpResponse:
-    return visit.render("ledger", **decision_list(visit))
+    unheard = UnheardEvent.objects.visible_to(visit.access).order_by("-last_at")[:20]
+    return visit.render("ledger", unheard=unheard, **decision_list(visit))
 
 
 @page

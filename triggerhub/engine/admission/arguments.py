@@ -36,12 +36,23 @@ class Derived(NamedTuple):
     open_join: OpenJoin | None = None
     problem: Verdict | None = None
     """Why it got no further: a filter, or an argument that does not fit."""
+    kept: bool = False
+    """Its trigger is paused. The values are only its own, and stay on record so that it can be run later."""
 
 
 def derive(event: Event, lineage: Sequence[Trigger], job: JobSettings, waiting_at: WaitingAt) -> Derived:
-    walk, problem = _Walk(event, job, waiting_at), None
+    return _walked(_Walk(event, job, waiting_at), lambda walk: walk.up(lineage))
+
+
+def derive_own(event: Event, leaf: Trigger, job: JobSettings) -> Derived:
+    """Only what the event itself brings. It joins nothing."""
+    return _walked(_Walk(event, job, lambda join, key: []), lambda walk: walk.enter(leaf))
+
+
+def _walked(walk: _Walk, steps: Callable[[_Walk], None]) -> Derived:
+    problem = None
     try:
-        walk.up(lineage)
+        steps(walk)
     except _Filtered as error:
         problem = skipped(Reason.FILTERED, str(error))
     except ArgumentError as error:
@@ -63,7 +74,7 @@ class _Walk:
 
     def up(self, lineage: Sequence[Trigger]) -> None:
         event, leaf = self.event, lineage[0]
-        self._enter(leaf)
+        self.enter(leaf)
         if not event.direct and not self._join(leaf, event.input):
             return
         self.values = self._accept(leaf.settings.arguments) | self.values
@@ -75,7 +86,7 @@ class _Walk:
         if not self.joined:  # Otherwise the fault may be an earlier event's, and makes a dead letter.
             self.job.complete_arguments(self.values)
 
-    def _enter(self, leaf: Trigger) -> None:
+    def enter(self, leaf: Trigger) -> None:
         event, parameters = self.event, self.job.parameters
         for name in event.arguments.keys() - parameters.keys():
             if not event.mapped and name not in leaf.settings.supplied():  # It may give what only a join needs.

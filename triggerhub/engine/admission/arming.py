@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from triggerhub.engine.admission import holding, joins
+from triggerhub.engine.admission import holding, joins, owed_slots
 from triggerhub.engine.store import cursors, notices
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Trigger
@@ -34,7 +34,10 @@ def set_enabled(unit: UnitOfWork, trigger: Trigger, enabled: bool) -> None:
     below = list(Trigger.objects.below(trigger).values_list("pk", flat=True)) if trigger.settings.children else []
     unit.lock(below)
     for node in (trigger, *map(unit.triggers.__getitem__, below)):
+        node.paused_slot = node.paused_slot or node.next_slot
         arm(unit, node)
+        if node.next_check_at:
+            owed_slots.after_pause(unit, node)
     expect(unit, trigger)
     holding.release(unit, trigger)
 
@@ -71,6 +74,7 @@ def redefined(
     elif isinstance(new, Polling):
         cursors.restart_poll(unit, trigger)
     if other_data or (new.type, new.timing) != (old.type, old.timing):
+        owed_slots.before_new_timing(unit, trigger, old)
         arm(unit, trigger)
     if trigger.error and new.dump() != old.dump():  # It gets a fresh start, and fails again if it is no better.
         notices.forget_error(unit, trigger)

@@ -6,7 +6,7 @@ from functools import partial
 from django.db.models import QuerySet
 
 from triggerhub.engine.admission import holding, joins, rules
-from triggerhub.engine.admission.arguments import Derived, derive
+from triggerhub.engine.admission.arguments import Derived, derive, derive_own
 from triggerhub.engine.admission.rules import Case
 from triggerhub.engine.runs import queueing
 from triggerhub.engine.store import audit, notices
@@ -91,7 +91,10 @@ def decide(unit: UnitOfWork, event: Event) -> Decision:
         _refuse(unit, case, decision)
     else:
         _accept(unit, case, derived, decision)
-    if case.ledger_full and verdict.status in (DecisionStatus.REFUSED, DecisionStatus.SKIPPED) and not derived.joined:
+    dropped = verdict.status in (DecisionStatus.REFUSED, DecisionStatus.SKIPPED) and not (
+        derived.joined or derived.kept
+    )
+    if dropped and case.ledger_full:
         decision.pk = None  # Only counted.
     else:
         unit.record(decision)
@@ -103,9 +106,22 @@ def decide(unit: UnitOfWork, event: Event) -> Decision:
 def judge(unit: UnitOfWork, case: Case) -> tuple[Verdict, Derived]:
     """Changes nothing."""
     if verdict := rules.objection(rules.event_checks(case)):
-        return verdict, Derived()
+        keeps = verdict.reason == Reason.DISABLED and not case.event.sender.sends_again
+        return _keep(case, verdict) if keeps else (verdict, Derived())
     derived = derived_for(unit, case)
     return rules.objection(rules.run_checks(case, derived)) or QUEUED, derived
+
+
+def _keep(case: Case, refusal: Verdict) -> tuple[Verdict, Derived]:
+    """Nobody will send this event again, so a pause keeps its arguments."""
+    own = derive_own(case.event, case.lineage[0], case.job.settings)
+    if own.problem is None:
+        return refusal._replace(message=f"{refusal.message} The event is kept, and can be run later."), own._replace(
+            kept=True
+        )
+    if own.problem.reason == Reason.FILTERED:
+        return own.problem, own
+    return refusal._replace(message=f"{refusal.message} {own.problem.message}"), own
 
 
 def _new_decision(case: Case, derived: Derived, verdict: Verdict) -> Decision:
@@ -114,6 +130,8 @@ def _new_decision(case: Case, derived: Derived, verdict: Verdict) -> Decision:
     details = dict(event.details)
     if event.actor:
         details["actor"] = event.actor
+    if derived.kept and event.input:
+        details["input"] = event.input
     if event.received_at:
         details["received_at"] = rfc3339(min(event.received_at, case.now))
     has_own_content = event.id or event.max_parallel or derived.joined or derived.values != leaf.settings.arguments
@@ -133,6 +151,7 @@ def _new_decision(case: Case, derived: Derived, verdict: Verdict) -> Decision:
         slot=event.slot,
         marks=event.marks,
         ready_at=verdict.until if verdict.reason == Reason.DELAY and verdict.until else case.now,
+        kept=derived.kept,
         force=event.force,
         max_parallel=event.max_parallel,
         backfill=event.backfill_id or 0,
@@ -167,6 +186,9 @@ def _accept(unit: UnitOfWork, case: Case, derived: Derived, decision: Decision) 
     elif derived.open_join:
         joins.wait(unit, derived.open_join, decision)
     joins.use_up(unit, derived, decision)
+    if decision.reason == Reason.MISSED:
+        message = f"Trigger {leaf.name}: {decision.message}"
+        notices.about_trigger(unit, "trigger.missed", leaf, message, **event.details)
     if key := _consumed_key(event):
         used = unit.consumed[key] = ConsumedId(
             scope=key[0],

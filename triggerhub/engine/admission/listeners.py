@@ -1,6 +1,7 @@
 """Hands the hub's own events to the triggers that listen, in the transaction that made them."""
 
 import logging
+from typing import Any
 
 from django.db import Error as DatabaseError
 
@@ -28,7 +29,7 @@ def deliver(unit: UnitOfWork) -> None:
                 _tell(unit, trigger, notice)
 
 
-def _tell(unit: UnitOfWork, trigger: Trigger, notice: Notice[Execution]) -> None:
+def _tell(unit: UnitOfWork, trigger: Trigger, notice: Notice[Any]) -> None:
     try:
         if heard := trigger.settings.hear(notice, trigger.namespace):
             gate.decide(unit, _event(unit, trigger, notice, heard))

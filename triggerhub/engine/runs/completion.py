@@ -1,6 +1,6 @@
 """The end of an attempt. A final status is noted in the unit of work, whose commit includes all that follows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -13,7 +13,6 @@ from triggerhub.engine.store.unit_of_work import Ended, UnitOfWork
 from triggerhub.jobs.run import Outcome
 from triggerhub.models import Execution, LogPart
 from triggerhub.models.prepared import Param, prepared
-from triggerhub.triggers import TYPES
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.events import EVENT_OF_STATUS, FINAL_EVENTS
 from triggerhub.values.limits import back_off
@@ -94,13 +93,23 @@ def end_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
             notices.about_execution(unit, type, execution, message)
         return
     _note_attempt(unit, execution, outcome)
-    delay = _delay_before_retry(execution, outcome)
+    delay = _delay_before_retry(execution, outcome) if execution.job_id in unit.jobs else None  # Unless it is deleted.
     if delay is None:
         _end(unit, execution, outcome)
     else:
         execution.status, execution.resume = Status.QUEUED, None
         execution.claims += 1
         queueing.offer(unit, execution, unit.now + delay)
+
+
+def give_up_retries(unit: UnitOfWork, job_ids: Collection[int]) -> None:
+    """For locked jobs that are being deleted. Each execution that waits for a retry ends with its last failure."""
+    waiting = Execution.objects.filter(job__among=job_ids, status=Status.QUEUED, attempts__gt=0)
+    results = [Result(execution, Outcome(Status.FAILED)) for execution in waiting]
+    for execution in lock_executions(unit, results).values() if results else ():
+        if execution.status == Status.QUEUED:
+            unit.touch(execution)
+            _end(unit, execution, Outcome(Status.FAILED))
 
 
 def _note_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
@@ -118,6 +127,7 @@ def _note_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> N
                 "finished_at": rfc3339(unit.now),
                 "status": outcome.status,
                 "error": outcome.error,
+                **({"interrupted": True} if outcome.interrupted else {}),
             }
         )
     unit.grow(execution, 200 + len(f"{outcome.outputs}{outcome.details}{outcome.error * 2}"))
@@ -127,8 +137,8 @@ def _delay_before_retry(execution: Execution, outcome: Outcome) -> timedelta | N
     if outcome.status not in FAILURES or outcome.conclusive or execution.stop_requested:
         return None
     settings = execution.settings
-    lost = sum(step["status"] == Status.UNCERTAIN for step in execution.steps)
-    if outcome.status == Status.UNCERTAIN:
+    lost = sum(step["status"] == Status.UNCERTAIN or "interrupted" in step for step in execution.steps)
+    if outcome.status == Status.UNCERTAIN or outcome.interrupted:  # It may have done part of its work.
         return timedelta(0) if settings.idempotent and lost <= MAX_RERUNS else None
     failures = execution.attempts - lost
     retry = settings.retry
@@ -151,6 +161,8 @@ def settle_late(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
     unit.touch(execution)
     _note_attempt(unit, execution, outcome)
     earlier = execution.details["settled_from"] = execution.status
+    backfills.count_result(execution.backfill_id, earlier, -1)
+    backfills.count_result(execution.backfill_id, outcome.status)
     _set_result(unit, execution, outcome)
     unit.ended.append(Ended(execution, outcome, earlier))
 
@@ -161,8 +173,7 @@ def _set_result(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
 
 
 def _is_dead_letter(execution: Execution, outcome: Outcome) -> bool:
-    """A failure needs a person unless it is a verdict, or had no retries and its trigger comes round again."""
+    """A failure needs a person, unless it is a verdict or the one failed attempt of work that comes round again."""
     if outcome.status != Status.FAILED or outcome.conclusive:
         return outcome.status == Status.UNCERTAIN
-    recurs = TYPES[execution.trigger_type].recurs and not execution.backfill_id
-    return execution.attempts > 1 or not recurs
+    return execution.attempts > 1 or outcome.interrupted or not execution.recurs

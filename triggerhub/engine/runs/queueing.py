@@ -34,6 +34,7 @@ def _execution_for(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: 
         queue=job.settings.worker_queue,
         slot=decision.slot,
         backfill_id=decision.backfill or None,
+        recurs=trigger.settings.recurs and not decision.backfill and decision.kind != "redrive",
         marks=decision.marks,
         details=details,
         created_at=unit.now,

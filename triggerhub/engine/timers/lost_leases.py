@@ -19,16 +19,19 @@ from triggerhub.engine.store.transactions import allow_pauses, writing
 from triggerhub.jobs.run import Outcome
 from triggerhub.models import Execution, LeaseCheck, Process
 from triggerhub.values.brief import last_line
+from triggerhub.values.ids import CLOCK_STEP
 from triggerhub.values.statuses import Status
 
 GRACE = timedelta(seconds=10)  # A healthy worker renews before its lease is this short.
+SETTLING = timedelta(seconds=2)
 PAUSE_SECONDS = 1.5
 
 
 def end_lost(now: datetime, awake_since: datetime) -> None:
     if not Execution.objects.filter(lease_until__lt=now + GRACE).exists():
         return
-    _give_back_downtime(now, awake_since)
+    if not _give_back_downtime(now, awake_since):
+        return
     expired = Execution.objects.filter(lease_until__lte=now).order_by("lease_until")[:200]
     if results := [Result(execution, _fate(execution)) for execution in expired]:
         _end(results, now)
@@ -48,7 +51,8 @@ def _end(results: list[Result], now: datetime) -> None:
                 completion.end_attempt(unit, execution, fate)
 
 
-def _give_back_downtime(now: datetime, awake_since: datetime) -> None:
+def _give_back_downtime(now: datetime, awake_since: datetime) -> bool:
+    """Gives whether leases can be judged yet."""
     with writing():
         allow_pauses(PAUSE_SECONDS)
         last = LeaseCheck.get()
@@ -60,7 +64,11 @@ def _give_back_downtime(now: datetime, awake_since: datetime) -> None:
                 workers = set(short.values_list("worker", flat=True))
                 short = short.filter(worker__in=[worker for worker in workers if Process(id=worker).exists_still])
             short.update(lease_until=Least(F("lease_until") + unwatched, Value(latest)))
+            # After a jump of the clock, transactions that began before it still write leases by the old time.
+            if connection.vendor == "postgresql" and unwatched > CLOCK_STEP and now - awake_since < SETTLING:
+                return False
         LeaseCheck.put(at=now)
+    return True
 
 
 def _fate(execution: Execution) -> Outcome:

@@ -12,7 +12,8 @@ from triggerhub.engine.store import notices
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses, together_or_singly
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.engine.timers import lost_leases, polls
+from triggerhub.engine.timers import long_runs, lost_leases, polls
+from triggerhub.engine.timers.clock_steps import ClockWatch
 from triggerhub.models import Job, Trigger, clock
 from triggerhub.models.prepared import Param, Prepared
 from triggerhub.models.trigger import DEADLINES
@@ -25,6 +26,7 @@ BATCH_SECONDS = 0.25
 MOST_SLOTS = 200  # That one trigger catches up on in one pass.
 DOWNTIME = timedelta(seconds=3)  # A longer gap between two passes means that we, or the database, were away.
 ON_TIME = timedelta(seconds=1)
+SWEEP_EVERY, SLOW_SWEEP_EVERY = timedelta(seconds=1), timedelta(seconds=30)
 POSTPONEMENT = timedelta(minutes=1)
 
 
@@ -37,21 +39,31 @@ class Scheduler:
         self._sweeps = only is None
         self._last_pass: datetime | None = None
         self._last_sweep: datetime | None = None
+        self._last_slow_sweep: datetime | None = None
+        self._clock = ClockWatch()
 
     def tick(self) -> float:
         """One pass. Gives the seconds until the next."""
         soonest = next((at for (at,) in self._soonest()), None)
         now = clock.now()
-        if self._last_pass is None or now - self._last_pass > DOWNTIME:
+        self._clock.check(now)
+        if self._last_pass is None or abs(now - self._last_pass) > DOWNTIME:
             self._awake_since = now
         self._last_pass = now
-        if self._sweeps and (self._last_sweep is None or now - self._last_sweep >= timedelta(seconds=1)):
-            self._last_sweep = now
-            lost_leases.end_lost(now, self._awake_since)
-            _mark_overdue_jobs([pk for (pk,) in self._overdue_jobs(now=now)])
+        if self._sweeps:
+            self._sweep(now)
         if soonest is None or soonest > now:
             return min(LONGEST_SLEEP, (soonest - now).total_seconds()) if soonest else LONGEST_SLEEP
         return self._attend_due(now)
+
+    def _sweep(self, now: datetime) -> None:
+        if self._last_sweep is None or abs(now - self._last_sweep) >= SWEEP_EVERY:
+            self._last_sweep = now
+            lost_leases.end_lost(now, self._awake_since)
+            _mark_overdue_jobs([pk for (pk,) in self._overdue_jobs(now=now)])
+        if self._last_slow_sweep is None or abs(now - self._last_slow_sweep) >= SLOW_SWEEP_EVERY:
+            self._last_slow_sweep = now
+            long_runs.mark_overdue(now)
 
     def _attend_due(self, now: datetime) -> float:
         due = list(self._triggers.filter(due_at__lte=now).values_list("pk", flat=True)[:BATCH])
@@ -66,13 +78,15 @@ class Scheduler:
             deadline = time.monotonic() + BATCH_SECONDS
             for trigger_id in trigger_ids:
                 if trigger_id in unit.triggers:
-                    _attend(unit, unit.triggers[trigger_id], self._awake_since - ON_TIME, self._most_slots)
+                    _attend(unit, unit.triggers[trigger_id], self._awake_since - ON_TIME, self._most_slots, self._clock)
                 if time.monotonic() > deadline:
                     break
         return []
 
 
-def _attend(unit: UnitOfWork, trigger: Trigger, awake_since: datetime, most_slots: int) -> None:
+def _attend(
+    unit: UnitOfWork, trigger: Trigger, awake_since: datetime, most_slots: int, clock_watch: ClockWatch
+) -> None:
     gate.catch_up(unit, trigger)
     if trigger.settings.unreadable:
         _put_off_deadlines(unit, trigger)
@@ -92,6 +106,7 @@ def _attend(unit: UnitOfWork, trigger: Trigger, awake_since: datetime, most_slot
                 root.last_success_slot,
             )
         )
+        clock_watch.refuse_repeats(trigger, step.events)
         for event in step.events:
             gate.decide(unit, event)
         trigger.timer = step.timer

@@ -1,0 +1,92 @@
+"""Events that a paused trigger refused and kept, because nobody would send them again."""
+
+from datetime import datetime
+from uuid import NIL, UUID
+
+from triggerhub.actions.triggers import arrived_by, operating
+from triggerhub.engine.admission import gate
+from triggerhub.engine.store.locks import restartable
+from triggerhub.engine.store.transactions import allow_pauses
+from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.models import Decision, Trigger
+from triggerhub.values.brief import count
+from triggerhub.values.errors import Conflict
+from triggerhub.values.events import Event, Sender
+from triggerhub.values.roles import Access
+from triggerhub.values.statuses import DecisionStatus, Reason
+
+BATCH = 1000
+
+
+def run(access: Access, trigger: Trigger, seen: datetime | None = None) -> str:
+    """Put them through the gate again, oldest first. Gives a sentence on what became of them."""
+    decisions, after = [], NIL
+    while batch := _run_batch(access, trigger, after, seen):
+        decisions += [decision for _, decision in batch]
+        after = batch[-1][0]
+        if len(batch) < BATCH:
+            break
+    if not decisions:
+        raise Conflict(f"Trigger '{trigger}' keeps no events from a pause.")
+    causes = [decision.message for decision in decisions if _stays(decision)]
+    accepted = sum(decision.status != DecisionStatus.REFUSED for decision in decisions)
+    repeats = len(decisions) - accepted - len(causes)
+    return " ".join(
+        [
+            f"Accepted {count(accepted, 'kept event')}.",
+            *([f"{repeats} had been accepted already."] if repeats else []),
+            *([f"{len(causes)} could not run, and are still kept: {causes[0]}"] if causes else []),
+        ]
+    )
+
+
+@restartable
+def _run_batch(access: Access, trigger: Trigger, after: UUID, seen: datetime | None) -> list[tuple[UUID, Decision]]:
+    with operating(access, "run kept", trigger) as (unit, trigger):
+        allow_pauses(30)
+        if not all(node.enabled for node in unit.lineage(trigger)):
+            raise Conflict(f"Trigger '{trigger}' is paused; resume it first.")
+        kept = list(Decision.objects.kept_by(trigger).filter(pk__gt=after, **arrived_by(seen)).order_by("pk")[:BATCH])
+        unit.lock(old.origin_id for old in kept)
+        events = [_event(unit, old) for old in kept]
+        gate.prepare(unit, events)
+        results = [(old, gate.decide(unit, event)) for old, event in zip(kept, events, strict=True)]
+        for old, new in results:
+            if not _stays(new) or new.kept:  # If an input of its own is still paused, that keeps it anew.
+                old.kept, old.details["run_by"] = False, access.name
+                unit.touch(old)
+        return [(old.id, new) for old, new in results]
+
+
+def _stays(decision: Decision) -> bool:
+    return decision.status == DecisionStatus.REFUSED and decision.reason != Reason.REPLAY
+
+
+def _event(unit: UnitOfWork, old: Decision) -> Event:
+    """Its id is consumed, so that it does not also run when its sender delivers it again."""
+    details = dict(old.details)
+    event = Event(
+        old.kind,
+        old.origin_id or old.trigger_id,
+        id=old.event_id,
+        sender=Sender.SERVICE,
+        arguments=old.arguments,
+        mapped=True,
+        input=details.pop("input", ""),
+        caused_by=old.caused_by_id,
+        depth=old.depth,
+        marks=old.marks,
+        details=details,
+    )
+    if leaf := unit.triggers.get(event.trigger_id or 0):
+        known = {*unit.jobs[leaf.job_id].settings.parameters, *leaf.settings.supplied()}
+        for name in old.arguments.keys() - known:
+            event.verdict = Reason.INVALID_ARGUMENT, f"The job no longer has the parameter '{name}'."
+    return event
+
+
+@restartable
+def discard(access: Access, trigger: Trigger, seen: datetime | None = None) -> int:
+    """They stay in the ledger as refused. Gives their number."""
+    with operating(access, "discard kept", trigger) as (_, trigger):
+        return Decision.objects.kept_by(trigger).filter(**arrived_by(seen)).update(kept=False)

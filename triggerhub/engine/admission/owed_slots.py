@@ -1,0 +1,41 @@
+"""Slots that came due while a schedule was paused, or that an edit would erase. Each runs or is on record as missed."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from triggerhub.engine.admission import gate
+from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.models import Trigger
+from triggerhub.triggers import TriggerSettings
+from triggerhub.triggers.timing import Due, Timer
+from triggerhub.values.events import Event
+
+MOST_RUN = 10_000  # At an edit. The rest are missed.
+
+
+def after_pause(unit: UnitOfWork, trigger: Trigger) -> None:
+    """For a trigger that has just been armed again."""
+    first, trigger.paused_slot = trigger.paused_slot, None
+    if first and first <= unit.now:
+        if unit.root(trigger).settings.when_disabled == "hold":  # The pause counts as downtime, under `catch_up`.
+            trigger.timer = Timer(unit.now, first)
+        else:
+            _decide(unit, trigger, trigger.settings.missed(first, unit.now, trigger.pk))
+
+
+def before_new_timing(unit: UnitOfWork, trigger: Trigger, old: TriggerSettings) -> None:
+    """For a trigger that has its new settings and still its old timer."""
+    first, new_first = trigger.next_slot or trigger.paused_slot, trigger.settings.arm(unit.now, trigger.pk).slot
+    if first and first <= unit.now:
+        if trigger.next_slot and new_first:
+            last_success = unit.root(trigger).last_success_slot
+            step = old.fall_due(Due(trigger.pk, trigger.timer, unit.now, unit.now, MOST_RUN, True, 0, last_success))
+            _decide(unit, trigger, step.events)
+            first = step.timer.slot or unit.now
+        _decide(unit, trigger, old.missed(first, unit.now, trigger.pk))
+    trigger.paused_slot = trigger.paused_slot and new_first
+
+
+def _decide(unit: UnitOfWork, trigger: Trigger, events: Iterable[Event]) -> None:
+    for event in events:
+        gate.decide(unit, replace(event, kind=trigger.type))  # The edit may have changed its type.
