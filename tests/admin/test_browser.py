@@ -59,6 +59,8 @@ def test_a_job_and_a_nested_composite_are_made_and_fire(running):
         field(page, "triggers.0.type").select_option("composite")
         field(page, "triggers.0.triggers.0:name").fill("hook")
         field(page, "triggers.0.triggers.0.type").select_option("webhook")
+        expect(field(page, "triggers.0.triggers.0.path")).to_be_visible()
+        field(page, "triggers.0.triggers.0:ARGUMENTS").locator("summary").first.click()
         add_row(page, "triggers.0.triggers.0.map")
         field(page, "triggers.0.triggers.0.map.0:name").fill("who")
         field(page, "triggers.0.triggers.0.map.0.path").fill("$.name")
