@@ -78,7 +78,7 @@ def small_work(bench):
     """The URL of a web service that leaves a mark, and by task, the view that sends it."""
     port = free_port()
     url = f"http://127.0.0.1:{port}/"
-    web = ["granian", "--interface", "rsgi", "--port", str(port), "small_work:application"]
+    web = ["granian", "--interface", "wsgi", "--port", str(port), "--blocking-threads", "1", "small_work:application"]
     with _service(bench, "drf_celery", 2, [], WORKER, web, SERVICE_URL=url) as peer:
         wait_for(lambda: listening(port))
 

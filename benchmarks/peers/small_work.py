@@ -10,7 +10,7 @@ def mark(n):
         marks.write(f"{n} {time.time()}\n")
 
 
-async def application(scope, protocol):
-    """For Granian's RSGI interface."""
-    mark(json.loads(await protocol())["n"])
-    protocol.response_str(200, [("content-type", "application/json")], "{}")
+def application(environ, start_response):
+    mark(json.load(environ["wsgi.input"])["n"])
+    start_response("200 OK", [("Content-Type", "application/json"), ("Content-Length", "2")])
+    return [b"{}"]
