@@ -18,11 +18,18 @@ class Masker:
         self._certain = {spelling for certain, _ in forms for spelling in certain}
         self._ordinary = {spelling for _, ordinary in forms for spelling in ordinary} - self._certain
         self._spellings = sorted(self._certain | self._ordinary, key=len, reverse=True)
-        self._pattern = re.compile(_any_of(self._spellings)) if self._spellings else None
+
+    def _may_be_in(self, text: str) -> bool:
+        """Most texts hold no secret, and compiling a pattern for each attempt's callback token is slow."""
+        return any(spelling in text for spelling in self._spellings)
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(_any_of(self._spellings))
 
     def mask(self, text: str) -> str:
         """For logs and errors, where masking too much does no harm."""
-        return storable_text(self._pattern.sub(MASK, text) if self._pattern else text)
+        return storable_text(self._pattern.sub(MASK, text) if self._may_be_in(text) else text)
 
     def mask_data(self, value: Any) -> Any:
         """For values that programs read. A password that is an ordinary word counts only where it is used as one."""
@@ -35,7 +42,7 @@ class Masker:
         return MASK if isinstance(value, int) and str(value) in self._certain else value
 
     def _mask_within(self, text: str) -> str:
-        return storable_text(self._data_pattern.sub(rf"\g<label>{MASK}", text) if self._pattern else text)
+        return storable_text(self._data_pattern.sub(rf"\g<label>{MASK}", text) if self._may_be_in(text) else text)
 
     @cached_property
     def _data_pattern(self) -> re.Pattern[str]:
@@ -44,11 +51,11 @@ class Masker:
 
     def split(self, text: str) -> tuple[str, str]:
         """Part of a stream, as masked text and an end to hold back because a secret may continue from it."""
-        if not self._pattern:
+        if not self._spellings:
             return storable_text(text), ""
         starts = range(max(0, len(text) - len(self._spellings[0]) + 1), len(text))
         cut = next((at for at in starts if any(s.startswith(text[at:]) for s in self._spellings)), len(text))
-        for found in self._pattern.finditer(text):
+        for found in self._pattern.finditer(text) if self._may_be_in(text) else ():
             if found.start() < cut < found.end():
                 cut = found.start()
         return self.mask(text[:cut]), text[cut:]

@@ -1,7 +1,9 @@
 """Connections to a user's broker. Nothing here waits for it without a limit."""
 
 import json
+import math
 import ssl
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +19,7 @@ from triggerhub.jobs.run import JobError
 from triggerhub.values.data import canonical
 
 TIMEOUT_SECONDS = 5
+TRUSTED_SECONDS = 0.02  # Under load, the answer to one message stands in for a ping before the next.
 DEFAULT_OPTIONS = {
     "max_retries": 0,
     "confirm_publish": True,
@@ -57,6 +60,7 @@ class Broker:
         check_url(url)
         self._url, self._options = verified(url), options
         self._idle: list[Connection] = []
+        self._answered_at = -math.inf
         transport = self.connection().transport
         self.driver: str = transport.driver_type
         self.can_broadcast = "fanout" in transport.implements.exchange_type
@@ -83,7 +87,9 @@ class Broker:
             yield connection.default_channel
         except Exception as error:  # Each transport has errors of its own.
             discard(connection)
+            self._answered_at = -math.inf
             raise error if isinstance(error, JobError) else Unreachable(error) from None
+        self._answered_at = time.monotonic()
         if reuse:
             self._idle.append(connection)
         else:
@@ -107,7 +113,7 @@ class Broker:
                 self.close()  # The others are as old.
 
     def _probe(self, channel: Any, queue: str | None) -> None:
-        if self.driver == "redis":
+        if self.driver == "redis" and time.monotonic() - self._answered_at > TRUSTED_SECONDS:
             channel.client.ping()
         elif self.driver == "amqp" and queue:
             # Only its workers know a queue's arguments. Declared without them, it would lock those workers out.

@@ -9,7 +9,7 @@ import logging
 import threading
 import time
 import uuid
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +20,7 @@ from kombu import Connection, Consumer, Queue
 from triggerhub.jobs.celery import endings
 from triggerhub.jobs.celery.broker import TIMEOUT_SECONDS, Broker, Unreachable, discard
 from triggerhub.jobs.celery.endings import Ending
+from triggerhub.jobs.celery.redis_backlog import RedisBacklog
 from triggerhub.jobs.run import Call, Inbox
 
 logger = logging.getLogger(__name__)
@@ -27,7 +28,8 @@ RETURNED, RAISED = "triggerhub.returned", "triggerhub.raised"
 IDLE_SECONDS = 3600
 # How long an error's callback waits for the event with its cause: before a backend is asked, and in all.
 EVENT_SECONDS, CAUSE_SECONDS = 0.1, 2
-BATCH, BATCH_SECONDS = 200, 0.015
+BATCH, BATCH_SECONDS = 200, 0.05
+BUSY_ENDS, BUSY_SECONDS = 16, 0.25  # More than one chain of tasks can produce.
 MOST_NOTES = 20_000
 
 
@@ -56,6 +58,7 @@ class Listener:
         self._rounds = 0
         """How often it has stored what had arrived, on its present connection."""
         self._ended: list[tuple[dict[str, str], Ending]] = []
+        self._recent = deque[float](maxlen=BUSY_ENDS)
         self._unacknowledged: list[Any] = []
         self._without_cause: list[tuple[float, dict[str, str], Any]] = []
         self.thread = threading.Thread(target=self._run, name="celery listener", daemon=True)
@@ -121,6 +124,7 @@ class Listener:
     def _listen(self, connection: Connection) -> None:
         self._ended, self._unacknowledged, self._without_cause = [], [], []  # The broker delivers them again.
         channel = connection.default_channel
+        self._backlog = RedisBacklog(channel, self.queue) if self._broker.driver == "redis" else None
         with ExitStack() as consumers:
             if self._broker.can_broadcast:
                 name, exchange = f"celeryev.{uuid.uuid4()}", get_exchange(connection)
@@ -130,17 +134,21 @@ class Listener:
                 Consumer(channel, [Queue(self.queue)], prefetch_count=10 * BATCH, on_message=self._hear_end)
             )
             while self.wanted:
-                busy = self._store() > 1
-                self._receive(connection, BATCH_SECONDS if busy else 0.001)
+                self._store()
+                self._receive(connection)
                 connection.heartbeat_check()
 
-    def _receive(self, connection: Connection, linger: float) -> None:
-        """Wait for a message, and then for more, which will share its transaction."""
+    def _receive(self, connection: Connection) -> None:
+        """Wait for a message, and under load for more, which will share its transaction."""
         with suppress(TimeoutError):
             connection.drain_events(timeout=0.1)
-            deadline = time.monotonic() + BATCH_SECONDS
-            while len(self._ended) < BATCH and (left := deadline - time.monotonic()) > 0:
-                connection.drain_events(timeout=min(linger, left))
+            if len(self._recent) == BUSY_ENDS and time.monotonic() - self._recent[0] < BUSY_SECONDS:
+                time.sleep(BATCH_SECONDS)
+            for _ in range(2 if self._backlog else BATCH):
+                connection.drain_events(timeout=0.001)
+        if self._backlog and self._ended:
+            for message in self._backlog.peek(BATCH, RETURNED):
+                self._hear_end(message)
 
     def _hear_end(self, message: Any) -> None:
         try:
@@ -176,19 +184,21 @@ class Listener:
                 if note.origin and event["exception"].startswith("NotRegistered"):  # No callback follows.
                     self._ended.append((note.origin, note.error))
 
-    def _store(self) -> int:
+    def _store(self) -> None:
         self._find_causes()
         ended, self._ended = self._ended, []
         for origin, ending in ended:
             ending.outcome.details["task_id"] = origin["task_id"]
+            self._recent.append(time.monotonic())
         if ended:
             self._inbox.deliver([Call(origin["execution"], origin["token"], *ending) for origin, ending in ended])
         while self._unacknowledged:
             self._unacknowledged.pop().ack()
+        if self._backlog:
+            self._backlog.remove_acknowledged()
         with self._changed:
             self._rounds += 1
             self._changed.notify_all()
-        return len(ended)
 
     def _find_causes(self) -> None:
         waiting, self._without_cause = self._without_cause, []
