@@ -1,7 +1,9 @@
 """How the hub hears of a task's end, on real brokers and workers."""
 
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from celery import Celery
@@ -10,6 +12,7 @@ from redis import Redis
 
 from tests.support.servers import find_program, free_port, listening, need, wait_for
 from triggerhub.jobs.celery import fleet
+from triggerhub.runtime.attempt import Attempt
 from triggerhub.values.errors import Invalid
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -39,6 +42,19 @@ def test_with_no_backend_each_kind_of_end_is_heard_without_a_look(shop, hub, mon
 
     unkept = shop.ended(shop.send("unserializable", retry={"attempts": 3}))
     assert (unkept.status, unkept.attempts, "not kept as outputs" in unkept.log()) == ("success", 1, True)
+
+
+def test_a_burst_shares_one_listener_and_each_end_finds_its_execution(shop, hub):
+    shop.start()
+    shop.define("slow")
+    shop.release()
+    for n in range(60):
+        hub.run("job", n=n)
+    attempts = [Attempt(execution, hub.clock.now()) for execution in hub.claim()]
+    with ThreadPoolExecutor(16) as threads:
+        list(threads.map(Attempt.run, attempts))  # No result is handed in, as when the hub's worker is slow.
+    assert [shop.ended(execution).outputs["result"] for execution in hub.executions()] == list(range(60))
+    assert [thread.name for thread in threading.enumerate()].count("celery listener") == 1
 
 
 @on_redis

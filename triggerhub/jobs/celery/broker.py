@@ -3,6 +3,7 @@
 import json
 import math
 import ssl
+import threading
 import time
 import uuid
 from collections.abc import Iterator
@@ -27,6 +28,8 @@ DEFAULT_OPTIONS = {
     **dict.fromkeys(("socket_timeout", "socket_connect_timeout", "read_timeout", "write_timeout"), TIMEOUT_SECONDS),
 }
 CONTROL = Exchange("celery.pidbox", "fanout", durable=False, delivery_mode="transient")
+
+_making = threading.Lock()
 
 
 class Unreachable(JobError):
@@ -165,7 +168,8 @@ def discard(connection: Connection) -> None:
 
 
 def broker_at(url: str, options: dict[str, Any]) -> Broker:
-    return _broker_at(url, canonical(options))
+    with _making:  # Threads that miss the cache together would each get a broker, and with it a listener.
+        return _broker_at(url, canonical(options))
 
 
 @lru_cache(maxsize=256)
