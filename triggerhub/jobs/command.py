@@ -131,7 +131,7 @@ def _take_outputs(output: Path) -> Any:
 
 
 def _output_folder() -> Path:
-    if not _private_folder().is_dir():  # Temporary folders get cleaned under long-lived workers.
+    if not _private_folder().is_dir():  # The system may clean up temporary folders while a worker runs.
         _private_folder.cache_clear()
     return _private_folder()
 

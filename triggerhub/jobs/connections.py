@@ -15,7 +15,8 @@ import certifi
 import uvloop
 from aiohttp import ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
 
-# Less than servers allow, gunicorn's 2 seconds included: a POST that meets a closing connection cannot be repeated.
+# Shorter than servers' keep-alive (2 seconds in gunicorn), because a POST that fails on a closing connection cannot be
+# retried.
 IDLE_SECONDS = 1.5
 
 _starting = threading.Lock()
@@ -36,7 +37,7 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 @cache
 def session() -> ClientSession:
-    """For use on the loop. It keeps no cookies, and the worker's threads bound its connections."""
+    """The shared session; use it only on the event loop. It keeps no cookies. Worker threads limit its connections."""
     connector = TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=_certificates())
     shared = ClientSession(
         connector=connector,

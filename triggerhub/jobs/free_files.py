@@ -1,4 +1,4 @@
-"""A burst of web connections can take every open file for a moment, until the hub has closed the oldest."""
+"""Retries when out of file descriptors. A burst of web connections can briefly use them all."""
 
 import errno
 import time
@@ -13,7 +13,7 @@ def is_out_of_files(error: BaseException) -> bool:
 
 
 def once_files_are_free[R](step: Callable[[], R]) -> R:
-    """For a step that has had no effect if it fails for lack of a file."""
+    """Retry the step until a descriptor is free. The step must have no effect when it fails for lack of one."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:

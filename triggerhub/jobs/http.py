@@ -100,7 +100,7 @@ class HttpJob(JobSettings):
                 raise ArgumentError(f"Argument '{name}' {NOT_IN_A_PATH}")
 
     def _leaving_their_place(self, url: str, values: dict[str, Any]) -> Iterator[str]:
-        """The placeholders whose values would make the path name a collection, or its parent."""
+        """The placeholders whose values, such as "" or "..", would point the URL at a collection or a parent path."""
         for segment in re.split(r"[?#]", url)[0].split("/"):
             texts = {name: as_text(values.get(name, "x")) for name in names_in(segment)}
             for name, text in texts.items():
@@ -147,7 +147,7 @@ class HttpJob(JobSettings):
             raise JobError(f"The first reply had no value for {missing[0]}, which the URL to poll needs.")
         for name in self._leaving_their_place(poll.url, values):
             raise JobError(f"The value of {name} {NOT_IN_A_PATH}")
-        shown = _fill_url(poll.url, values)  # Joined to a secret URL, it would be a spelling that no mask knows.
+        shown = _fill_url(poll.url, values)  # Log this one: joined to a secret URL, it might not be masked.
         url = urljoin(first, shown)
         at_home = same_origin(first, url)
         if not at_home and any(name.startswith("outputs.") for name in names_in(_origin(poll.url))):

@@ -16,7 +16,7 @@ from triggerhub.values.statuses import Status
 
 LONGEST_DELIVERY = timedelta(minutes=1)
 Severity = Literal["info", "success", "warning", "failure"]
-# By the last word of the hub's event.
+# The severity for the last word of a hub event's name.
 SEVERITIES: dict[Severity, tuple[str, ...]] = {
     "failure": ("failed", "uncertain", "overdue", "expired"),
     "warning": ("stopped", "drifted", "schema_changed", "nearly_full"),
@@ -48,7 +48,7 @@ class NotifyJob(JobSettings):
         return self
 
     def run(self, context: Context) -> Outcome:
-        delivered = set(context.details.get("delivered", []))  # A retry leaves out who has it already.
+        delivered = set(context.details.get("delivered", []))  # A retry skips the targets that already got the message.
         errors = []
         targets = list(self._targets(context))
         for index, (place, url) in enumerate(targets):

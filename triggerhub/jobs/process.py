@@ -18,7 +18,7 @@ from triggerhub.jobs.sessions import kill_session, live_groups, signal_session
 from triggerhub.values.statuses import Status
 
 GRACE_SECONDS = 3  # Between SIGTERM and SIGKILL.
-TURN_SECONDS = 0.1  # A start that hangs, as on a dead network drive, holds up the others no longer.
+TURN_SECONDS = 0.1  # The longest that a hanging start, as on a dead network drive, blocks other starts.
 POLL_MS = 50
 PIPE_BYTES = 65536  # What a pipe holds, so one read empties it.
 
@@ -38,7 +38,7 @@ def _turn_to_start() -> Iterator[None]:
 
 @cache
 def _nothing() -> int:
-    """Opened once: each system call hands the GIL over, and that is most of what starting a process costs us."""
+    """A shared descriptor for /dev/null. Each system call releases the GIL, which is the main cost of a spawn."""
     return os.open(os.devnull, os.O_RDONLY)
 
 
@@ -103,7 +103,8 @@ def _follow(process: subprocess.Popen[bytes], output: IO[bytes], context: Contex
 
 def read_the_rest(output: IO[bytes], context: Context) -> bool:
     """Log what the pipe holds. True if some process still has it open."""
-    return all(read_output(output, context, 0) is not False for _ in range(2))  # What is left, then the end.
+    # One read for the rest, one to see the end of file.
+    return all(read_output(output, context, 0) is not False for _ in range(2))
 
 
 def read_output(output: IO[bytes], context: Context, milliseconds: int) -> bool | None:
@@ -131,10 +132,14 @@ def end_session(session: int, output: IO[bytes], context: Context) -> None:
 
 
 def discard_further_output(output: IO[bytes]) -> None:
-    """Writing to a pipe without a reader kills the writer. This reader outlives the hub, and ends with the writers."""
+    """Start a process that reads and drops the output, because writing to a pipe with no reader kills the writer.
+
+    It outlives the hub, and exits when the last writer closes the pipe.
+    """
     with suppress(OSError):  # The job has succeeded, even if no further process can be started.
         subprocess.run(
-            ["/bin/sh", "-c", "exec 3<&0; cat <&3 &"],  # A background command's own input would be /dev/null.
+            # Without fd 3, sh gives a background command /dev/null as input.
+            ["/bin/sh", "-c", "exec 3<&0; cat <&3 &"],
             cwd="/",
             env={"PATH": os.defpath},
             stdin=output,

@@ -11,7 +11,8 @@ from contextlib import contextmanager, suppress
 from triggerhub.jobs import sessions
 from triggerhub.jobs.free_files import once_files_are_free
 
-# awk needs little memory while it waits. At the end of its input it kills each job's own group, and Python the rest.
+# awk needs little memory while it waits. When its input closes, it kills each job's process group, and then runs a
+# Python script that kills the rest of each session.
 SCRIPT = r"""
 $1 == "+" {live[$2]}
 $1 == "-" {delete live[$2]}

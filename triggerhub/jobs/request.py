@@ -47,13 +47,13 @@ class Unreachable(JobError):
 
 class Request:
     def __init__(self, method: str, url: str, headers: dict[str, str], body: Any = None, *, secret: bool) -> None:
-        """Where a `secret` URL redirects to is not told: that is usually the same secret, spelled differently."""
+        """With `secret`, redirect targets are never shown, because they usually contain the same secret."""
         self._method, self._url, self._secret = method, url, secret
         self._headers = {name: value.strip() for name, value in headers.items()}
         self._body = None if body is None else json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
         self._redirected = False
         self.handled = False
-        """The server has done what was asked, whatever became of the look at its result."""
+        """True once the server has carried out the request, even if fetching the result then fails."""
 
     def send(self, context: Context) -> Reply:
         try:
@@ -62,7 +62,7 @@ class Request:
             raise Unreachable(f"{self._method} {self._url} failed: {error.strerror}.") from None
 
     def _supervise(self, context: Context) -> Reply:
-        # A timeout for each read would not end a server that drips its answer; cancelling the task does.
+        # A timeout per read would not stop a server that answers very slowly; cancelling the task does.
         limit = time.monotonic() + (context.timeout or LONGEST_REQUEST).total_seconds()
         exchange = connections.start(self._exchange())
         try:
@@ -121,7 +121,7 @@ class Request:
 
 @lru_cache(maxsize=1024)
 def _parse(url: str) -> URL:
-    """What is escaped stays so, since a signature may cover the URL as it was written."""
+    """Keeps existing escapes as they are, because a signature may cover the URL as it was written."""
     parts = urlsplit(url.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("the URL must start with http:// or https:// and a host")

@@ -20,22 +20,22 @@ from triggerhub.values.tracing import Trace, trace_in
 MAX_OUTPUT_BYTES = 256 * 1024
 MAX_ERROR_LENGTH = 2000
 LONGEST_WAIT = timedelta(days=1)
-# A key of `resume` that starts with $ is no output.
-WAITS_FOR = "$waits_for"  # What it waits for at present, if that is not what its kind usually does.
+# Keys of `resume` that start with $ are internal, and are not outputs.
+WAITS_FOR = "$waits_for"  # What it waits for now, if that differs from the default of its kind.
 SEALED = "$sealed"  # In a stored `resume` that held a secret: the original, encrypted, and what was masked.
 
 
 @dataclass(slots=True)
 class Outcome:
     status: Status
-    """A final one, or waiting."""
+    """A final status, or WAITING."""
     outputs: dict[str, Any] = field(default_factory=dict)
     error: str = ""
     details: dict[str, Any] = field(default_factory=dict)
     events: dict[str, str] = field(default_factory=dict)
-    """Events of the hub's to emit, each with its message."""
+    """Hub events to emit, each with its message."""
     conclusive: bool = False
-    """A failure that is the job's verdict, which another attempt would only repeat."""
+    """True for a failure that must not be retried."""
     interrupted: bool = False
     """A failure that a worker's shutdown caused, and not the job."""
     resume_in: float = 0
@@ -52,7 +52,7 @@ class Outcome:
 
 
 class Call(NamedTuple):
-    """The end of an attempt that waits, with the `callback.token` of that attempt."""
+    """The result of a waiting attempt, with that attempt's `callback.token`."""
 
     execution_id: str
     token: str
@@ -61,12 +61,12 @@ class Call(NamedTuple):
 
 
 class Inbox(NamedTuple):
-    """For a kind that hears of ends on a thread of its own."""
+    """Where a job kind delivers the results that it receives on a thread of its own."""
 
     name: str
     """The same in every process of this hub, and different in any other hub."""
     deliver: Callable[[Sequence[Call]], None]
-    """Returns once they are stored."""
+    """Stores the results, and returns when that is done."""
 
 
 class JobError(ValueError):
@@ -89,14 +89,14 @@ class Context:
     timeout: timedelta | None
     environment: frozendict[str, str]
     started: float
-    """When the attempt began, which may have been on another worker, by this one's monotonic clock."""
+    """When the attempt began, on this worker's monotonic clock. It may have begun on another worker."""
     details: dict[str, Any] = field(default_factory=dict)
-    """What earlier attempts left there."""
+    """The details that earlier attempts saved."""
     resume: dict[str, Any] | None = None
     source: SourceSettings | None = None
     source_secrets: dict[str, str] = field(default_factory=dict)
     inbox: Inbox | None = None
-    """If its job waits."""
+    """Set only for a job that waits."""
 
     @property
     def trace(self) -> Trace:
@@ -106,7 +106,7 @@ class Context:
         return self.started + (self.timeout or default).total_seconds() - time.monotonic()
 
     def with_at_least(self, time_left: timedelta) -> Context:
-        """For a look at work that went on elsewhere. It may have ended in time while the hub was down."""
+        """A copy with at least this much time left, to check on remote work that may have ended during downtime."""
         if not self.timeout:
             return self
         missing = min(time_left, self.timeout).total_seconds() - self.seconds_left(self.timeout)
@@ -120,7 +120,7 @@ class Context:
             raise JobError(f"Timed out after {format_duration(timeout, ' ')}.")
 
     def wait(self, resume: dict[str, Any], every: timedelta | None = None) -> Outcome:
-        """Give the worker back, until it is time to look again or the wait is up."""
+        """Free the worker's thread until the next check is due, or the wait times out."""
         self.check(LONGEST_WAIT)
         seconds = min(self.seconds_left(LONGEST_WAIT), (every or timedelta.max).total_seconds())
         return Outcome(Status.WAITING, resume=resume, resume_in=seconds)

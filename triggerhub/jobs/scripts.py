@@ -12,7 +12,7 @@ OPTION = re.compile(r"[-+][\w-]*")
 
 
 def programs(command: list[str]) -> list[str]:
-    """The first word, and whatever it is asked to start."""
+    """The program that a command runs, with any wrappers before it, such as `env` or `sudo`."""
     words = [word for word in command if not (OPTION.fullmatch(word) or re.fullmatch(r"\w+=.*|[\d.]+[smhd]?", word))]
     wrappers = list(takewhile(lambda word: WRAPPER.fullmatch(Path(word).name), words))
     return words[: len(wrappers) + 1]

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 lazy import psutil
 
-KILL_ROUNDS = 20  # A process of another user, or one that waits for a disk, outlasts them all.
+KILL_ROUNDS = 20  # Limited, because another user's process, or one that waits for a disk, cannot be killed.
 
 
 def live_groups(session: int) -> set[int]:
@@ -24,7 +24,7 @@ def live_groups(session: int) -> set[int]:
 
 
 def signal_session(session: int, number: signal.Signals) -> bool:
-    """Whether it had any process left."""
+    """Signal every process group of the session. Returns whether any process was still alive."""
     groups = live_groups(session)
     for group in groups | {session}:  # The listing can miss a process that forks and exits meanwhile.
         with suppress(ProcessLookupError, PermissionError):

@@ -36,7 +36,7 @@ class Grant(Role):
 
 
 class Identity(models.Model):
-    """Who a user is to a sign-in provider. Matching by name would let the provider's "admin" become ours."""
+    """A user's id at a sign-in provider. Matching by name would let the provider's "admin" log in as ours."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identities")
     issuer = models.CharField(max_length=300)
@@ -61,7 +61,7 @@ class Token(Role):
     name = models.CharField(max_length=100, unique=True)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
-    # None for one from the command line.
+    # None for a token that was created on the command line.
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, null=True, editable=False, related_name="tokens"
     )
@@ -74,7 +74,7 @@ class Token(Role):
         return hashlib.sha256(token.encode(errors="replace")).hexdigest()  # Tokens are random, so no salt is needed.
 
     def generate(self) -> str:
-        """The token itself, which is not stored."""
+        """Make a new token and return it. Only its digest is stored."""
         token = f"th_{secrets.token_urlsafe(32)}"
         self.digest = self.digest_of(token)
         return token
@@ -108,7 +108,7 @@ class LoginAllowance(models.Model):
     """Limits the guessing of passwords for some users, addresses or browsers."""
 
     name = models.CharField(max_length=50, primary_key=True)
-    forgiven_at = models.BigIntegerField(default=0)  # The Unix time by which its tries so far no longer count.
+    forgiven_at = models.BigIntegerField(default=0)  # The Unix time at which the tries so far stop counting.
 
     def __str__(self) -> str:
         return self.name

@@ -9,12 +9,12 @@ from triggerhub.values.errors import NotFound, suggest
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address
 from triggerhub.values.roles import EVERYWHERE, VIEWER, Access
 
-# History outlives what it refers to, and is archived in its own time.
+# A foreign key without a constraint: history outlives the rows that it refers to, and is archived separately.
 LOOSE: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False, "db_index": False, "related_name": "+"}
 
 
 class Share(models.Func):
-    """A condition, with the share of rows that it matches. Without that, SQLite chooses between indexes blindly."""
+    """A condition, with the fraction of rows expected to match. SQLite needs this hint to choose the right index."""
 
     template = "%(expressions)s"
     output_field = models.BooleanField()
@@ -54,7 +54,7 @@ class Addressed[M: models.Model](Scoped[M]):
 
 
 def _match(reference: str | int) -> dict[str, Any]:
-    """Empty for what can be neither an id nor a name."""
+    """The filter for an id or name. Empty if the reference can be neither."""
     text = str(reference)
     if text.isascii() and text.isdecimal() and len(text) < 19:
         return {"pk": int(text)}
@@ -68,7 +68,7 @@ def _matching(model: Any, *columns: str) -> models.QuerySet[Any]:
 
 class Named(models.Model):
     namespace = models.CharField(max_length=100, default=DEFAULT_NAMESPACE)
-    name = models.CharField(max_length=620)  # A sub-trigger's holds those of its parents.
+    name = models.CharField(max_length=620)  # A sub-trigger's name includes its parents' names.
     created_at = models.DateTimeField(editable=False)
 
     class Meta:
@@ -89,4 +89,4 @@ class Named(models.Model):
         rows: list[Self] = _matching(cls, *match)(**match) if match else []
         if rows and access.allows(VIEWER, rows[0].namespace):
             return rows[0]
-        return Addressed(cls).visible_to(access).find(reference)  # Slower, and says what may have been meant.
+        return Addressed(cls).visible_to(access).find(reference)  # Slower, but its error suggests similar names.

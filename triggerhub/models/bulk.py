@@ -22,7 +22,7 @@ SQLITE_SPELLINGS: dict[str, Callable[[Any], str]] = {
 
 
 def insert(rows: Sequence[models.Model]) -> None:
-    """Rows of one model. Ids that the database chooses are not read back."""
+    """Insert rows of one model. Ids that the database generates are not read back."""
     if rows:
         meta = rows[0]._meta
         names = tuple(field.attname for field in meta.concrete_fields if field is not meta.auto_field)
@@ -35,7 +35,7 @@ def update(rows: Sequence[models.Model], names: tuple[str, ...]) -> None:
 
 
 def change[M: models.Model](rows: Sequence[M], columns_for: Callable[[M], dict[str, object]]) -> None:
-    """Set the columns that a function gives for each row, which must be the same ones for all, and write those."""
+    """Set and write the columns that `columns_for` returns for each row. It must name the same columns for all."""
     columns: dict[str, object] = {}
     for row in rows:
         vars(row).update(columns := columns_for(row))
@@ -43,7 +43,7 @@ def change[M: models.Model](rows: Sequence[M], columns_for: Callable[[M], dict[s
 
 
 def save(rows: Sequence[models.Model]) -> None:
-    """Every column of these stored rows, except those that their model lists as `FIXED`."""
+    """Write every column of these existing rows, except those that their model lists as `FIXED`."""
     if rows:
         update(rows, _changeable(type(rows[0])))
 

@@ -1,4 +1,4 @@
-"""Remembers what was read from definitions until one of them changes, in any process."""
+"""Caches values read from definitions until any process changes a definition."""
 
 import math
 import time
@@ -30,7 +30,7 @@ def forget_definitions() -> None:
 
 
 def check_definitions_early() -> None:
-    """So that the web server's loop, which cannot query, finds what is remembered still valid."""
+    """Check the cache before it goes stale, because the web server's event loop cannot query the database."""
     _generation.current(STALE_SECONDS / 2)
 
 

@@ -1,4 +1,4 @@
-"""SQLite goes on writing to a file that has been deleted, and all of it is lost when the process ends."""
+"""Detects a deleted database file. SQLite would go on writing to it, and lose everything when the process ends."""
 
 import os
 from pathlib import Path
@@ -19,7 +19,7 @@ def path() -> Path | None:
 
 
 def is_gone() -> bool:
-    """Deleted, moved or replaced."""
+    """Whether the database file has been deleted, moved or replaced."""
     try:
         return not all(os.path.samestat(opened, path.stat()) for path, opened in _opened.items())
     except FileNotFoundError, NotADirectoryError:

@@ -28,7 +28,7 @@ class SingleRow(models.Model):
 
 
 class SingleNumber(SingleRow):
-    """Zero while it has no row."""
+    """A stored number, which reads as zero while the table has no row."""
 
     value = models.BigIntegerField(default=0)
 
@@ -69,13 +69,13 @@ class DefinitionsVersion(SingleNumber):
 
 
 class LedgerSize(SingleNumber):
-    """In bytes. It has a row only while the ledger has a limit."""
+    """The ledger's size in bytes. It has a row only while the ledger has a limit."""
 
     NEARLY_FULL = 0.8
 
     @classmethod
     def is_full(cls, size: int, job_id: int) -> bool:
-        """Whether a ledger of this size takes nothing new for the job."""
+        """Whether a ledger of this size refuses new entries for the job."""
         limit = settings.HUB_LEDGER_MAX_BYTES
         if not limit or size < cls.NEARLY_FULL * limit:
             return False
@@ -83,9 +83,9 @@ class LedgerSize(SingleNumber):
 
 
 class LedgerWarning(SingleRow):
-    """Has a row from when the hub says that the ledger is nearly full until it no longer is."""
+    """Has a row while the warning that the ledger is nearly full is in force."""
 
-    full_job_ids = models.JSONField(default=list)  # The jobs that fill it, for which it counts as full already.
+    full_job_ids = models.JSONField(default=list)  # The jobs that are filling the ledger, which already refuses them.
 
 
 @prepared
@@ -103,4 +103,5 @@ class ClockCheck(SingleRow):
     """Lets a scheduler notice that the clock has been set back, also while none was running."""
 
     seen_at = models.DateTimeField()
-    ran_ahead_until = models.DateTimeField(null=True)  # How far it had got before it was last set back.
+    # The time that the clock had reached before it was last set back.
+    ran_ahead_until = models.DateTimeField(null=True)

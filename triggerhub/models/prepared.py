@@ -31,7 +31,7 @@ class Param(Expression):
 
 
 class Prepared[R]:
-    """For a query set of plain columns: whole rows, `only` some, or a `values_list`."""
+    """A compiled query. The query set must select plain columns: whole rows, `only` or `values_list`."""
 
     def __init__(self, rows: QuerySet[Any, R]) -> None:
         self._sql, self._params, fields, self._model = compile_query(rows)
@@ -53,7 +53,7 @@ class Prepared[R]:
 
 
 def prepared[**P, R](build: Callable[P, QuerySet[Any, R]]) -> Callable[P, Prepared[R]]:
-    """The function's own arguments shape the query, so they should take few values."""
+    """Compile a query set once per set of arguments. Pass values that vary a lot as `Param`, not as arguments."""
     compile: Any = lru_cache(maxsize=512)(wraps(build)(lambda *shape: Prepared(build(*shape))))  # type: ignore[call-arg]
     return compile  # type: ignore[no-any-return]
 
@@ -75,10 +75,10 @@ def bindable(value: Any) -> Any:
 @models.Field.register_lookup
 @models.ForeignObject.register_lookup
 class Among(Lookup):
-    """`in`, with the values as one parameter, so that there is no limit to their number.
+    """Like `in`, but the values are one parameter, so there is no limit to their number.
 
-    A subquery is answered once, beforehand. Joined in, as `in` has it, PostgreSQL looks at it again after waiting for
-    a row's lock, and can then leave out rows that do match.
+    A subquery is evaluated once, beforehand. With `in`, PostgreSQL joins it and evaluates it again after waiting for a
+    row's lock, which can drop rows that do match.
     """
 
     lookup_name = "among"

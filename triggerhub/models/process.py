@@ -31,7 +31,7 @@ class Process(models.Model):
 
     @property
     def exists_still(self) -> bool:
-        """False for one on this machine that was killed too recently for its heartbeat to show it."""
+        """False if it ran on this machine and its pid is gone. Its heartbeat would take longer to show that."""
         host, _, pid = self.id.partition("@")[2].rpartition(":")
         try:
             if host == socket.gethostname()[:100]:

@@ -15,7 +15,7 @@ from triggerhub.values.unreadable import Unreadable
 
 
 class UnreadableTrigger(Unreadable, TriggerSettings):
-    """It hears whatever it subscribed to, so that the gate refuses each event on record."""
+    """Accepts every notice that it subscribed to, so that the gate records a refusal for each event."""
 
     def hear(self, notice: Notice[Any], namespace: str) -> Heard:
         return Heard({})
@@ -40,7 +40,7 @@ class UnreadableJob(Unreadable, JobSettings):
 class UnreadableSource(Unreadable, SourceSettings):
     @property
     def secret_names(self) -> set[str]:
-        """Whatever opens a source asks for these first."""
+        """Raises. Everything that opens a source reads this first, and so gets the error."""
         raise SourceError(self.unreadable)
 
 

@@ -4,7 +4,7 @@ from django.db.models import Q
 
 
 def named_like(text: str, *relations: str) -> Q:
-    """Rows whose own name, or that of a relation, holds the text. It may be written as it is shown: team:release."""
+    """Match rows whose name, or a relation's name, contains the text. It may include a namespace: team:release."""
     namespace, colon, name = text.partition(":")
     parts = {"namespace__iendswith": namespace, "name__istartswith": name} if colon else {"name__icontains": text}
     prefixes = ["", *(f"{relation}__" for relation in relations)]

@@ -20,7 +20,7 @@ class Source(Named):
 
 
 class Profile(models.Model):
-    """A source as it once was. A check that finds the same data only moves `checked_at`."""
+    """A summary of a source at one time. A check that finds the same data only updates `checked_at`."""
 
     source = models.ForeignKey(Source, models.CASCADE, related_name="profiles")
     fingerprint = models.TextField()

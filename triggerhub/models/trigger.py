@@ -40,7 +40,7 @@ class Triggers(Addressed["Trigger"]):
         return self.roots().filter(job=job)
 
     def fed_by(self, job: Job) -> Self:
-        """Those that have it as an upstream, themselves or in one of their inputs."""
+        """The root triggers that have this job as an upstream, directly or through a sub-trigger."""
         listening = Subscription.objects.filter(topic=job_topic(job.address))
         return self.filter(pk__in=listening.values(outermost=Coalesce("trigger__root", "trigger")))
 
@@ -72,19 +72,22 @@ class Trigger(Named, Counting):
     enabled = models.BooleanField(default=True)
     next_slot = models.DateTimeField(null=True)
     paused_slot = models.DateTimeField(null=True)  # While it is paused, the slot that would have been next.
-    next_check_at = models.DateTimeField(null=True)  # That slot's start, with jitter; or its next poll.
-    release_at = models.DateTimeField(null=True)  # When held events may be free.
+    # When the next slot starts, with jitter, or when the next poll is due.
+    next_check_at = models.DateTimeField(null=True)
+    release_at = models.DateTimeField(null=True)  # When to try to release held events.
     join_due_at = models.DateTimeField(null=True)  # When an open join may expire or be overdue.
     due_at = models.DateTimeField(null=True)  # The soonest of its deadlines, which the scheduler looks up.
-    cooldown_until = models.DateTimeField(null=True)  # Kept when past: what was held by then runs as one batch.
+    # Kept after it has passed, because the events held until then run as one batch.
+    cooldown_until = models.DateTimeField(null=True)
     failures = models.PositiveIntegerField(default=0)
-    failure_accepted = models.BooleanField(default=False)  # The data that its last execution failed on is normal now.
+    # The data that its last execution failed on has been accepted as normal.
+    failure_accepted = models.BooleanField(default=False)
     pause_reason = models.TextField(default="")  # Why it paused itself, until it is resumed.
     held = models.PositiveIntegerField(default=0)
     waiting = models.PositiveIntegerField(default=0)
     last_evaluation_at = models.DateTimeField(null=True)
     last_success_slot = models.DateTimeField(null=True)
-    error = models.TextField(default="")  # Why its last poll failed, or an event of the hub's was refused.
+    error = models.TextField(default="")  # Why its last poll failed, or why an event from the hub was refused.
     recent = models.CharField(max_length=20, default="")  # A letter for each of its last results, oldest first.
     counters = models.JSONField(default=dict)  # Decisions so far, by "status" or "status.reason".
 
@@ -104,11 +107,11 @@ class Trigger(Named, Counting):
 
     @classmethod
     def for_direct_run(cls, job: Job) -> Self:
-        """Stands in, unsaved, for the trigger of a job that is run by hand."""
+        """An unsaved placeholder trigger for a job that is run by hand."""
         return cls(namespace=job.namespace, type="manual", spec='{"type": "manual"}', job_id=job.pk)
 
     def define(self, spec: str, settings: TriggerSettings) -> None:
-        """With the settings that the spec was made from, which then need no parsing."""
+        """Set the spec together with the settings that it was made from, so that it need not be parsed."""
         self.type, self.spec, self._parsed = settings.type, spec, (spec, settings)
 
     @property

@@ -22,7 +22,7 @@ HOUSEKEEPING_SECONDS = 5
 
 
 class Beat(DatabaseScheduler):  # type: ignore[misc]
-    producer = None  # Beat's own would connect on this thread, and a broker that is down would stop the clock.
+    producer = None  # Beat's own producer connects on this thread, so a broker outage would stop the scheduler.
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         prepare()
@@ -33,19 +33,20 @@ class Beat(DatabaseScheduler):  # type: ignore[misc]
         super().__init__(*args, **kwargs)
 
     def setup_schedule(self) -> None:
-        """Only what is missing, so that edits in the admin stay."""
+        """Create only the missing housekeeping tasks, so that edits made in the admin are kept."""
         known = set(PeriodicTask.objects.values_list("task", flat=True))
         self.update_from_dict({name: entry for name, entry in HOUSEKEEPING.items() if entry["task"] not in known})
 
     def enabled_models_qs(self) -> Any:
-        """Any other task would be sent to workers that do not know it, and be lost."""
+        """Only housekeeping tasks. The hub's workers know no other task, so it would be lost."""
         return super().enabled_models_qs().filter(task__in=[entry["task"] for entry in HOUSEKEEPING.values()])
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
         return self._resilient()
 
     def _pass(self) -> float:
-        self._heartbeat.pulse()  # First, so that a database that can only be read counts as downtime too.
+        # First, so that this also fails on a read-only database, which then counts as downtime.
+        self._heartbeat.pulse()
         seconds = self._scheduler.tick()
         started = time.monotonic()
         if started >= self._housekeeping_at:
@@ -54,7 +55,7 @@ class Beat(DatabaseScheduler):  # type: ignore[misc]
         return max(0, seconds - (time.monotonic() - started))
 
     def _send_housekeeping(self) -> None:
-        """Celery's own `tick` remembers when each is next due, and so falls silent when the clock is set back."""
+        """Replaces Celery's `tick`, which caches due times and so sends nothing after the clock is set back."""
         for name, entry in (schedule := self.schedule).items():
             if entry.last_run_at > entry.default_now() or entry.is_due()[0]:
                 schedule[name] = self.reserve(entry)

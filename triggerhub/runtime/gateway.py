@@ -1,4 +1,4 @@
-"""From Granian's event loop to Django. Granian's own WSGI would do, but it hides that a body broke off."""
+"""Passes requests from Granian's event loop to Django. Granian's own WSGI mode hides that a body was cut off."""
 
 import asyncio
 import io
@@ -26,7 +26,7 @@ class Closed(Exception):
 
 
 class Gateway:
-    """No thread waits for a client, except for the rest of a large body. Those have threads of their own."""
+    """Threads do not wait for slow clients, except to read a large body, which uses a separate thread pool."""
 
     def __init__(self, application: WSGIHandler, most_connections: int) -> None:
         self._application = application
@@ -42,12 +42,12 @@ class Gateway:
         return bool(self._unanswered)
 
     def served_clients(self) -> set[str]:
-        """The addresses of those whose requests have arrived and are being carried out."""
+        """The addresses of the clients whose requests have fully arrived and are being handled."""
         return {client for client, upload in self._unanswered.copy().values() if not upload.arriving}
 
     def close(self) -> None:
-        """Requests that are being carried out get their answers. All others are told to come again."""
-        self._open = False  # First, so that a body which is complete a moment later runs nothing.
+        """Let the requests that are being handled finish, and tell all other clients to retry."""
+        self._open = False  # First, so that a request whose body completes a moment later is not handled.
         for protocol, (_, upload) in self._unanswered.copy().items():
             if upload.arriving:
                 _turn_away(protocol)
@@ -55,7 +55,8 @@ class Gateway:
                 self._unanswered.pop(protocol, None)
 
     async def __call__(self, scope: Scope, protocol: Any) -> None:
-        if len(self._unanswered) >= self._most_requests:  # Granian stops counting one whose sender has hung up.
+        # Granian's own limit stops counting a request when its client disconnects.
+        if len(self._unanswered) >= self._most_requests:
             _turn_away(protocol)
             return
         environ = _environ(scope)
@@ -89,7 +90,7 @@ class Gateway:
             await self._stream(*download)
 
     def _respond(self, environ: dict[str, Any], protocol: Any) -> tuple[Any, Any] | None:
-        """A streaming response is only begun, and given back with its writer."""
+        """Send the response. For a streaming one, send only the headers, and return it with its writer."""
         headers: list[tuple[str, str]] = []
         start_response: Any = lambda _, given: headers.extend(given)  # noqa: E731
         response: Any = self._application(environ, start_response)
@@ -108,7 +109,7 @@ class Gateway:
                     async with asyncio.timeout(SILENCE_SECONDS):
                         await writer.write_bytes(piece)
             except BaseException:
-                writer.abort()  # Or a part would pass for the whole.
+                writer.abort()  # Otherwise the client would take the partial body for a complete one.
                 raise
             finally:
                 response.close()

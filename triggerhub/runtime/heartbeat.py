@@ -1,4 +1,4 @@
-"""Shows that a role is alive. Each role calls it from its own loop, so one that is stuck goes quiet."""
+"""Records that a role is alive. Each role calls it from its own loop, so a stuck role stops reporting."""
 
 import math
 import os

@@ -1,4 +1,4 @@
-"""Takes in the ends that a kind of job hears of by itself, while their executions hold no thread."""
+"""Stores results that a job kind receives in the background, for executions that are waiting."""
 
 import hashlib
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from triggerhub.values.statuses import IN_PROGRESS, Status
 
 @cache
 def inbox() -> Inbox:
-    """Named after the moment at which the database was made, which no two hubs share."""
+    """The hub's inbox. Its name is a hash of the database's creation time, so it differs between hubs."""
     made = MigrationRecorder(connection).migration_qs.filter(app="triggerhub").earliest("id").applied
     return Inbox(hashlib.sha256(made.isoformat().encode()).hexdigest()[:12], _deliver)
 
@@ -65,7 +65,7 @@ def _store(calls: Sequence[Call]) -> list[None]:
             else:
                 continue
             if result.log:
-                result.execution.resume = {}  # So that this log follows the one of the attempt's start.
+                result.execution.resume = {}  # So that this log is stored after the log from the start of the attempt.
                 LogPart.store([(result.execution, result.log)])
                 unit.grow(execution, len(result.log))
     return []

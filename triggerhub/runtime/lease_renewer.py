@@ -1,4 +1,4 @@
-"""Looks after what a worker is running: renews the leases, stores the logs so far, and passes on stops."""
+"""For a worker's running attempts: renews their leases, stores their logs so far, and passes on stop requests."""
 
 import time
 from collections.abc import Callable
@@ -23,7 +23,8 @@ class LeaseRenewer:
 
     def step(self) -> float:
         running = self._attempts()
-        older = [attempt for attempt in running if attempt in self._stored]  # Most end before they need any of this.
+        # Skip new attempts: most end before the next step.
+        older = [attempt for attempt in running if attempt in self._stored]
         self._stored = {attempt: self._stored.get(attempt, 0) for attempt in running}
         if older:
             self._pass_on_stops(older)

@@ -15,7 +15,7 @@ WARNING_SECONDS = 60
 
 
 def raise_file_limit() -> int:
-    """As far as is wanted and allowed. Gives the limit."""
+    """Raise the limit on open files to `WANTED`, or as far as is allowed. Returns the new limit."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     limit = max(soft, min(hard, WANTED))
     resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
@@ -23,7 +23,7 @@ def raise_file_limit() -> int:
 
 
 class ConnectionLimit:
-    """Granian accepts connections without any limit, so the oldest are hung up on when there are too many."""
+    """Granian accepts any number of connections, so this closes the oldest when there are too many."""
 
     def __init__(self, port: int) -> None:
         self._port = port
@@ -33,7 +33,7 @@ class ConnectionLimit:
         self._next_warning = 0.0
 
     def enforce(self, spared: Callable[[], Collection[str]]) -> None:
-        """For ever, and often enough that a burst does not use up the other half in between."""
+        """Check for ever, often enough that a burst of connections cannot use up the remaining files between checks."""
         while True:
             time.sleep(self.most / ACCEPTS_PER_SECOND)
             if len(files := self._open_files()) > self.most:
@@ -42,7 +42,7 @@ class ConnectionLimit:
     def _open_files(self) -> Collection[int]:
         try:
             return [int(name) for name in os.listdir("/dev/fd")]  # noqa: PTH208  Paths cost ten times as much.
-        except OSError:  # Listing them takes a file too.
+        except OSError:  # Listing the folder needs a free file descriptor too.
             return range(self._file_limit)
 
     def _hang_up_on_oldest(self, files: Collection[int], spared: Callable[[], Collection[str]]) -> None:
@@ -53,7 +53,7 @@ class ConnectionLimit:
             return
         oldest = sorted(clients.keys() - spared(), key=lambda client: (self._first_seen[client], clients[client]))
         for client in oldest[: len(clients) - self.most * 3 // 4]:
-            if self._client_at(clients[client]) == client:  # Its number may belong to another file by now.
+            if self._client_at(clients[client]) == client:  # The descriptor may have been reused by now.
                 with suppress(OSError), _borrowed(clients[client]) as connection:
                     connection.shutdown(socket.SHUT_RDWR)
         if now >= self._next_warning:
@@ -71,7 +71,10 @@ class ConnectionLimit:
 
 @contextmanager
 def _borrowed(file: int) -> Iterator[socket.socket]:
-    """Not a duplicate: there may be no room for one, and closing one of SQLite's files would drop its locks."""
+    """Wrap a file descriptor as a socket, without duplicating it.
+
+    There may be no free descriptor, and closing a duplicate of an SQLite file would drop its locks.
+    """
     connection = socket.socket(fileno=file)
     try:
         yield connection

@@ -12,7 +12,7 @@ MARKER = "triggerhub_migrating"
 
 
 def require_own_database(may_be_shared: bool) -> None:
-    """A hub that has its tables among another project's already may still be backed up, to move out."""
+    """Refuse another project's database. `may_be_shared` lets a hub that is already in one be backed up."""
     tables = connection.introspection.table_names()
     if "django_migrations" not in tables:
         return
@@ -32,7 +32,10 @@ def require_own_database(may_be_shared: bool) -> None:
 
 @contextmanager
 def marked_as_ours() -> Iterator[None]:
-    """Django's own apps are migrated first. Without a mark, a start that ended there would look like a stranger's."""
+    """Mark the database as the hub's while it is migrated.
+
+    Django's own apps are migrated first, so an interrupted first start would look like another project's database.
+    """
     with connection.cursor() as cursor:
         cursor.execute(f"CREATE TABLE IF NOT EXISTS {MARKER} (id integer)")
     yield

@@ -1,4 +1,4 @@
-"""Puts back a home that is deleted under a running hub, from what the process still has open."""
+"""Restores the home folder if it is deleted while the hub runs, from what the process still has open."""
 
 import logging
 import os
@@ -20,7 +20,7 @@ LOOK_SECONDS = 0.25
 
 @contextmanager
 def watching_home() -> Iterator[None]:
-    """The key is written again at once. A lost database stops the process, and is saved when nothing writes to it."""
+    """Rewrite a deleted key at once. If the database is deleted, stop the process and then save a copy."""
     ended = threading.Event()
     with ExitStack() as stack:
         if path := database_file.path():

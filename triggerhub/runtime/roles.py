@@ -29,7 +29,7 @@ lazy from triggerhub.runtime.beat import Beat
 
 
 class Signals:
-    """The first Ctrl-C or SIGTERM ends the process gently; a second one hurries it."""
+    """The first Ctrl-C or SIGTERM starts a graceful shutdown; a second one stops the wait for running jobs."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -41,7 +41,7 @@ class Signals:
 
     def wait(self, until: Callable[[], object] = lambda: False, every: float = 0.2) -> None:
         release_connection()
-        gc.freeze()  # What was loaded at start-up stays, so collections need not walk it.
+        gc.freeze()  # Objects loaded at start-up are never freed, so the garbage collector can skip them.
         while not self.count and not until():
             time.sleep(every)
 
@@ -52,7 +52,7 @@ def web(server: WebServer) -> Iterator[None]:
 
     def pulse() -> float:
         heartbeat.pulse(url=server.url, local_only=server.local_only)
-        clock.now()  # On a connection that it keeps, so it is the first to learn of an outage.
+        clock.now()  # This thread keeps its connection, so this query notices an outage early.
         return 0.25
 
     def keep_pulsing() -> None:
@@ -61,7 +61,7 @@ def web(server: WebServer) -> Iterator[None]:
             pass
         release_connection()
 
-    with changing_definitions():  # Links now lead here.
+    with changing_definitions():  # Drops cached links, so that they use this server's URL.
         pulse()
     if not server.local_only:
         _refuse_open_triggers(heartbeat)
@@ -79,7 +79,7 @@ def web(server: WebServer) -> Iterator[None]:
 
 
 def _refuse_open_triggers(heartbeat: Heartbeat) -> None:
-    """After our heartbeat, which keeps new ones from being saved."""
+    """Refuse to start if a trigger has no authentication. Call it after the heartbeat, which blocks new ones."""
     candidates = Trigger.objects.filter(spec__contains='"none"').only("namespace", "name", "spec")
     if names := [f"'{trigger}'" for trigger in candidates if trigger.settings.unauthenticated]:
         heartbeat.end()

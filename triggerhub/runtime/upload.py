@@ -16,10 +16,10 @@ MOST_DISCARDED_BYTES = 64 * 1024 * 1024
 
 
 class Upload(io.RawIOBase):
-    """Reading one that broke off or stalled raises OSError, so it cannot pass for a shorter one."""
+    """Reading a body that was cut off or has stalled raises OSError, so it is never taken for a complete one."""
 
     def __init__(self, reader: Any, length: int | None) -> None:
-        """`length` is None for chunks."""
+        """`length` is None for a chunked body."""
         self._reader, self._length = reader, length
         self._loop = asyncio.get_running_loop()
         self._received = 0
@@ -32,7 +32,7 @@ class Upload(io.RawIOBase):
         return not (self.whole or self._broken.done())
 
     async def receive(self) -> None:
-        """A piece, or all that is left."""
+        """Receive until `PIECE_BYTES` are unread, or the body ends."""
         try:
             while self.arriving and len(self.unread) < PIECE_BYTES:
                 async with asyncio.timeout(SILENCE_SECONDS):
@@ -48,7 +48,7 @@ class Upload(io.RawIOBase):
             self._broken.set_result(None)
 
     async def discard(self) -> None:
-        """Many clients read no answer until they have sent everything, or see a broken pipe."""
+        """Read and drop the rest of the body. Many clients read the response only after they have sent everything."""
         with suppress(TimeoutError):
             async with asyncio.timeout(SILENCE_SECONDS):
                 while self.arriving and self._received < MOST_DISCARDED_BYTES:

@@ -44,7 +44,7 @@ class WebServer:
             log_dictconfig={"loggers": {}},  # Its errors go to the hub's log, in the hub's format.
         )
         self._loop = uvloop.new_event_loop()
-        # Daemons, or a client that stalls would keep the process from ending.
+        # Daemon threads, so that a stalled client cannot keep the process from exiting.
         self._thread = threading.Thread(target=self._serve, name="web server", daemon=True)
         self._thread.start()
         threading.Thread(target=limit.enforce, args=[self._gateway.served_clients], daemon=True).start()
@@ -61,7 +61,7 @@ class WebServer:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self._gateway.busy and self._thread.is_alive() and time.monotonic() < deadline:
             self._thread.join(0.05)
-        self._thread.join(0.2)  # For the last answers to leave.
+        self._thread.join(0.2)  # Time to send the last responses.
 
     def _serve(self) -> None:
         self._loop.run_until_complete(self._server.serve())

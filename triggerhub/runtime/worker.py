@@ -1,4 +1,4 @@
-"""A worker's threads. One of them talks to the database: it claims executions for the others, and hands in results."""
+"""A worker's threads. The dispatcher thread claims executions for the others, and stores their results."""
 
 import logging
 import threading
@@ -31,7 +31,7 @@ from triggerhub.values.statuses import Status
 
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
-RESERVED_THREADS = 4  # For alerts, on top of a worker's threads; and of a large worker's, for jobs that have none.
+RESERVED_THREADS = 4  # Extra threads for alerts. A large worker also keeps this many for jobs with nothing running.
 LARGE = 17
 
 
@@ -47,13 +47,13 @@ class Worker:
         self._wanted = (only or Q()) & (Q(queue__in=sorted(queues)) if queues else Q())
         self._threads = threads or settings.HUB_WORKER_THREADS
         self._shared = self._threads - RESERVED_THREADS * (self._threads >= LARGE)
-        """How many of them one job may fill."""
+        """How many threads one job may use."""
         self._heartbeat = Heartbeat("worker")
         self._announces = only is None
         self._poller = Poller(self._wanted, self._threads) if only is None else None
         self._pool = ThreadPoolExecutor(self._threads + RESERVED_THREADS, "job")
         self._attempts: dict[int, Attempt] = {}
-        """Until their results are stored, by the identity of the execution that was claimed."""
+        """The attempts whose results are not stored yet, by the `id()` of the claimed execution."""
         self._abandoned: set[tuple[UUID, int]] = set()
         self._results: deque[Result] = deque()
         self._batch_delay = BatchDelay(lambda: len(self._results))
@@ -61,7 +61,7 @@ class Worker:
         self._ended = threading.Event()
         self._claiming = True
         self._unsure = False
-        """A commit got no answer, so we may hold claims that we never started."""
+        """True when a commit's outcome is unknown, so this worker may hold claims that it never started."""
         self._dispatcher = threading.Thread(target=self._dispatch, name="dispatcher", daemon=True)
 
     @property
@@ -76,14 +76,14 @@ class Worker:
         threading.Thread(target=self._renew_leases, name="lease renewer", daemon=True).start()
 
     def poke(self, queues: set[str]) -> set[str]:
-        """Gives the queues that other workers should hear of."""
+        """Wake this worker for the queues that it serves. Returns the queues that other workers should be woken for."""
         ours = queues & self._queues if self._queues else queues
-        if ours and threading.current_thread() is not self._dispatcher:  # That one has claimed already.
+        if ours and threading.current_thread() is not self._dispatcher:  # The dispatcher claims without being woken.
             self._poked.set()
         return queues - ours if self._claiming else queues
 
     def stop(self, hurry: Callable[[], bool] = lambda: False) -> None:
-        """Claim nothing more, let what runs finish within the grace time, and then end it."""
+        """Stop claiming, give running jobs the grace time to finish, and then stop them."""
         self._claiming = False
         if self._poller:
             self._poller.stop()
@@ -134,7 +134,8 @@ class Worker:
                 return seconds
         self._batch_delay.wait(most=self.busy)
         results = list(self._results)
-        if len(results) > 1:  # A claim needs no job's lock, so the threads can work while we wait for those.
+        # Claim first: that needs no job's lock, so threads can work while the results wait for locks.
+        if len(results) > 1:
             together_or_singly(self._exchange, [], self._give_up_on)
             together_or_singly(self._hand_in, list(self._results), self._give_up_on)
             return 0
@@ -142,7 +143,7 @@ class Worker:
         return 0.05 if results else POLL_SECONDS  # A result may have set a retry for very soon.
 
     def _exchange(self, results: Sequence[Result]) -> list[None]:
-        """Hand in and claim in one transaction, so that the next link of a chain starts after one commit."""
+        """Store results and claim in one transaction, so that the next job of a chain starts after one commit."""
         was_unsure, self._unsure = self._unsure, True
         with unit_of_work() as unit:
             if results:
@@ -179,7 +180,7 @@ class Worker:
         ]
 
     def _claim_for_idle_job(self, now: datetime) -> list[Execution]:
-        """When long jobs fill the pool, a reserved thread goes to one that has none here, whatever its rank."""
+        """When long jobs fill the shared threads, give a reserved one to a job that has nothing running here."""
         if not self._shared <= self.busy < self._threads:
             return []
         idle = ~Q(job__in={attempt.execution.job_id for attempt in self._attempts.values()})
@@ -195,7 +196,7 @@ class Worker:
         self._poked.set()
 
     def _give_up_on(self, result: Result, error: Exception) -> None:
-        """Try to store only that it failed. If that fails too it is left alone: it ran, so it must not start again."""
+        """Try to store a plain failure instead. If that fails too, abandon the execution: it must not run again."""
         cause = f"Its result could not be stored: {type(error).__name__}"
         self._results.popleft()
         if result.outcome.error == cause:

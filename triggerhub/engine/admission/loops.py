@@ -1,4 +1,4 @@
-"""Loops that branch. The limit on depth would stop one only after 2^100 executions."""
+"""Detects event loops that branch. The depth limit alone would allow up to 2^100 executions."""
 
 from math import prod
 
@@ -13,7 +13,7 @@ WIDEST = 1000
 
 
 def multiplies(unit: UnitOfWork, execution: Execution) -> bool:
-    """Whether its chain has passed through events again and again, and has branched a thousandfold on the way."""
+    """Whether the execution's chain has several event links, and has branched more than `WIDEST` ways."""
     if execution.depth < FEWEST_EVENT_LINKS:
         return False
     unit.flush()

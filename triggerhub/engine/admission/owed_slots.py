@@ -1,4 +1,4 @@
-"""Slots that came due while a schedule was paused, or that an edit would erase. Each runs or is on record as missed."""
+"""Slots that came due during a pause, or that an edit would erase. Each is run or recorded as missed."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,11 +10,11 @@ from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.timing import Due, Timer
 from triggerhub.values.events import Event
 
-MOST_RUN = 10_000  # At an edit. The rest are missed.
+MOST_RUN = 10_000  # The most slots that an edit runs. The rest are recorded as missed.
 
 
 def after_pause(unit: UnitOfWork, trigger: Trigger) -> None:
-    """For a trigger that has just been armed again."""
+    """Deal with the slots that came due during the pause. Call this after the trigger is armed again."""
     first, trigger.paused_slot = trigger.paused_slot, None
     if first and first <= unit.now:
         if unit.root(trigger).settings.when_disabled == "hold":  # The pause counts as downtime, under `catch_up`.
@@ -24,7 +24,7 @@ def after_pause(unit: UnitOfWork, trigger: Trigger) -> None:
 
 
 def before_new_timing(unit: UnitOfWork, trigger: Trigger, old: TriggerSettings) -> None:
-    """For a trigger that has its new settings and still its old timer."""
+    """Decide the slots due under the old settings. The trigger has its new settings, but still its old timer."""
     first, new_first = trigger.next_slot or trigger.paused_slot, trigger.settings.arm(unit.now, trigger.pk).slot
     if first and first <= unit.now:
         if trigger.next_slot and new_first:

@@ -6,7 +6,7 @@ from triggerhub.models import Backfill
 
 
 def count_result(backfill_id: int | None, status: str, count: int = 1) -> None:
-    """With its trigger's job locked."""
+    """Add ended slots to the backfill's counts. The caller must hold the lock of the trigger's job."""
     if backfill_id and count and (backfill := Backfill.objects.filter(pk=backfill_id).first()):
         counts = Counter(backfill.results)
         counts[status] += count

@@ -22,7 +22,10 @@ class Room(NamedTuple):
 
 
 def claim(worker: str, wanted: Q, rooms: Sequence[Room], now: datetime) -> list[Execution]:
-    """Within a transaction. `rooms` go from the highest rank down, each counting the threads of those before it."""
+    """Claim due executions. Call this within a transaction.
+
+    `rooms` are ordered from the highest rank down, and each one's threads include those of the rooms before it.
+    """
     claimed: list[Execution] = []
     for rank, threads in rooms:
         if (room := threads - len(claimed)) > 0:
@@ -68,7 +71,10 @@ def leased_to(worker: str) -> QuerySet[Execution]:
 
 
 def renew(worker: str, ids: Collection[UUID]) -> set[UUID]:
-    """Within a transaction. Gives those that it renewed; a locked one is being finished, or is renewed next time."""
+    """Renew leases within a transaction, and return the ids that were renewed.
+
+    Locked rows are skipped: they are being finished, or will be renewed next time.
+    """
     rows = leased_to(worker).filter(pk__among=ids).select_for_update(skip_locked=True)
     free = set(rows.values_list("pk", flat=True))
     Execution.objects.filter(pk__among=free).update(lease_until=clock.now() + LEASE)

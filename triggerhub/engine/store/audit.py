@@ -20,7 +20,7 @@ def note_now(actor: str, action: str, subject: Subject, **details: Any) -> None:
 
 
 def note_hub(actor: str, action: str, kind: str, name: str, namespace: str = "", **details: Any) -> None:
-    """About what has no address, such as a user."""
+    """Record an action on something that is not a definition, execution or token, such as a user."""
     AuditEntry.objects.create(
         at=clock.now(), actor=actor, action=action, kind=kind, namespace=namespace, name=name, details=details
     )

@@ -19,7 +19,8 @@ from triggerhub.models.prepared import Param, prepared
 DEADLOCK = "40P01"
 MOST_DEADLOCKS = 3
 
-# The jobs that earlier tries could not get. None inside a caller's own transaction, which cannot restart and so waits.
+# The jobs that earlier tries could not lock. None inside a caller's own transaction, which cannot restart and so waits
+# for locks.
 _needed: ContextVar[set[int] | None] = ContextVar("needed", default=None)
 
 
@@ -36,14 +37,14 @@ def _locked(skip_taken: bool) -> QuerySet[Job]:
 
 
 def first(job_ids: set[int], trigger_ids: set[int]) -> list[Job]:
-    """These jobs and those of the triggers, for a transaction that holds none."""
+    """Lock these jobs and the triggers' jobs. Only for a transaction that holds no job lock yet."""
     return _locked(False)(jobs=job_ids.union(_needed.get() or ()), triggers=trigger_ids)
 
 
 def further(job_ids: set[int]) -> list[Job]:
     needed = _needed.get()
     jobs = _locked(needed is not None)(jobs=job_ids, triggers=())
-    # One that is missing although it was asked for first has been removed.
+    # A job that an earlier try already asked for, and that is still missing, has been deleted.
     if needed is not None and job_ids - needed - {job.pk for job in jobs}:
         needed.update(job_ids)
         raise Taken
@@ -55,7 +56,7 @@ def can_restart() -> bool:
 
 
 def restartable[**P, R](work: Callable[P, R]) -> Callable[P, R]:
-    """For any function that is one transaction and locks jobs. It also starts again after a deadlock on other rows."""
+    """Rerun a function that is one transaction when it cannot get a job's lock, or meets a deadlock."""
 
     @wraps(work)
     def restarting(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -66,7 +67,7 @@ def restartable[**P, R](work: Callable[P, R]) -> Callable[P, R]:
             while True:
                 try:
                     return work(*args, **kwargs)
-                except Taken:  # Each restart adds a job to the first ones, so this ends.
+                except Taken:  # Each restart locks at least one more job up front, so the loop ends.
                     pass
                 except OperationalError as error:
                     deadlocks += 1

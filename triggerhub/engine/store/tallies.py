@@ -1,4 +1,4 @@
-"""Counts of what is not worth a place in the ledger."""
+"""Counts of things that are not recorded in the ledger, such as refused requests."""
 
 import logging
 import threading
@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 class Tallies:
-    """Written at most once a second, however fast they come."""
+    """Collects counts in memory, and writes them at most once a second."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -49,7 +49,7 @@ class Tallies:
                     Trigger.objects.filter(pk__among=[id for id, *_ in counted]).values_list("pk", flat=True)
                 )
                 for trigger_id, kind, count, latest in counted:
-                    if trigger_id in existing:  # One that was removed meanwhile must not cost the others their counts.
+                    if trigger_id in existing:  # Skip a deleted trigger, whose error would lose the other counts too.
                         Tally.add(trigger_id, kind, count, latest)
 
     def _write_later(self) -> None:

@@ -14,12 +14,12 @@ from triggerhub.models.cache import forget_definitions
 
 logger = logging.getLogger(__name__)
 OUTAGE = (OperationalError, InterfaceError, InternalError)
-"""Errors that say nothing about the work, which succeeds if it is tried again later."""
+"""Errors of the database and not of the work, so the work can be tried again later."""
 READ_ONLY = "25006"
-# Others that pass: a privilege that is missing for now, and prepared statements that a failover or migration outdated.
+# Other temporary errors: a missing privilege, and prepared statements that a failover or migration made invalid.
 PASSING = ("42501", "26000", "42P05", "0A000")
 
-# SQLite has one writer at a time, and makes the others sleep and try again. A lock hands over at once.
+# SQLite allows one writer, and the others sleep and retry. Threads that wait on this lock proceed without that delay.
 _sqlite_writer = threading.Lock()
 
 
@@ -53,7 +53,7 @@ def changing_definitions() -> Iterator[None]:
 
 
 def allow_pauses(seconds: float) -> None:
-    """How long this transaction may sit idle before PostgreSQL takes its process for frozen and frees its locks."""
+    """Set how long this transaction may be idle before PostgreSQL ends it and frees its locks."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = {int(seconds * 1000)}")
@@ -68,7 +68,10 @@ def release_connection() -> None:
 def together_or_singly[T, R](
     work: Callable[[Sequence[T]], list[R]], items: Sequence[T], on_error: Callable[[T, Exception], R]
 ) -> list[R]:
-    """One item's error does not fail the others. An outage is raised: a commit may or may not have got through."""
+    """Handle the items in one transaction. If that fails, handle each alone, so that one bad item fails only itself.
+
+    An outage is raised instead, because the commit may or may not have succeeded.
+    """
     try:
         return restartable(work)(items)
     except OUTAGE:

@@ -11,7 +11,7 @@ lazy from celery.utils.imports import symbol_by_name
 
 logger = logging.getLogger(__name__)
 
-# The worker of this process, if it has one. It is given the queues with work and returns those that it leaves.
+# This process's worker, if any. It is called with the queues that have work, and returns those it does not serve.
 local_workers: list[Callable[[set[str]], set[str]]] = []
 
 
@@ -32,7 +32,7 @@ class WakePublisher:
         self._thread = threading.Thread(target=self._publish, name="wake publisher", daemon=True)
 
     def send(self, task: str, queue: str, **options: Any) -> None:
-        """Messages for one task and queue that have not left yet are sent once."""
+        """Queue a message. Unsent messages for the same task and queue are merged into one."""
         with self._changed:
             self._waiting[task, queue] = options
             if self._thread.ident is None:

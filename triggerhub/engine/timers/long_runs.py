@@ -14,7 +14,7 @@ from triggerhub.models.base import Share
 from triggerhub.values.durations import roughly
 from triggerhub.values.statuses import IN_PROGRESS, Status
 
-FACTOR, RECENT = 3, 20  # Overdue is this many times the longest of the job's recent successes.
+FACTOR, RECENT = 3, 20  # A run is overdue after FACTOR times the longest of the job's RECENT last successes.
 SOONEST = timedelta(minutes=5)
 WITHOUT_HISTORY = timedelta(hours=1)
 BATCH = 200

@@ -52,7 +52,7 @@ def _end(results: list[Result], now: datetime) -> None:
 
 
 def _give_back_downtime(now: datetime, awake_since: datetime) -> bool:
-    """Gives whether leases can be judged yet."""
+    """Extend short leases by the time that no scheduler ran. Returns whether expired leases may be ended now."""
     with writing():
         allow_pauses(PAUSE_SECONDS)
         last = LeaseCheck.get()
@@ -72,7 +72,7 @@ def _give_back_downtime(now: datetime, awake_since: datetime) -> bool:
 
 
 def _fate(execution: Execution) -> Outcome:
-    if execution.resume is not None:  # It was only looking at work that goes on elsewhere.
+    if execution.resume is not None:  # It was only checking on work that runs elsewhere, so it can wait again.
         return Outcome(Status.WAITING, resume=execution.resume)
     return Outcome(
         Status.UNCERTAIN, error=f"Its worker, {execution.worker}, vanished; the job may or may not have finished."

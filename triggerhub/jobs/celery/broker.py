@@ -20,7 +20,7 @@ from triggerhub.jobs.run import JobError
 from triggerhub.values.data import canonical
 
 TIMEOUT_SECONDS = 5
-TRUSTED_SECONDS = 0.02  # Under load, the answer to one message stands in for a ping before the next.
+TRUSTED_SECONDS = 0.02  # If the broker answered this recently, skip the ping before the next message.
 DEFAULT_OPTIONS = {
     "max_retries": 0,
     "confirm_publish": True,
@@ -52,7 +52,7 @@ def check_url(url: str) -> None:
 
 
 def verified(url: str) -> str:
-    """Without this, Celery checks no certificate of a Redis broker, and refuses the URL of a backend."""
+    """Require a valid certificate for rediss://. Otherwise Celery checks none for a broker, and rejects a backend."""
     if not url.startswith("rediss://") or "ssl_cert_reqs=" in url:
         return url
     return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
@@ -69,8 +69,8 @@ class Broker:
         self.can_broadcast = "fanout" in transport.implements.exchange_type
 
     def connection(self, name: str = "triggerhub", heartbeat: int = 0) -> Connection:
-        # On Redis, a consumer puts back whatever has been unacknowledged for too long. Under Celery's own keys, that
-        # would be the user's running tasks.
+        # On Redis, a consumer requeues messages that have been unacknowledged for too long. We use keys of our own,
+        # because with Celery's default keys it would requeue the user's running tasks.
         keys = {f"unacked{part}_key": f"{name}.unacked{part}" for part in ("", "_index", "_mutex")}
         options = keys | {"visibility_timeout": 10, "unacked_mutex_expire": 10}
         tls = {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": urlsplit(self._url).hostname}
@@ -84,7 +84,7 @@ class Broker:
 
     @contextmanager
     def channel(self, queue: str | None = None, *, reuse: bool = True) -> Iterator[Any]:
-        """One that has just answered, so that a failure to connect is told apart from a failure to send."""
+        """A channel that has just been checked, so that a failure to connect can be told from a failure to send."""
         connection = self._working_connection(queue)
         try:
             yield connection.default_channel
@@ -113,13 +113,14 @@ class Broker:
                     raise JobError(f"The broker has no queue '{queue}': no Celery worker has served it yet.") from None
                 if is_new:
                     raise Unreachable(error) from None
-                self.close()  # The others are as old.
+                self.close()  # The other idle connections are probably broken too.
 
     def _probe(self, channel: Any, queue: str | None) -> None:
         if self.driver == "redis" and time.monotonic() - self._answered_at > TRUSTED_SECONDS:
             channel.client.ping()
         elif self.driver == "amqp" and queue:
-            # Only its workers know a queue's arguments. Declared without them, it would lock those workers out.
+            # Passive, because only the user's workers know the queue's arguments. Declaring it without them would make
+            # their own declaration fail.
             channel.queue_declare(queue, passive=True)
         elif self.driver == "amqp":
             channel.basic_qos(0, 0, False)
@@ -136,12 +137,12 @@ class Broker:
                 raise Unconfirmed(f"The broker did not confirm the task: {type(error).__name__}: {error}") from None
 
     def count(self, channel: Any, queue: str) -> tuple[int, int]:
-        """A queue's messages, and its consumers, which only RabbitMQ tells. On Redis an empty queue does not exist."""
+        """Count a queue's messages and consumers. Only RabbitMQ reports consumers. On Redis, empty queues do not exist."""
         _, messages, consumers = channel.queue_declare(queue, passive=self.driver == "amqp")
         return messages, consumers
 
     def broadcast(self, channel: Any, method: str, arguments: dict[str, Any] | None = None, **more: Any) -> int | None:
-        """A remote control command for all workers. Gives the number that received it, which only Redis tells."""
+        """Send a remote control command to all workers. Returns how many received it, which only Redis reports."""
         command = {"method": method, "arguments": arguments or {}, "destination": None, **more}
         if self.driver != "redis":
             Producer(channel, CONTROL).publish(command, serializer="json", confirm_timeout=TIMEOUT_SECONDS)
@@ -162,7 +163,7 @@ class Broker:
 
 
 def discard(connection: Connection) -> None:
-    """Without the goodbye that a broken broker would never answer."""
+    """Drop the connection without the closing handshake, which a broken broker would never answer."""
     with suppress(Exception):
         connection.collect()
 

@@ -12,7 +12,7 @@ from triggerhub.values.statuses import Status
 
 # These keep results inside the user's own project, or send them to one client only.
 UNREADABLE_BACKENDS = ("amqp", "pyamqp", "rpc", "django-", "disabled")
-# In a traceback, the line of Celery's that calls the task.
+# The text of the traceback line in which Celery calls the task.
 CALLS_THE_TASK = "retval = fun("
 REVOKED = "The task was revoked."
 NO_CAUSE = "The task failed. The cause is in its Celery worker's log."
@@ -31,7 +31,7 @@ def returned(value: Any) -> Ending:
 
 
 def _without_outputs(cause: str) -> Ending:
-    """The task has done its work, so it must not be run again."""
+    """Succeed without outputs. The task has done its work, so it must not be run again."""
     return Ending(Outcome(Status.SUCCESS), f"The task succeeded, but its result is not kept as outputs: {cause}")
 
 
@@ -58,7 +58,7 @@ def uncertain(cause: str) -> Ending:
 
 
 def stored_in(backend: str, task_id: str) -> Ending | None:
-    """A backend is only a second source, so one that cannot be read is no error."""
+    """The task's result from the backend, or None. A backend is optional, so an unreadable one is no error."""
     if backend.startswith(UNREADABLE_BACKENDS):
         return None
     try:

@@ -16,7 +16,8 @@ class Fleet:
     def __init__(self, broker: Broker, inbox: Inbox) -> None:
         self.broker, self.listener = broker, Listener(broker, inbox)
         self.has_answered = False
-        """Some worker takes remote control commands, so that silence means that none is there."""
+        """True once a worker has taken a remote control command. From then on, no answer means that there is no worker.
+        """
         self._events_asked_at = -math.inf
         self._surveys: dict[str, Survey] = {}
         self._surveying = threading.Lock()
@@ -28,7 +29,7 @@ class Fleet:
                 self.has_answered |= bool(self.broker.broadcast(channel, "enable_events"))
 
     def recent_survey(self, queue: str, since: float) -> Survey | None:
-        """None while another thread takes one, so that a crowd of waiting tasks cannot hold all threads."""
+        """Returns None while another thread is surveying, so that many waiting tasks do not block all threads."""
         survey = self._surveys.get(queue)
         if survey and survey.taken_at > max(since, time.monotonic() - FRESH_SECONDS):
             return survey

@@ -29,7 +29,8 @@ IDLE_SECONDS = 3600
 # How long an error's callback waits for the event with its cause: before a backend is asked, and in all.
 EVENT_SECONDS, CAUSE_SECONDS = 0.1, 2
 BATCH, BATCH_SECONDS = 200, 0.05
-BUSY_ENDS, BUSY_SECONDS = 16, 0.25  # More than one chain of tasks can produce.
+# This many results within this time count as load. One chain of tasks is slower than that.
+BUSY_ENDS, BUSY_SECONDS = 16, 0.25
 MOST_NOTES = 20_000
 
 
@@ -38,7 +39,7 @@ class Note:
     """What is known of one task."""
 
     origin: dict[str, str] | None = None
-    """Its callbacks' keywords, if this process sent it."""
+    """The keyword arguments of its callbacks, if this process sent it."""
     worker: str | None = None
     """Where it runs."""
     error: Ending | None = None
@@ -56,7 +57,7 @@ class Listener:
         self._changed = threading.Condition()
         self._problem: Exception | None = None
         self._rounds = 0
-        """How often it has stored what had arrived, on its present connection."""
+        """How many receive-and-store rounds it has finished on the current connection."""
         self._ended: list[tuple[dict[str, str], Ending]] = []
         self._recent = deque[float](maxlen=BUSY_ENDS)
         self._unacknowledged: list[Any] = []
@@ -82,7 +83,7 @@ class Listener:
         self._wait_for_round(1)
 
     def catch_up(self) -> bool:
-        """Wait until the ends that have arrived are stored. False if there are too many for now."""
+        """Wait until the results that have arrived are stored. Returns False if some are still waiting."""
         self.wait_until_listening()
         with self._broker.channel() as channel:
             for _ in range(20):
@@ -211,7 +212,7 @@ class Listener:
                 self._without_cause.append((arrived, origin, message))
                 continue
             self._unacknowledged.append(message)
-            if not note.revoked:  # The next look at it says why it was.
+            if not note.revoked:  # For a revoked task, the next check of it reports the reason.
                 self._ended.append((origin, note.error or endings.failed(endings.NO_CAUSE)))
 
 

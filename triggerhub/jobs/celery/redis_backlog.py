@@ -18,7 +18,7 @@ class RedisBacklog:
         self._acknowledged: list[bytes] = []
 
     def peek(self, most: int, task: str) -> Iterator[Any]:
-        """Those for this task, among the oldest."""
+        """The messages for this task among the oldest `most` in the queue."""
         for raw in reversed(self._client.lrange(self._key, -most, -1)):
             if task.encode() in raw:
                 message = self._channel.Message(json.loads(raw), channel=self._channel)

@@ -1,4 +1,4 @@
-"""What the user's workers have, asked through Celery's remote control."""
+"""Asks the user's workers, through Celery's remote control, which tasks they have."""
 
 import time
 import uuid
@@ -12,7 +12,7 @@ from kombu import Consumer, Exchange, Queue
 from triggerhub.jobs.celery.broker import Broker
 
 REPLIES = Exchange("reply.celery.pidbox", "direct", durable=False, delivery_mode="transient")
-# In the order in which a task moves through a worker, so that one on the move is seen.
+# Asked in the order in which a task moves through a worker, so that one that moves meanwhile is not missed.
 HOLDINGS = ("scheduled", "reserved", "active")
 QUESTIONS = (*HOLDINGS, "active_queues", "registered", "stats")
 ANSWER_SECONDS = 1.0
@@ -41,14 +41,14 @@ class Survey:
     """Messages in the queue."""
 
     def still_has(self, earlier: Worker) -> bool:
-        """False also if it has been started again under the same name."""
+        """Whether that worker still answers, and has not been restarted under the same name."""
         worker = self.workers.get(earlier.name)
         return worker is not None and worker.pid == earlier.pid and worker.uptime >= earlier.uptime - FRESH_SECONDS
 
 
 def take_survey(broker: Broker, queue: str) -> Survey:
     began = time.monotonic()
-    with broker.channel(reuse=False) as channel:  # On Redis, one that has consumed still has a read pending.
+    with broker.channel(reuse=False) as channel:  # On Redis, a channel that has consumed still has a read pending.
         answers, connected = _ask(broker, channel)
         queued, consumers = broker.count(channel, queue)
     answers = {name: said for name, said in answers.items() if len(said) == len(QUESTIONS)}

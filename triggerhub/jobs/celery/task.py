@@ -18,9 +18,9 @@ from triggerhub.jobs.run import LONGEST_WAIT, WAITS_FOR, Context, Outcome
 from triggerhub.values.durations import format_duration
 from triggerhub.values.statuses import Status
 
-LOST_SECONDS = 20  # A task that nobody has had for this long is not merely on its way.
+LOST_SECONDS = 20  # A task counts as lost when no worker or queue has had it for this long.
 SURVEYS_AFTER_REVOKING = 3
-# What a look leaves for the next one. Times are seconds since the attempt began.
+# State that one check saves for the next. Times are seconds since the attempt began.
 WORKER, MISSING_SINCE, ANSWERED = "$worker", "$missing_since", "$answered"
 
 
@@ -63,7 +63,7 @@ class Task:
         listener.wait_until_listening()
         self._fleet.ask_for_events()
         origin = {"execution": context.execution_id, "token": context.values["callback.token"], "task_id": self.id}
-        # A worker that starts later has heard of no revocation, but discards a task that has expired.
+        # A worker that starts later misses the revocation, but it does discard an expired task.
         expires = datetime.now(UTC) + timedelta(seconds=context.seconds_left(LONGEST_WAIT))
         return listener.callbacks(origin) | {"expires": expires}
 
@@ -121,7 +121,8 @@ class Task:
 
     def _time_out(self) -> Ending:
         stored = self._stored()
-        if stored and stored.outcome.error != endings.REVOKED:  # It expires at the same moment.
+        # The task expires at the timeout, which shows as revoked.
+        if stored and stored.outcome.error != endings.REVOKED:
             return stored
         if cause := self._revoke():
             return endings.uncertain(f"{self._timed_out}, and {cause}")
@@ -132,7 +133,7 @@ class Task:
             self.context.log.line(f"The task was revoked, but {cause}.")
 
     def _revoke(self) -> str | None:
-        """Gives the reason why the task may still be running."""
+        """Revoke the task. Returns why it may still be running, or None if it has ended."""
         if not self.broker.can_broadcast:
             return "its broker cannot tell workers to end it"
         with self.broker.channel() as channel:
@@ -152,7 +153,7 @@ class Task:
         return endings.stored_in(self.backend, self.id)
 
     def _wait(self, state: dict[str, Any], seconds: float | None = None) -> Outcome:
-        """Unlike the context's own, this does not raise when time is up: the task has to be revoked first."""
+        """Unlike `Context.wait`, this does not raise on a timeout, because the task must be revoked first."""
         seconds = seconds or max(0, min(self.every.total_seconds(), self.context.seconds_left(LONGEST_WAIT)))
         return Outcome(Status.WAITING, resume=state, resume_in=seconds)
 
@@ -165,5 +166,5 @@ class Task:
 
 @cache
 def _application() -> Any:
-    """Only to write messages in Celery's format."""
+    """A Celery app that is only used to build messages in Celery's format."""
     return Celery(set_as_current=False, fixups=[])

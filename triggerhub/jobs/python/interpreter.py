@@ -83,7 +83,7 @@ class Interpreter:
             return reply
 
     def _send(self, request: dict[str, Any], context: Context) -> IO[bytes]:
-        """Gives the pipe for this call's output. Each has its own, so that what one leaves running stays out."""
+        """Send the request and return its output pipe. Each call has its own, so leftover processes cannot write to it."""
         if self.calls == 1:
             assert self._process.stdout
             self._write(json.dumps(request | self._greeting).encode() + b"\n", context)

@@ -10,11 +10,11 @@ from typing import Any
 from triggerhub.jobs.python.interpreter import Interpreter, Setup, Unusable
 from triggerhub.jobs.run import Context
 
-MOST_PROCESSES = 32  # Beyond this, a new process replaces an idle one. The worker's threads bound the busy ones.
+MOST_PROCESSES = 32  # Beyond this, a new process replaces an idle one. The worker's threads limit the busy ones.
 MOST_LOADING = os.process_cpu_count() or 1
 IDLE_SECONDS = 300.0
-PATIENCE_SECONDS = 0.05  # A process that is busy with a short call is free sooner than a new one has started.
-LOADING_SECONDS = 2  # An import that waits for something holds up other starts no longer.
+PATIENCE_SECONDS = 0.05  # Wait this long for a busy process first: a short call ends sooner than a new one starts.
+LOADING_SECONDS = 2  # The longest that a slow import blocks other starts.
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Group:
     busy: int = 0
     waiting: int = 0
     loading: dict[int, float] = field(default_factory=dict)
-    """When each process began that has not yet imported its function, by the thread that calls it."""
+    """The start time of each process that is still importing its function, by the id of the calling thread."""
 
     def may_grow(self, waited: float) -> bool:
         loading = sum(time.monotonic() - since < LOADING_SECONDS for since in self.loading.values())
@@ -42,7 +42,7 @@ class Pool:
 
     def call(self, setup: Setup, request: dict[str, Any], context: Context) -> dict[str, Any]:
         while True:
-            with suppress(Unusable):  # A new process never is, so this ends.
+            with suppress(Unusable):  # A new process is never Unusable, so the loop ends.
                 return self._call_once(setup, request, context)
 
     def _call_once(self, setup: Setup, request: dict[str, Any], context: Context) -> dict[str, Any]:

@@ -75,7 +75,7 @@ class Output(io.TextIOWrapper):
 
     @classmethod
     def mute_threads(cls, earlier: list[threading.Thread]) -> None:
-        """Not an executor's, which go on to work for later calls."""
+        """Mute the threads that this call started, except executor threads, which later calls reuse."""
         for thread in set(threading.enumerate()).difference(earlier):
             if getattr(getattr(thread, "_target", None), "__module__", "") != "concurrent.futures.thread":
                 cls.left_behind.add(thread)
@@ -126,7 +126,7 @@ class Code:
         edited = [path for path, version in self._versions.items() if _version(path) != version]
         for path in edited:
             if path.endswith(".py"):
-                with suppress(OSError):  # Bytecode would pass for current after an edit within the same second.
+                with suppress(OSError):  # After an edit within the same second, the stale bytecode would look current.
                     os.unlink(self._caches[path])
         return bool(edited)
 
@@ -145,7 +145,7 @@ def call(function: Any, arguments: Message) -> Any:
             value = function.apply(kwargs=arguments, task_id=os.environ["TRIGGERHUB_EXECUTION_ID"], throw=True).result
         except sys.modules["celery.exceptions"].Retry as retry:  # The job's own `retry` decides.
             raise (retry.exc or retry) from None
-    elif hasattr(function, "takes_context"):  # One of Django's.
+    elif hasattr(function, "takes_context"):  # A django.tasks task.
         value = function.func(*([_task_context(function, arguments)] if function.takes_context else []), **arguments)
     else:
         value = function(**arguments)
@@ -178,7 +178,7 @@ def _task_context(task: Any, arguments: Message) -> Any:
 
 
 def tidy_django() -> None:
-    """As Django does around a request."""
+    """Reset queries and close old connections, as Django does around a request."""
     if (db := sys.modules.get("django.db")) and sys.modules["django.conf"].settings.configured:
         db.reset_queries()
         db.close_old_connections()
