@@ -38,7 +38,7 @@ class MonitoredTriggerAdmin(TriggerAdmin):
         return str(trigger)
 
     def listed(self, rows: Any) -> QuerySet[Trigger]:
-        """A join would be made for every trigger before they are sorted."""
+        """Prefetches, because an SQL join would be made for every trigger before sorting."""
         return super().listed(rows).defer("counters").prefetch_related("job", "source")
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:

@@ -15,11 +15,11 @@ class Health:
     processes: list[Process]
     """The live ones."""
     longest_wait: timedelta
-    """Of an execution that is due and that no worker has taken."""
+    """The longest that a due execution has been waiting for a worker."""
     waiting_queue: str
     ledger_share: float
     full_job_ids: list[int]
-    """The jobs for which a nearly full ledger takes nothing new."""
+    """The jobs for which a nearly full ledger refuses new entries."""
 
     def has(self, role: str) -> bool:
         return any(process.role == role for process in self.processes)

@@ -30,7 +30,7 @@ class OpenJoin(Record):
 
 
 def open_joins(tree: list[Trigger], most: int = MOST_SHOWN) -> list[OpenJoin]:
-    """The oldest of those at any of these triggers."""
+    """The oldest open joins of these triggers."""
     nodes = {node.pk: node for node in tree if node.settings.join}
     if not nodes:
         return []

@@ -1,4 +1,4 @@
-"""Pauses that reach other triggers: those inside a paused composite, and joins that wait for what is paused."""
+"""Triggers affected by another's pause: those inside a paused composite, and joins with a paused input."""
 
 from dataclasses import dataclass
 from itertools import accumulate
@@ -18,7 +18,7 @@ from triggerhub.values.names import Address
 class Pauses:
     triggers: set[Address]
     jobs: set[Address]
-    """Those that have triggers, and all of them paused."""
+    """The jobs that have triggers, all of which are paused."""
 
     @classmethod
     def load(cls) -> Self:
@@ -52,7 +52,7 @@ class Pauses:
         return [cause for causes in inputs for cause in causes] + [f"every trigger of {job} is paused" for job in idle]
 
     def blocked(self, triggers: Triggers) -> list[int]:
-        """The ids of those of these outermost triggers that cannot fire."""
+        """The ids of the root triggers among these that cannot fire because an input is paused."""
         composites = Trigger.objects.filter(enabled=False, root__isnull=False).values("root")
         following = Subscription.objects.filter(topic__among=[job_topic(job) for job in self.jobs])
         suspects = Q(pk__in=composites) | Q(pk__in=following.values(outermost=Coalesce("trigger__root", "trigger")))

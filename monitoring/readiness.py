@@ -8,13 +8,13 @@ from triggerhub.engine.store.transactions import writing
 from triggerhub.ledger.size import share_used
 from triggerhub.models import Process, clock, database_file
 
-TRIAL_BYTES = 64 * 1024  # More than an event takes: a smaller write may fit where an event has just failed to.
+TRIAL_BYTES = 64 * 1024  # Larger than an event, because a smaller write could succeed where an event would fail.
 TRIAL_SECONDS = 1
 LEAST_FREE_BYTES = 1024 * 1024
 
 
 class TrialWrite:
-    """Anybody may ask, so a success counts for a second."""
+    """Tests that the database can be written. A success is cached for a second, because anybody can call the probe."""
 
     def __init__(self) -> None:
         self._good_until = 0.0
@@ -32,7 +32,7 @@ _try_writing = TrialWrite()
 
 
 def obstacle() -> str | None:
-    """A database that cannot be read or written raises its own error."""
+    """Why events cannot be stored now, or None. A database that cannot be read or written raises an error."""
     database_file.require()
     if (path := database_file.path()) and shutil.disk_usage(path).free < LEAST_FREE_BYTES:
         return "The database's disk is full."

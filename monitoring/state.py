@@ -74,7 +74,7 @@ class TriggerState(Record):
 
     @property
     def look(self) -> str:
-        """Its status, unless that would look healthy when it is not."""
+        """The status to display: a reason for attention replaces "active" and "cooldown"."""
         return self.attention[0] if self.attention and self.status in ("active", "cooldown") else self.status
 
 
@@ -94,7 +94,7 @@ def needs_attention(triggers: Triggers, now: datetime, pauses: Pauses) -> Q:
 
 
 def monitored(access: Access) -> Triggers:
-    """With their sub-triggers; `roots()` leaves those out."""
+    """The triggers that the caller may see, including sub-triggers. `roots()` leaves those out."""
     return Trigger.objects.visible_to(access).select_related("job", "source")
 
 

@@ -1,4 +1,4 @@
-"""A decision as the answer that its sender needs."""
+"""Turns a decision into the HTTP response that its sender needs."""
 
 import json
 
@@ -11,9 +11,11 @@ from webhooks.senders.base import Sender
 
 
 def answer_sender(sender: Sender, decision: Decision, payload: object) -> HttpResponse:
-    if not sender.is_service or decision.reason == Reason.UNAVAILABLE:  # The latter: nothing is on record.
+    # An unavailable event was not recorded, so even a service must get the error.
+    if not sender.is_service or decision.reason == Reason.UNAVAILABLE:
         return answer(decision)
-    # One that retries for days may bring a refused event again once its trigger is mended. A pause may last longer.
+    # A sender that retries for days gets the error, so that it delivers again once the trigger is fixed. A pause is the
+    # exception, because it may outlast the retries.
     if sender.hears_refusals and decision.http_status >= 400 and decision.reason != Reason.DISABLED:
         return answer(decision)
     reply = sender.reply(decision.answer(), payload)

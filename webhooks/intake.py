@@ -1,4 +1,4 @@
-"""From a request that has proved itself to an event. The body goes no further than its size and hash."""
+"""Turns an authenticated request into an event. Of the body, only the size and hash are stored."""
 
 import hashlib
 from datetime import UTC, datetime
@@ -33,10 +33,11 @@ def event_of(hook: Hook, delivery: Delivery, payload: Any, from_text: bool, give
     event.payload, event.from_text = payload, from_text
     _identify(event, hook, delivery, given_id)
     types = [name for name in settings.sender.event_types(delivery, payload) if name and isinstance(name, str)]
-    if header := delivery.header(*settings.sender.type_headers):  # A type from the body is a part of the body.
+    # Only a type from a header is stored, because nothing from the body may be.
+    if header := delivery.header(*settings.sender.type_headers):
         event.details["type"] = "".join(filter(str.isprintable, header[:100]))
     if settings.events and not any(any_match(settings.events, name) for name in types):
-        # Also in place of a refusal: an event of another type need not have an id where this trigger looks.
+        # This also overrides a refusal: an event of another type may lack the id that this trigger expects.
         event.verdict = Reason.FILTERED, f"The event's type is not among {', '.join(settings.events)}."
     return event
 
@@ -47,7 +48,7 @@ def _identify(event: Event, hook: Hook, delivery: Delivery, given_id: str | None
         senders_own = settings.sender.delivery_id(delivery, event.payload)
         in_body = find(settings.event_id, event.payload) if settings.event_id else None
         chosen = (given_id or _id_in_headers(delivery)) if in_body in (MISSING, None, "") else in_body
-        if senders_own:  # A sender's retry may have another body, so none is compared.
+        if senders_own:  # A sender's retry may have a different body, so bodies are not compared.
             event.id = check_event_id(senders_own)
         elif chosen is not None:
             event.id, event.fingerprint = check_event_id(chosen), fingerprint_of(event.payload)

@@ -1,4 +1,4 @@
-"""A body as a payload, under a trigger's contract."""
+"""Parses a request body into a payload, following the trigger's `payload` settings."""
 
 from typing import Any
 from urllib.parse import parse_qs
@@ -36,7 +36,7 @@ def format_of(contract: Payload, content_type: str, body: bytes) -> str:
     if content_type in ("application/json", "text/json") or content_type.endswith("+json"):
         apparent = "json"
     elif content_type in (FORM, ""):
-        apparent = "json" if _is_json(body) else "form"  # curl calls JSON a form unless it is told otherwise.
+        apparent = "json" if _is_json(body) else "form"  # By default curl labels a JSON body as a form.
     else:
         apparent = None
     if contract.content_types:

@@ -1,4 +1,4 @@
-"""What is to become of a request. Nothing is written or counted here, so it can be worked out twice."""
+"""Decides what to do with a request. Nothing is written or counted here, so it is safe to run twice."""
 
 import time
 from dataclasses import replace
@@ -23,12 +23,12 @@ UNKNOWN = "There is no such webhook trigger."
 
 
 class Submission(NamedTuple):
-    """For the gate."""
+    """Events to pass to the gate."""
 
     events: list[Event]
     listed: bool = False
     sender: Sender | None = None
-    """None at the shared address, whose envelope only a program of the user's own sends."""
+    """None at the shared address, which only the user's own programs call."""
 
     def answer(self, decisions: list[Decision]) -> HttpResponse:
         if self.sender:
@@ -37,7 +37,7 @@ class Submission(NamedTuple):
 
 
 class Stranger(NamedTuple):
-    """Nobody knows who sent it, so it is only counted."""
+    """A request without valid credentials. It is counted, and not recorded in the ledger."""
 
     delivery: Delivery
     hooks: list[Hook]
@@ -49,7 +49,7 @@ Outcome = Submission | Stranger | HttpResponse
 
 
 def receive(request: HttpRequest, id: str = "", path: str = "") -> Outcome:
-    """At a trigger's address, at a custom path, or with neither at the shared one."""
+    """Handle a request to a trigger's `id`, to a custom `path` or, with neither, to the shared address."""
     if request.method not in ("POST", "PUT"):
         body = {"reason": "method_not_allowed", "message": "A webhook takes POST or PUT.", "fields": {}}
         return JsonResponse(body, status=405, headers={"Allow": "POST, PUT"})
@@ -92,7 +92,7 @@ def _submission(hook: Hook, event: Event) -> Submission:
 
 
 def _shared(request: HttpRequest) -> Outcome:
-    """A source reaches those of its triggers that the credential opens."""
+    """Handle the shared address. A `source_id` reaches those of the source's triggers that accept the credential."""
     delivery = _delivery(request, read_body(request))
     envelope = Envelope.read(delivery.body)
     one = envelope.trigger_id is not None

@@ -1,4 +1,4 @@
-"""Carries out what the reception makes of a request."""
+"""Acts on what `reception` decides about a request."""
 
 import time
 from datetime import UTC, datetime
@@ -42,7 +42,7 @@ def _turn_away(stranger: Stranger) -> HttpResponse:
     entry = {"at": rfc3339(datetime.now(UTC)), "reason": reason, "message": message, "from": delivery.peer}
     for hook in hooks:
         tallies.add(hook.trigger_id, "unauthorized", entry)
-    if tallies.unwritten > FLOOD:  # Answered at full speed, it would keep the GIL from the clock and the worker.
+    if tallies.unwritten > FLOOD:  # Slow a flood down, or it would starve the scheduler and the worker of the GIL.
         release_connection()
         time.sleep(FLOOD_PAUSE_SECONDS)
     response = answer(refusal(reason, message))

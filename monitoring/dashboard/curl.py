@@ -20,7 +20,7 @@ STANDARD = 'openssl dgst -sha256 -mac HMAC -macopt "hexkey:$KEY" -binary | opens
 
 class Signing(NamedTuple):
     value: str
-    """Of the header with the signature."""
+    """The value of the signature header."""
     signed: str = "$BODY"
     digest: str = HEX
     setup: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ PLAIN = {"token": "Authorization: Bearer $WEBHOOK_TOKEN", "gitlab": "X-Gitlab-To
 class Curl(NamedTuple):
     command: str
     variables: list[tuple[str, str | None]]
-    """Those to set first, each with the stored secret that it stands for; None for the generated one."""
+    """The shell variables to set first, each with the name of its stored secret, or None for a generated one."""
 
 
 def curl_for(trigger: Trigger, generated: str = "") -> Curl:

@@ -1,6 +1,6 @@
-"""Pages of definitions go by number, so that they can be sorted. Pages of history go by key.
+"""Definitions are paged by number, so that they can be sorted. History is paged by key.
 
-A later page whose rows have all gone leads to one that has some, since empty it would read as "nothing matches".
+A later page that has become empty redirects to one with rows, because it would look like "nothing matches".
 """
 
 import math
@@ -19,7 +19,7 @@ SIZE = 50
 class Sheet(NamedTuple):
     rows: list[Any]
     links: list[tuple[str, str]]
-    """A label and a query string for each way to turn."""
+    """A label and a query string for each paging link."""
 
 
 def numbered(visit: Visit, rows: QuerySet[Any], size: int = SIZE, key: str = "page") -> Sheet:

@@ -23,7 +23,7 @@ class Timetable(NamedTuple):
     counts: list[int]
     """For each minute, how many triggers start in it."""
     groups: list[tuple[frozenset[int], list[int]]]
-    """Minutes, and the triggers that start in just those."""
+    """Pairs of a set of minutes and the triggers that start in exactly those minutes."""
 
     def starting(self, minutes: range) -> list[int]:
         return sorted(id for own, ids in self.groups if not own.isdisjoint(minutes) for id in ids)
@@ -66,7 +66,7 @@ def _timetable(roles: tuple[tuple[str, str], ...], start: datetime, _: object) -
 
 
 def _slots(schedule: Schedule, start: datetime, anchor: datetime) -> Iterator[datetime]:
-    """The first of each minute."""
+    """The schedule's slots, but only the first in each minute."""
     slot = anchor if anchor >= start else schedule.slot_after(start - SECOND, anchor)
     while slot < start + MINUTES * MINUTE:
         yield slot

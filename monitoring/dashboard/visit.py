@@ -1,4 +1,4 @@
-"""What every view starts from: who asks, what they may see, and the frame around the answer."""
+"""What every view needs: the user, what they may see, and the shared page layout."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class Visit:
 
     @property
     def posted(self) -> Any:
-        """A form's data, or None to show it afresh."""
+        """The posted form data, or None if the request is not a POST."""
         return self.request.POST if self.request.method == "POST" else None
 
     @property
@@ -84,7 +84,7 @@ class Visit:
         return render(self.request, f"dashboard/{template}.html", frame | context)
 
     def back(self) -> HttpResponse:
-        """To the page that a control was pressed on, with its filters."""
+        """Redirect to the page on which the button was pressed, keeping its filters."""
         origin = self.request.headers.get("Referer", "")
         return HttpResponseRedirect(origin if url_has_allowed_host_and_scheme(origin, self.request.get_host()) else "/")
 
@@ -99,14 +99,15 @@ def is_partial(request: HttpRequest) -> bool:
 
 
 def page(view: View, methods: tuple[str, ...] = ("GET", "HEAD")) -> View:
-    """A view of a Visit as one of Django's. It takes a login, and the hub's errors become pages."""
+    """Turn a function of a Visit into a Django view that requires a login and shows hub errors as pages."""
 
     @login_required
     @require_http_methods(methods)
     def visited(request: HttpRequest, **path: str | int) -> HttpResponseBase:
         try:
             access = access_of(request.user)
-            if not access.roles and request.path != reverse("dashboard:overview"):  # Which says so, and can sign out.
+            # The overview explains that the account has no role, and lets the user sign out.
+            if not access.roles and request.path != reverse("dashboard:overview"):
                 raise Forbidden("This account has no role.")
             return view(Visit(request, access, clock.now()), **path)
         except Moved as query:
@@ -121,7 +122,7 @@ def page(view: View, methods: tuple[str, ...] = ("GET", "HEAD")) -> View:
     def answered(request: HttpRequest, **path: str | int) -> HttpResponseBase:
         response = visited(request, **path)
         if isinstance(response, HttpResponseRedirect) and is_partial(request):
-            return HttpResponseClientRedirect(response.url)  # Or the next page would land inside this one.
+            return HttpResponseClientRedirect(response.url)  # Otherwise htmx would insert the next page into this one.
         return response
 
     return answered

@@ -24,13 +24,17 @@ from triggerhub.values.statuses import LETTERS
 
 register = template.Library()
 register.filter("text", as_text)
-LABELS = {"disabled": "paused", "attention": "needs attention"}  # Where people are told another word than programs.
+# Where the dashboard uses a different word from the API.
+LABELS = {"disabled": "paused", "attention": "needs attention"}
 RESULTS = {letter: status for status, letter in LETTERS.items()}
 
 
 @register.filter
 def moment(instant: datetime | str | None, style: str = "full") -> str:
-    """In UTC, which times.js rewrites in the viewer's zone: full, exact, clock, relative or elapsed."""
+    """A <time> element in UTC, which times.js converts to the viewer's zone.
+
+    The styles are full, exact, clock, relative and elapsed.
+    """
     if not instant:
         return "—"
     at = datetime.fromisoformat(instant) if isinstance(instant, str) else instant
@@ -40,7 +44,7 @@ def moment(instant: datetime | str | None, style: str = "full") -> str:
 
 @register.filter
 def in_zone(instant: datetime | str, zone: str) -> str:
-    """On a schedule's own clock. In the viewer's zone, a slot may fall on another day than it is for."""
+    """The time in the schedule's own zone. In the viewer's zone, a slot could show a different date."""
     at = (datetime.fromisoformat(instant) if isinstance(instant, str) else instant).astimezone(ZoneInfo(zone))
     return f"{at:%a %Y-%m-%d %H:%M:%S}".removesuffix(":00")
 
@@ -106,7 +110,7 @@ def filters_besides(asked: QueryDict, fields: str) -> list[tuple[str, str, str]]
 
 @register.filter
 def address(reference: str, namespace: str) -> str:
-    """A name as it is written inside a namespace, as a URL takes it."""
+    """Turn a name that is relative to a namespace into the full address that URLs use."""
     return str(Address.of(reference, namespace))
 
 
@@ -134,7 +138,7 @@ def strip(recent: str) -> str:
 
 @lru_cache(maxsize=512)
 def _part(name: str, **context: str) -> str:
-    """A long table shows the same few badges and statuses again and again."""
+    """Cached, because a long table renders the same few badges and statuses many times."""
     return render_to_string(f"dashboard/parts/{name}.html", context)
 
 

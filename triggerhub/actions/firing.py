@@ -74,7 +74,7 @@ def dry_run(access: Access, trigger: Trigger, request: Fire, from_text: bool = F
 def _fire_event(access: Access, trigger: Trigger, request: Fire, from_text: bool) -> Event:
     access.require(OPERATOR, trigger.namespace)
     if request.arguments or request.dry_run or (request.payload and trigger.settings.children):
-        # These go past what the trigger lets through, to a job that may be another namespace's.
+        # These options bypass the trigger's checks, so they need the role in the job's namespace too.
         job = Address.of((trigger.root or trigger).settings.job or "", trigger.namespace)
         access.require(OPERATOR, job.namespace)
     kind, settings = request.source_kind or "manual", trigger.settings
@@ -109,7 +109,7 @@ def report(access: Access, job: Job, request: Report, trace: Trace = NO_TRACE) -
     outcome = Outcome(Status(request.status), request.outputs, request.message, conclusive=True)
     with unit_of_work() as unit:
         topics = topics_of(EVENT_OF_STATUS[request.status], job.address)
-        unit.lock(subscribers(unit, topics), [job.pk])  # Together, which avoids a restart.
+        unit.lock(subscribers(unit, topics), [job.pk])  # Locking them together avoids a restart.
         gate.prepare(unit, [event])
         decision = gate.decide(unit, event)
         if decision.status == DecisionStatus.QUEUED:

@@ -27,7 +27,7 @@ BUSY = "Nothing was checked: it is busy, and checks when it is free."
 
 @contextmanager
 def operating(access: Access, action: str, trigger: Trigger, **details: Any) -> Iterator[tuple[UnitOfWork, Trigger]]:
-    """The trigger as it is now, locked, with the role checked and the action on record."""
+    """Check the role, yield the trigger freshly read and locked, and write the audit entry."""
     access.require(OPERATOR, trigger.namespace)
     with unit_of_work() as unit:
         yield unit, unit.trigger(trigger.pk)
@@ -45,7 +45,7 @@ def set_enabled(access: Access, trigger: Trigger, enabled: bool) -> str | None:
 
 @restartable
 def reset_cooldown(access: Access, trigger: Trigger) -> None:
-    """End it, forget the failures, and release what is held."""
+    """End the cooldown, reset the count of failures, and release held events."""
     with operating(access, "reset cooldown", trigger) as (unit, trigger):
         root = unit.root(trigger)
         unit.lock(Trigger.objects.below(root).values_list("pk", flat=True))
@@ -58,7 +58,7 @@ def reset_cooldown(access: Access, trigger: Trigger) -> None:
 
 @restartable
 def evaluate(access: Access, trigger: Trigger) -> str:
-    """Do now what it would do at its next look. Gives a sentence on what that is."""
+    """Run the trigger's next check now. Returns a sentence that says what was done."""
     with operating(access, "evaluate", trigger) as (unit, trigger):
         root = unit.root(trigger)
         joins.pass_deadlines(unit, root)
@@ -126,5 +126,5 @@ def drop_held(unit: UnitOfWork, access: Access, trigger: Trigger, **match: Any) 
 
 
 def arrived_by(seen: datetime | None) -> dict[str, Any]:
-    """What came after the caller last looked is not the caller's to drop."""
+    """A filter that keeps events which arrived after the caller last looked from being discarded."""
     return {"created_at__lte": seen} if seen else {}

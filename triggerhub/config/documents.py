@@ -1,4 +1,4 @@
-"""Reading and writing YAML, of which JSON is a part."""
+"""Reading and writing YAML, which includes JSON."""
 
 import re
 from collections.abc import Hashable
@@ -68,7 +68,7 @@ def load_documents(raw: bytes) -> list[Any]:
 
 
 def _check_shape(raw: bytes) -> None:
-    """Before anything is built: the C parser recurses without limit, and a few aliases can stand for billions."""
+    """Check depth and size before loading: the C parser recurses without limit, and aliases can expand hugely."""
     sizes: dict[str | None, tuple[int, int] | None] = {}  # The values and characters of each anchor; None while open.
     open_collections: list[tuple[str | None, int, int]] = []
     values = characters = 0
@@ -107,7 +107,7 @@ def _hint(raw: bytes, line: int, error: yaml.MarkedYAMLError) -> str:
 
 
 def line_of(raw: bytes, place: str) -> int | None:
-    """Where a dotted place is in a file of one document, or the nearest place above it."""
+    """The line of a dotted key path in a one-document file, or of its nearest parent that exists."""
     nodes = list(yaml.compose_all(raw, Loader))
     node, line = nodes[0] if len(nodes) == 1 else None, None
     for part in place.split("."):

@@ -12,7 +12,7 @@ from triggerhub.values.roles import ADMIN, Access
 
 
 def create(access: Access, token: Token) -> str:
-    """Gives the token itself, which cannot be had again."""
+    """Create a token and return it. It cannot be read again later."""
     access.require(ADMIN, token.namespace)
     if not (0 < len(token.name) <= 100 and token.name.isprintable()):
         raise Invalid({"name": "must be 1 to 100 printable characters"})

@@ -7,7 +7,7 @@ from triggerhub.values.statuses import OPEN
 
 
 def check_no_argument_is_lost(trigger: Trigger, old: JobSettings, new: JobSettings) -> None:
-    """For a locked trigger, with its job before and after the edit."""
+    """Refuse an edit that drops an argument of a waiting event. The trigger must be locked."""
     removed = old.parameters.keys() - new.parameters.keys()
     if not (trigger.held or trigger.waiting) or not (removed or old.unreadable):
         return

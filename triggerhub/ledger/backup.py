@@ -39,13 +39,13 @@ Advance = Callable[[int], object]
 
 
 def back_up(path: Path, advance: Advance) -> dict[str, int]:
-    """Consistent, while the hub runs."""
+    """Write a consistent backup. The hub may keep running."""
     with new_database_file(path) as partial, _attached(partial), snapshot(), transaction.atomic(FILE):
         return _copy(DEFAULT_DB_ALIAS, FILE, advance)
 
 
 def restore(path: Path, advance: Advance) -> dict[str, int]:
-    """Into a database that holds nothing yet. The file itself is only read."""
+    """Restore a backup into an empty database. The file is not changed."""
     _check_is_backup(path)
     if any(model._default_manager.exists() for model in (Job, Source, Secret, Token, Decision, get_user_model())):
         raise Conflict("This database is in use already; a backup is only restored into an empty one.")
@@ -72,7 +72,7 @@ def _check_is_backup(path: Path) -> None:
 
 @contextmanager
 def _attached(path: Path) -> Iterator[None]:
-    """As a second database, with today's tables."""
+    """Open the file as a second database, migrated to the current schema."""
     own = {
         "ENGINE": "triggerhub.sqlite",
         "NAME": str(path),
@@ -111,7 +111,7 @@ def _size_of(row: models.Model) -> int:
 
 
 def _carry_last_id(table: str, source: str, target: str) -> None:
-    """History and consumed ids outlive their trigger, so a new one must not be given a removed one's id."""
+    """Copy the table's id sequence. History outlives its trigger, so a deleted trigger's id must not be reused."""
     with connections[source].cursor() as reader, connections[target].cursor() as writer:
         reader.execute(LAST_ID[connections[source].vendor], [table])
         if last := reader.fetchone()[0]:

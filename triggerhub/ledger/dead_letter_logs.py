@@ -15,7 +15,7 @@ LONG = 2 * KEPT
 
 
 def log_length() -> Coalesce:
-    """For a query of executions."""
+    """The length of each execution's log, as a query expression."""
     parts = LogPart.objects.filter(execution=OuterRef("pk")).values("execution")
     return Coalesce(Subquery(parts.annotate(length=Sum(Length("text"))).values("length")), 0)
 
@@ -26,7 +26,7 @@ def with_long_logs(before: datetime) -> QuerySet[Execution]:
 
 
 def shorten_log(unit: UnitOfWork, execution: Execution, archive: Path) -> int:
-    """For one whose whole log is in the archive. Gives the bytes that this frees."""
+    """Keep only the end of a log that has been archived in full. Returns the bytes freed."""
     parts = LogPart.objects.filter(execution=execution)
     if len(log := execution.log()) <= LONG:
         return 0

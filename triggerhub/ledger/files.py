@@ -1,4 +1,4 @@
-"""Files that must be whole before they count, and must not replace another."""
+"""Writes a new file so that it appears only when complete, and never overwrites another."""
 
 import os
 import sqlite3

@@ -11,7 +11,7 @@ from triggerhub.triggers.schedule import Schedule
 
 
 def already_run(trigger: Trigger, schedule: Schedule, slots: Sequence[datetime]) -> set[datetime]:
-    """Of these consecutive slots. One that ran at another time counts for the nearest slot on its day."""
+    """Which of these consecutive slots have run. A run at another time counts for the nearest slot on its day."""
     if not slots:
         return set()
     grid = [schedule.slot_before(slots[0], slots[0]), *slots, schedule.slot_after(slots[-1], slots[-1])]
@@ -35,7 +35,7 @@ def _ran_between(trigger: Trigger, start: datetime, end: datetime) -> Iterator[d
 
 
 def note_archived(trigger_id: int, slots: set[datetime]) -> None:
-    """With the trigger locked. A schedule that keeps its times needs only a few rows, however long it runs."""
+    """Record archived slots; the trigger must be locked. Evenly spaced slots share one row."""
     row = ArchivedSlots.objects.filter(trigger=trigger_id).order_by("last").last()
     changed = {}
     for slot in sorted(slots):

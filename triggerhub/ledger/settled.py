@@ -27,7 +27,7 @@ class Settled(NamedTuple):
     rows: QuerySet[Any]
     """No row will ever appear between two of these."""
     held_back: QuerySet[Any]
-    """Committed, but later than the start of a transaction that is still open."""
+    """Committed rows that are newer than a transaction which is still open, and so are not safe to read yet."""
 
 
 def settled(rows: QuerySet[Any]) -> Settled:

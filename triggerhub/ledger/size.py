@@ -11,7 +11,7 @@ def count_bytes() -> int:
 
 
 def start_measuring() -> None:
-    """The size is kept only under a limit, so it is counted when a limit comes and dropped when it goes."""
+    """The size is tracked only while there is a limit: count it when one is set, and delete it when none is."""
     size = LedgerSize.get()
     if settings.HUB_LEDGER_MAX_BYTES and not size:
         LedgerSize.put(value=count_bytes())

@@ -6,7 +6,7 @@ from django.db import connection
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Reads see the database as it was at the first of them, and hold up no writer."""
+    """All reads see the database as it was at the first read, and block no writer."""
     if connection.in_atomic_block:
         yield
         return

@@ -57,7 +57,7 @@ class DataChangeTrigger(Polling):
         return Polled(cursor | {"fired": present.id}, [change])
 
     def after_run(self, cursor: Cursor, mark: Any, succeeded: bool, may_repeat: bool) -> Cursor:
-        if succeeded and cursor:  # An empty one means that the source has been changed for another.
+        if succeeded and cursor:  # An empty cursor means that the trigger now has a different source.
             return cursor | {"baseline": max(mark, cursor["baseline"])}
         return {"baseline": cursor["baseline"]} if may_repeat and cursor.get("fired") == mark else cursor
 

@@ -22,7 +22,7 @@ class Due(NamedTuple):
     """When the last downtime ended."""
     most_events: int
     has_room: bool
-    """False while the ledger takes none of its events."""
+    """False while the ledger is too full to accept its events."""
     held: int
     last_success_slot: datetime | None
 

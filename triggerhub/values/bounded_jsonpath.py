@@ -39,7 +39,7 @@ class Budget:
             raise self.exceeded()
 
     def spend_on(self, value: Any) -> None:
-        """For reading or copying all of it."""
+        """Charge the steps for reading or copying the whole value."""
         self.spend(len(str(value)) // CHARACTERS_PER_STEP)
 
     def exceeded(self) -> ArgumentError:

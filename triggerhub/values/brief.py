@@ -15,7 +15,7 @@ def shortened(text: str, most: int = LONGEST) -> str:
 
 
 def in_brief(values: Mapping[str, Any]) -> str:
-    """One long value does not crowd out the others."""
+    """The values as name=value. Each is shortened, so that a long one does not hide the others."""
     return shortened(" ".join(f"{name}={shortened(as_text(value), 100)}" for name, value in values.items()))
 
 

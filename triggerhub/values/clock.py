@@ -27,7 +27,7 @@ def wall_time(instant: datetime, zone: ZoneInfo) -> datetime:
 
 
 def instants(wall: datetime, zone: ZoneInfo) -> list[datetime]:
-    """When the clock shows this time: once, twice when clocks go back, or never when they go forward."""
+    """The instants at which the clock shows this time: one, two when clocks go back, none when they go forward."""
     first, second = _readings(wall, zone)
     return [first] if first == second else [first, second] if first < second else []
 

@@ -48,7 +48,7 @@ def fields_of(expression: str) -> tuple[str, ...]:
 
 
 def check_cron(expression: str) -> str:
-    """Field by field, since thousands of expressions share a few fields."""
+    """Check each field separately, so that the cache helps: thousands of expressions share a few fields."""
     fields = fields_of(expression)
     for index, field in enumerate(fields):
         if problem := _problem_with(field, index):
@@ -88,7 +88,7 @@ def slot_after(expression: str, timezone: str, after: datetime) -> datetime:
     wall = wall_time(after, zone)
     starts = [wall]
     if len(passes := instants(wall, zone)) == 2 and after == passes[0]:
-        starts.append(wall - (passes[1] - passes[0]))  # Earlier wall times are about to come round again.
+        starts.append(wall - (passes[1] - passes[0]))  # The clock is about to go back and repeat earlier times.
     return min(next(slot for slot in _slots(expression, zone, start) if slot > after) for start in starts)
 
 
@@ -120,7 +120,7 @@ def _wall_times(expression: str, start: datetime, backwards: bool = False) -> It
 
 @lru_cache(maxsize=4096)
 def clock_change_effects(expression: str, timezone: str, today: date) -> tuple[str, ...]:
-    """What the coming year's clock changes do to its slots. One that fires every hour hardly notices them."""
+    """How the coming year's clock changes affect its slots. Nothing for a schedule that fires every hour."""
     if fields_of(expression)[2] == "*":
         return ()
     effects = []
@@ -144,7 +144,7 @@ def _values_of(field: str, index: int) -> list[int]:
 
 @lru_cache(maxsize=4096)
 def _misleading_step(field: str, index: int) -> list[int]:
-    """The values of a field such as */45, if they do not lie that far apart all the way round."""
+    """The values of a field such as */45, if their gaps are uneven once the field wraps around. Otherwise empty."""
     found = re.fullmatch(r"(\*|\w+)(-\w+)?/(\d+)", field)
     if not found or (step := int(found[3])) == 1:
         return []
@@ -158,7 +158,7 @@ def _misleading_step(field: str, index: int) -> list[int]:
 
 
 def uneven_steps(expression: str) -> list[str]:
-    """A warning for each step that reads like an interval and is none."""
+    """A warning for each step, such as */45, that looks like an even interval but is not."""
     warnings = []
     for index, (field, (unit, period, _)) in enumerate(zip(fields_of(expression), CYCLES, strict=False)):
         if "-" not in field and (values := _misleading_step(field, index)):

@@ -14,7 +14,7 @@ from triggerhub.values.durations import format_duration
 
 
 def help_texts(model: type[BaseModel]) -> dict[str, str]:
-    """By the key that users write."""
+    """Each field's help text, by the key that users write."""
     texts: dict[str, str] = {}
     for ancestor in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
         texts |= _docstrings(ancestor.__module__).get(ancestor.__name__, {})

@@ -7,7 +7,7 @@ from uuid import UUID
 
 TICKS_PER_SECOND = 1000 * 4096
 CLOCK_STEP = timedelta(minutes=1)
-"""A clock that goes back by more than this has been set back. Less than this is waited out."""
+"""A clock that goes back by more than this has been set back. For smaller steps, ids keep counting up."""
 
 
 class IdClock:
@@ -22,7 +22,7 @@ class IdClock:
             if 0 <= self._last_tick - tick < CLOCK_STEP.total_seconds() * TICKS_PER_SECOND:
                 tick = self._last_tick + 1
             self._last_tick = tick
-        random = getrandbits(62)  # Ids are no secrets, and reading the system's randomness would hand the GIL over.
+        random = getrandbits(62)  # Ids need not be secret, and reading the system's randomness would release the GIL.
         return UUID(int=(tick >> 12) << 80 | 7 << 76 | (tick & 0xFFF) << 64 | 2 << 62 | random)
 
 

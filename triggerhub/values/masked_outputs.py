@@ -1,4 +1,4 @@
-"""Tells an output in which a secret was masked from one that was written with `***`, so that it is never passed on."""
+"""Marks outputs in which a secret was masked, so that they are not passed on. A literal `***` is not marked."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -32,7 +32,7 @@ class Masker:
         return storable_text(self._pattern.sub(MASK, text) if self._may_be_in(text) else text)
 
     def mask_data(self, value: Any) -> Any:
-        """For values that programs read. A password that is an ordinary word counts only where it is used as one."""
+        """Mask data that programs read. A password that is an ordinary word is masked only where it is used as one."""
         if isinstance(value, str):
             return MASK if value.strip() in self._ordinary else self._mask_within(value)
         if isinstance(value, dict):
@@ -50,7 +50,7 @@ class Masker:
         return re.compile(rf"{_any_of(self._certain)}|(?<=:){word}(?=@)|(?P<label>{BEFORE_A_PASSWORD}){word}\b")
 
     def split(self, text: str) -> tuple[str, str]:
-        """Part of a stream, as masked text and an end to hold back because a secret may continue from it."""
+        """Split streamed text into a masked part and a tail to hold back, because the tail may begin a secret."""
         if not self._spellings:
             return storable_text(text), ""
         starts = range(max(0, len(text) - len(self._spellings[0]) + 1), len(text))

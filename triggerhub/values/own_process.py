@@ -9,7 +9,7 @@ PR_SET_DUMPABLE = 4
 
 
 def hide_environment() -> None:
-    """Linux shows the variables that a process started with in /proc/PID/environ, and its memory beside it."""
+    """Hide this process's environment and memory, which Linux shows in /proc to the same user."""
     if sys.platform != "linux":
         return
     for name, value in os.environb.items():

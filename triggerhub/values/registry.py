@@ -17,7 +17,7 @@ class Registry[S: Settings](dict[str, type[S]]):
 
     @staticmethod
     def spelled(name: Any) -> str:
-        """Our way, for Cron or data-change."""
+        """Normalize a name, so that Cron and data-change become cron and data_change."""
         return str(name).lower().replace("-", "_")
 
     def migrated(self, data: dict[str, Any], version: int) -> dict[str, Any]:

@@ -12,6 +12,6 @@ NO_TRACE: Trace = frozendict()
 
 
 def trace_in(headers_or_details: Mapping[str, Any]) -> Trace:
-    """One that is malformed is left out, as the standard asks."""
+    """The valid `traceparent`, if any. A malformed one is ignored, as the standard requires."""
     value = headers_or_details.get(TRACEPARENT)
     return {TRACEPARENT: value} if isinstance(value, str) and VALID.fullmatch(value) else NO_TRACE

@@ -15,7 +15,7 @@ class Unreadable(Settings):
 
     @classmethod
     def of(cls, noun: str, shape: dict[str, Any], error: Invalid, **known: Any) -> Self:
-        """Of the keys that this class knows, it keeps those that still parse by themselves."""
+        """Build the placeholder, keeping each key that this class knows and that still parses alone."""
         kept = {}
         for key in (shape.keys() & cls.model_fields.keys()) - known.keys():
             with suppress(Invalid), without_policy():

@@ -1,4 +1,4 @@
-"""What a sender has to say about itself: how it signs, and where it puts its delivery id and event type."""
+"""The base class for senders: how each one signs, and where it puts its delivery id and event type."""
 
 import hashlib
 import hmac
@@ -31,11 +31,11 @@ class Sender:
     issues_secret: ClassVar[bool] = False
     """The sender makes the secret, so the hub cannot generate one."""
     is_service: ClassVar[bool] = False
-    """Others run it, and it does not wait out a pause or a limit."""
+    """True for a third-party service, which will not keep retrying through a pause or a limit."""
     signs_body: ClassVar[bool] = True
     signs_time: ClassVar[bool] = False
     hears_refusals: ClassVar[bool] = True
-    """False if an error answer would mend nothing: it does not try again for long, or it switches the webhook off."""
+    """False if an error response is useless: the sender soon stops retrying, or disables the webhook."""
     accepted_status: ClassVar[int] = 202
     max_bytes: ClassVar[int] = MEBIBYTE
     signature_header: ClassVar[str] = ""
@@ -59,7 +59,8 @@ class Sender:
         return f"The signature in {self.header or self.signature_header} is {faults}."
 
     def challenge_reply(self, delivery: Delivery, secret: str) -> dict[str, str]:
-        """The headers that prove the secret to a request that asks for this. It needs no credentials of its own."""
+        """Headers that answer a challenge by proving that the hub knows the secret. A challenge needs no credentials.
+        """
         return {}
 
     def needs_body(self, delivery: Delivery) -> bool:
@@ -74,7 +75,7 @@ class Sender:
         return delivery.header(*self.id_headers) or field(payload, self.id_field)
 
     def event_types(self, delivery: Delivery, payload: Any) -> list[Any]:
-        """The names that a trigger's `events` may know it by, the usual one first."""
+        """The event's type names that a trigger's `events` can match, the usual one first."""
         return [delivery.header(*self.type_headers), field(payload, self.type_field)]
 
     def handshake(self, delivery: Delivery, payload: Any) -> dict[str, Any] | None:
@@ -82,7 +83,7 @@ class Sender:
         return None
 
     def reply(self, answer: dict[str, Any], payload: Any) -> dict[str, Any] | None:
-        """The body that tells this sender of a decision. None is an empty one."""
+        """The response body for a decision. None means an empty body."""
         return answer
 
     def signature(self, delivery: Delivery, *other_headers: str) -> str:

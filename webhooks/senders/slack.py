@@ -3,7 +3,7 @@ from typing import Any
 
 from webhooks.senders.base import PONG, Delivery, Sender, any_equal, field, sign
 
-# To these, a body would be an instruction: to change the dialog, or to replace the message.
+# For these types, Slack would take a response body as an instruction to change the dialog or the message.
 WANT_NO_BODY = ("view_submission", "dialog_submission", "interactive_message")
 
 

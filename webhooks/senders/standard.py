@@ -21,7 +21,7 @@ class Standard(Sender):
     def challenge_reply(self, delivery: Delivery, secret: str) -> dict[str, str]:
         if not (challenge := delivery.header("webhook-challenge")):
             return {}
-        key = sign(_key(secret), "wev-v1", b"")  # A key of its own, so that no reply can pass for a signature.
+        key = sign(_key(secret), "wev-v1", b"")  # A derived key, so that a reply cannot be used as a signature.
         return {"webhook-challenge-response": _versioned(sign(key, challenge, b""))}
 
 

@@ -17,7 +17,7 @@ class Token(Sender):
 
 
 class Open(Sender):
-    """For a hub that only this machine can reach. No browser on it, and no proxy before it, may pass a request on."""
+    """No authentication. It accepts only direct requests from this machine, and none from proxies or other sites."""
 
     signs_body = False
     complaint = "A trigger without authentication takes requests only from this machine, not from a proxy or web page."

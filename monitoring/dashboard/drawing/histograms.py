@@ -23,7 +23,7 @@ class Histogram(NamedTuple):
     column: Column
     buckets: list[Bucket]
     ends: tuple[str, str] | None
-    """Those of its axis. Categories have none."""
+    """The labels at the two ends of its axis. None for categories."""
 
 
 def histograms(present: Profile, baseline: Profile | None = None, first: Sequence[str] = ()) -> list[Histogram]:
@@ -42,7 +42,7 @@ def _histogram(present: Column, baseline: Column | None) -> Histogram | None:
 
 
 def _by_range(columns: list[Column]) -> Histogram:
-    """A profile's bins are of equal weight. Here they are spread over bins of equal width, which show its shape."""
+    """A profile's bins hold equal numbers of rows. Convert them to bins of equal width, which show the shape."""
     low = min(column.histogram[0].low for column in columns)
     high = max(column.histogram[-1].high for column in columns)
     step = high / BINS - low / BINS
@@ -82,7 +82,7 @@ def _by_category(columns: list[Column]) -> Histogram:
 
 
 def _buckets(labels: list[str], shares: list[list[float]]) -> list[Bucket]:
-    """`shares` has the baseline's first, if there is one."""
+    """The first list in `shares` is the baseline's, if there is a baseline."""
     most = max(map(max, shares))
     buckets = []
     for place, (label, both) in enumerate(zip(labels, zip(*shares, strict=True), strict=True)):

@@ -28,7 +28,7 @@ class Node:
 
     @property
     def lines(self) -> list[str]:
-        """Its whole label, since names may differ anywhere. A long one breaks at a separator near its middle."""
+        """The label, never shortened. A long one is broken at a separator near its middle."""
         label, middle = self.label, len(self.label) // 2
         if len(label) <= LONGEST_LINE:
             return [label]
@@ -104,7 +104,7 @@ def _neighbours(edges: Iterable[Edge]) -> tuple[Neighbours, Neighbours]:
 
 
 def _columns(keys: Iterable[Hashable], edges: list[Edge]) -> dict[Hashable, int]:
-    """Each comes after all that lead to it, and then as close as it can to what it leads to."""
+    """Put each node in a column after all its predecessors, and then as close as possible to its successors."""
     before, after = _neighbours(edges)
     order = list(TopologicalSorter({key: before[key] for key in keys}).static_order())
     columns: dict[Hashable, int] = {}
@@ -116,7 +116,7 @@ def _columns(keys: Iterable[Hashable], edges: list[Edge]) -> dict[Hashable, int]
 
 
 def _route(edge: Edge, label: str, columns: dict[Hashable, int]) -> list[Hashable]:
-    """An edge takes a place of its own in each column that it crosses, so that it never runs behind a node."""
+    """Reserve a row for the edge in each column that it crosses, so that it never runs behind a node."""
     start, end = edge
     crossings: dict[Hashable, int] = {(start, label, at): at for at in range(columns[start] + 1, columns[end])}
     columns |= crossings
@@ -137,7 +137,7 @@ def _parts(keys: Iterable[Hashable], before: Neighbours, after: Neighbours) -> I
 
 
 def _rows(layers: list[list[Hashable]], before: Neighbours, after: Neighbours) -> dict[Hashable, float]:
-    """Sweeps to and fro, moving each node level with its neighbours, which also undoes most crossings."""
+    """Sweep left and right, moving each node level with its neighbours. This also removes most crossings."""
     rows = {key: float(row) for layer in layers for row, key in enumerate(layer)}
     for sweep, neighbours in [(layers, before), (layers[::-1], after)] * 2 + [(layers, before)]:
         for layer in sweep:

@@ -55,7 +55,7 @@ class ArgumentField(forms.CharField):
         return self._items(text) if type == "array" else text
 
     def _items(self, text: str) -> list[Any]:
-        """Texts, unless the default lists numbers. On several lines, an item may hold commas."""
+        """Parse a list: of texts, unless the default holds numbers. With one item per line, items may hold commas."""
         if "\n" in text:
             cells = [line.strip().removesuffix(",") for line in text.splitlines()]
         else:

@@ -25,7 +25,7 @@ class ArgumentsForm(HubForm):
 
 
 class StartForm(ArgumentsForm):
-    """Sending one twice starts one execution: its event id comes from the form as it was opened and filled in."""
+    """Submitting it twice starts one execution, because the event id is derived from `opened` and the values."""
 
     opened = forms.CharField(required=False, initial=token_hex, widget=forms.HiddenInput)
 

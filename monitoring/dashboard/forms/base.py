@@ -18,7 +18,7 @@ class OptionalJson(forms.JSONField):
 class HubForm(forms.Form):
     @contextmanager
     def taking_blame(self) -> Iterator[None]:
-        """Shows what the hub refuses at the field that it names, or else above the form."""
+        """Show the hub's errors on the field that they name, or else above the form."""
         try:
             yield
         except Invalid as error:

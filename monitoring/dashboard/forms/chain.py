@@ -20,7 +20,7 @@ TYPED = "typed"
 
 
 class ChainForm(ArgumentsForm):
-    """Boxes that were unticked are not sent, so a hidden `shown-` field tells them from those that are new."""
+    """Browsers do not send unticked boxes, so a hidden `shown-` field tells them apart from boxes not yet shown."""
 
     name = forms.CharField(label="Name")
     mode = forms.ChoiceField(
@@ -92,7 +92,7 @@ class ChainForm(ArgumentsForm):
 
     @cached_property
     def pairings(self) -> dict[str, bool]:
-        """Under AND, what every upstream maps, and whether runs are paired by it."""
+        """Under AND: each argument that every upstream maps, and whether it is a join key."""
         shown, ticked = self.given.getlist("shown-key"), self.given.getlist("key")
         return {
             argument.name: argument.name in ticked if argument.name in shown else argument.may_pair
@@ -102,7 +102,7 @@ class ChainForm(ArgumentsForm):
 
     @property
     def definition(self) -> dict[str, Any]:
-        """In the manifest's shape, of what is valid so far."""
+        """The trigger as a manifest would define it, from the fields that are valid so far."""
         data = self.cleaned_data
         upstreams = [
             {
@@ -131,7 +131,7 @@ class ChainForm(ArgumentsForm):
 
     @property
     def findings(self) -> list[Finding]:
-        """What keeps it from being saved, or else what may keep it from firing."""
+        """The errors that prevent saving or, if there are none, the reasons why it might never fire."""
         if not self.upstreams:
             return [Finding("Choose at least one upstream job.")]
         if self.errors:

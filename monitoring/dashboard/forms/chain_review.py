@@ -17,7 +17,7 @@ class Feed(NamedTuple):
     statuses: list[str]
     path: str
     typed: bool
-    """Somebody named the output, and so vouches for it."""
+    """True if the user typed the output's name, so it is assumed to exist."""
 
     @property
     def lacking(self) -> list[str]:
@@ -39,7 +39,7 @@ class Argument(NamedTuple):
 
     @property
     def may_pair(self) -> bool:
-        """Whether runs are best paired by it, as far as anyone can tell."""
+        """Whether it looks like a good join key, judging by the mappings and recent runs."""
         if any(not feed.path.startswith((ARGUMENTS, OUTPUTS)) for feed in self.feeds) or self._always_differed():
             return False
         return all(feed.path.startswith(ARGUMENTS) or feed.upstream.values(feed.path) for feed in self.feeds)

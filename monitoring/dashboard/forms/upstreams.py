@@ -1,4 +1,4 @@
-"""What a job offers to those that follow it, judged by its definition and its latest runs."""
+"""The values that an upstream job can pass on, judging by its definition and its latest runs."""
 
 import json
 import re
@@ -21,7 +21,7 @@ OUTPUTS, ARGUMENTS = "$.outputs", "$.arguments"
 class Candidate(NamedTuple):
     job: Job
     runs: list[Execution]
-    """Its latest, newest first."""
+    """Its latest runs, newest first."""
 
     def offers(self, parameter: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         """Groups of paths, with their labels."""
@@ -42,7 +42,7 @@ class Candidate(NamedTuple):
         return next((path for path in present if not self.misfit(path, parameter)), "")
 
     def values(self, path: str, status: str | None = None) -> list[Any]:
-        """Those that the path is known to have had, newest first."""
+        """The values that the path is known to have had, newest first."""
         fixed = {"job": self.job.name, "config": self._config()}
         runs = [
             {"arguments": run.arguments, "outputs": run.outputs, "status": run.status, "execution_id": str(run.id)}
@@ -54,16 +54,16 @@ class Candidate(NamedTuple):
         return [*found, declared.default] if declared and declared.default is not None else found
 
     def lacking(self, path: str, statuses: Collection[str]) -> list[str]:
-        """The statuses with which it has not been seen to give this output."""
+        """Those of the statuses with which the job has never been seen to produce this output."""
         return [status for status in statuses if path.startswith(OUTPUTS) and not self.values(path, status)]
 
     def misfit(self, path: str, parameter: Parameter) -> str:
-        """Why the parameter would refuse what is at the path, as the end of a sentence; empty if it may not."""
+        """Why the parameter would refuse the value at the path, as the end of a sentence. Empty if it might fit."""
         if declared := self._arguments().get(path):
             if declared.type != parameter.type and {declared.type, parameter.type} != {"integer", "number"}:
                 return f"must be of type {parameter.type}, not {declared.type}"
             examples = declared.enum or []
-        elif path.startswith(OUTPUTS):  # Only its type is likely to stay.
+        elif path.startswith(OUTPUTS):  # An output's value varies, so check only its type.
             examples, parameter = self.values(path), Parameter(type=parameter.type)
         else:
             examples = {"$.status": ["success", "failed", "stopped"]}.get(path) or self.values(path) or [""]

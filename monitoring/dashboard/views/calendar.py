@@ -52,12 +52,12 @@ def calendar(visit: Visit) -> HttpResponse:
 
 
 def _shade(peak: int, usual: float, most: int) -> int:
-    """The lightest for a usual minute, so that only what stands out is dark."""
+    """A usual minute gets the lightest shade, so that only busy ones are dark."""
     return 1 + math.ceil((SHADES - 1) * max(0, peak - usual) / max(most - usual, SHADES))
 
 
 def _chosen(visit: Visit, first: int, default: int) -> int:
-    """The first minute of the cell that is open. One that has left the calendar gives way to the fullest."""
+    """The first minute of the selected cell. If that is no longer in the calendar, the busiest cell is used."""
     text = visit.request.GET.get("at") or "0"
     if not (text.isdecimal() and len(text) < 12):
         raise Invalid({"at": "must be a number of minutes since 1970"})

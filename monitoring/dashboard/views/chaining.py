@@ -35,7 +35,8 @@ def add_trigger(visit: Visit, id: str) -> HttpResponse:
             mappings = origins(TYPES.parse(form.definition))
     search = {"namespace": data.get("namespace", job.namespace), "q": data.get("q", "")}
     others = Job.objects.visible_to(visit.access).exclude(pk=job.pk).order_by("name")
-    asked = search | {"namespace": ""} if ":" in search["q"] else search  # Such a name says its namespace itself.
+    # The name includes a namespace, so ignore the namespace filter.
+    asked = search | {"namespace": ""} if ":" in search["q"] else search
     found = list(filtered(NameFilter, others, asked)[: MOST_FOUND + 1])
     return visit.render(
         "add_trigger",

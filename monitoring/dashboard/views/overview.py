@@ -31,7 +31,7 @@ class Heading(NamedTuple):
     title: str
     direction: str
     query: str
-    """Sorts by it, or the other way round if it does already."""
+    """The query string that sorts by this column, or reverses the order if it is sorted by it already."""
 
 
 @page

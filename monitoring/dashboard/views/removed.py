@@ -17,7 +17,7 @@ SHOWN = 20
 
 
 def or_its_history(model: type[Job | Trigger]) -> Callable[[View], View]:
-    """Where the id is that of a deleted one, the page says so and shows what is left of it."""
+    """If the job or trigger has been deleted, show a page that says so and lists its history."""
 
     def decorate(view: View) -> View:
         @wraps(view)

@@ -1,4 +1,4 @@
-"""One trigger: why it is as it is, what its type has to show, and its past."""
+"""One trigger's page: why it is in its state, the details for its type, and its history."""
 
 from typing import Any
 

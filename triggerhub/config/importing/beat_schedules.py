@@ -38,7 +38,7 @@ def cron_trigger(row: Data) -> Data:
     values = {name: getattr(schedule, name) for name in FIELDS}
     fields = {name: _field(values[name], whole) for name, whole in FIELDS.items()}
     days, weekdays, filter = values["day_of_month"], sorted(values["day_of_week"]), {}
-    # Celery wants both day fields to match; cron is content with either.
+    # Celery requires both day fields to match; cron requires only one.
     if "*" not in (fields["day_of_month"], fields["day_of_week"]):
         fields["day_of_month"] = "*"
         weeks = [number for number, week in WEEKS.items() if week <= days]
@@ -50,7 +50,7 @@ def cron_trigger(row: Data) -> Data:
 
 
 def _field(values: Set[int], whole: range) -> str:
-    """Short enough to read."""
+    """The values as a short cron field, using steps and ranges."""
     ordered = sorted(values)
     if len(ordered) > 2 and ordered == list(whole[:: (step := ordered[1] - ordered[0])]):
         return "*" if step == 1 else f"*/{step}"

@@ -40,5 +40,5 @@ class CronCommand(NamedTuple):
             return {"shell": self.script} if shell == DEFAULT_SHELL else {"command": [shell, "-c", self.script]}
         feed = f"printf %s {shlex.quote(self.input)} | " if self.input else ""
         line = feed + shlex.join([shell, "-c", self.script])
-        # Braces are inside single quotes now, where '' parts them for the hub and changes nothing for the shell.
+        # The braces are inside single quotes, so '' between them prevents a placeholder and is ignored by the shell.
         return {"shell": re.sub(r"\{(?=\{)", "{''", line)}

@@ -69,6 +69,6 @@ def _unquoted(text: str) -> str:
 
 
 def _description(comment: str) -> str:
-    """Nothing for the usual header, or for a line that was switched off."""
+    """The comment as a description. Empty for the usual header, or for a commented-out line."""
     switched_off = SETTING.fullmatch(comment) or (ENTRY.fullmatch(comment) and re.match(r"@|\S+\s+[\d*]", comment))
     return "" if switched_off or COLUMN_TITLES.match(comment) else comment

@@ -1,4 +1,4 @@
-"""A manifest in the making, with notes on what it could not carry over."""
+"""A manifest being built by an import, with notes on what could not be imported."""
 
 import itertools
 import re
