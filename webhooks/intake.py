@@ -1,4 +1,4 @@
-"""Turns an authenticated request into an event. Of the body, only the size and hash are stored."""
+"""Turns an authenticated request into an event. The body itself is not stored, only its size and hash."""
 
 import hashlib
 from datetime import UTC, datetime

@@ -27,7 +27,7 @@ def deliver(request: HttpRequest, **place: str) -> HttpResponse:
         outcome = receive(request, **place)
         if isinstance(outcome, Submission):
             return outcome.answer(submit(outcome.events))
-        return _turn_away(outcome) if isinstance(outcome, Stranger) else outcome
+        return _refuse_unauthenticated(outcome) if isinstance(outcome, Stranger) else outcome
     except BadBody as error:
         return answer(refusal(error.reason, str(error)))
     except WrongKey as error:
@@ -37,7 +37,7 @@ def deliver(request: HttpRequest, **place: str) -> HttpResponse:
         return answer(unavailable())
 
 
-def _turn_away(stranger: Stranger) -> HttpResponse:
+def _refuse_unauthenticated(stranger: Stranger) -> HttpResponse:
     delivery, hooks, message, reason = stranger
     entry = {"at": rfc3339(datetime.now(UTC)), "reason": reason, "message": message, "from": delivery.peer}
     for hook in hooks:

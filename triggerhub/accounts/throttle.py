@@ -1,7 +1,7 @@
-"""Slows the guessing of passwords, alike in every web process.
+"""Slows password guessing. The state is in the database, so all web processes share it.
 
-An allowance is one number in the database: the time by which the tries that it has had are forgiven. A try that is
-refused adds nothing to it, so the wait is never longer than one pause.
+An allowance is one number: the time at which its tries so far stop counting. A refused try does not add to it, so the
+wait is never longer than one pause.
 """
 
 import math
@@ -14,7 +14,7 @@ from django.utils.crypto import salted_hmac
 from triggerhub.engine.store.transactions import writing
 from triggerhub.models import LoginAllowance, clock
 
-ROWS = 4096  # For each rule. Keys share them by a secret hash, so made-up names cannot grow the database.
+ROWS = 4096  # Per rule. Keys are hashed onto these rows, so made-up names cannot grow the database.
 
 
 class Rule(NamedTuple):
@@ -44,7 +44,7 @@ class Throttle:
     def take(self) -> int:
         """Counts a try before its password is checked. If none is left, gives the seconds to wait instead."""
         with writing():
-            locked = LoginAllowance.objects.select_for_update()  # Those who try at once take turns.
+            locked = LoginAllowance.objects.select_for_update()  # The row lock serializes simultaneous tries.
             forgiven = {rule: locked.get_or_create(pk=row)[0].forgiven_at for row, rule in self._rules.items()}
             now = math.floor(clock.now().timestamp())
             wait = max(at - (rule.tries - 1) * rule.pause - now for rule, at in forgiven.items())
@@ -55,6 +55,6 @@ class Throttle:
         return 0
 
     def give_back(self) -> None:
-        """The right password is no guess."""
+        """Undo the count, because the password was right."""
         for row, rule in self._rules.items():
             LoginAllowance.objects.filter(pk=row).update(forgiven_at=F("forgiven_at") - rule.pause)

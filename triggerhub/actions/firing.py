@@ -74,7 +74,7 @@ def dry_run(access: Access, trigger: Trigger, request: Fire, from_text: bool = F
 def _fire_event(access: Access, trigger: Trigger, request: Fire, from_text: bool) -> Event:
     access.require(OPERATOR, trigger.namespace)
     if request.arguments or request.dry_run or (request.payload and trigger.settings.children):
-        # These options bypass the trigger's checks, so they need the role in the job's namespace too.
+        # These reach the job past the trigger's mapping, and the job may be in another namespace.
         job = Address.of((trigger.root or trigger).settings.job or "", trigger.namespace)
         access.require(OPERATOR, job.namespace)
     kind, settings = request.source_kind or "manual", trigger.settings

@@ -1,1 +1,1 @@
-"""Django's admin, as a thin translation onto `config` and `actions`. Only the URLs load it."""
+"""Django's admin, as a thin layer over `config` and `actions`. Only the URL configuration imports it."""

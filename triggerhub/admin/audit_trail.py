@@ -59,7 +59,7 @@ class AuditAdmin(HistoryAdmin):
 
     @admin.display(description="Details")
     def what(self, entry: AuditEntry) -> str:
-        """A whole definition is written as in a manifest, from which it can be made again."""
+        """The entry's details. A whole definition is shown as a manifest, so that it can be recreated."""
         if "definition" in entry.details:
             return format_html("<pre>{}</pre>", dump_documents([entry.details["definition"]]))
         return format_html_join("", "<div>{}</div>", zip(sentences(entry.details))) or "\N{EN DASH}"

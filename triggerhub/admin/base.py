@@ -45,7 +45,7 @@ class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     empty_value_display = "\N{EN DASH}"
 
     def allows(self, request: HttpRequest, role: str, row: Any = None) -> bool:
-        """For a row, or else for some."""
+        """Whether the user has the role in the row's namespace or, without a row, in any namespace."""
         access = access_for(request)
         return access.allows(role, row.namespace) if row else bool(access.namespaces(role))
 
@@ -72,7 +72,7 @@ class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return rows
 
     def listed(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        """Those that the list shows, with what its columns read."""
+        """The rows that the list shows, with the related data that its columns need."""
         return rows
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[FilteredList]:
@@ -114,9 +114,9 @@ class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return super().response_action(request, *args, **kwargs)
 
     def action_checkbox(self, obj: Any) -> SafeString:
-        """Django's goes through three templates for each row, which is a quarter of a list's time."""
+        """Faster than Django's, which renders three templates per row and takes a quarter of a list's time."""
         return format_html(
-            # After Back, a browser would put ticks back by position, on whichever rows are there by then.
+            # Without autocomplete="off", Back would restore ticks by position, possibly on other rows.
             '<input type="checkbox" name="_selected_action" value="{}" class="action-select" autocomplete="off"'
             ' aria-label="Select {}">',
             obj.pk,
@@ -136,7 +136,7 @@ class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         )
 
     def with_filters(self, request: HttpRequest, url: str) -> str:
-        """The list's filters travel along to a row's pages, and back."""
+        """Add the list's filters to a URL, so that they are kept on a row's pages and on the way back."""
         context: Any = {"preserved_filters": self.get_preserved_filters(request), "opts": self.opts}
         return add_preserved_filters(context, url)
 
@@ -149,13 +149,13 @@ class HubAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return HttpResponseRedirect(reverse("admin:triggerhub_auditentry_changelist", query=query))
 
     def _log_nothing(self, *args: Any, **kwargs: Any) -> Any:
-        """The audit trail has it already."""
+        """Skip Django's admin log, because the audit trail records the change."""
 
     log_addition = log_change = log_deletions = _log_nothing
 
 
 class WholeHubAdmin(HubAdmin):
-    """For what belongs to no namespace, and only an admin of them all may see."""
+    """For models that have no namespace. Only an admin of all namespaces may see them."""
 
     def allows(self, request: HttpRequest, role: str, row: Any = None) -> bool:
         return access_for(request).allows(ADMIN)

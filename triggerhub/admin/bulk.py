@@ -19,10 +19,10 @@ MOST_MESSAGES = 10
 
 
 def action(label: str, perform: Callable[..., object], permission: str = "operate", warning: str = "") -> Any:
-    """`perform` checks the role for each row. A sentence or a decision that it gives is shown.
+    """An admin action that calls `perform` on each row. `perform` checks the role, and its result is shown.
 
-    An action with a `warning` shows that and the rows first, and waits to be confirmed. Its `perform` also gets `seen`,
-    the time of the question, so that it can leave alone what has arrived since.
+    An action with a `warning` first shows it with the rows, and asks for confirmation. Its `perform` also gets `seen`,
+    the time of that question, so that it can skip what has arrived since.
     """
 
     @admin.action(description=label, permissions=[permission])

@@ -14,7 +14,7 @@ MOST_RUNNING = 10
 @dataclass(frozen=True)
 class Consequences:
     goes: Sequence[str] = ()
-    """Beside the row itself."""
+    """What is deleted besides the row itself."""
     stays: str = "Its audit trail stays."
     obstacles: Sequence[str] = ()
     running: Sequence[Execution] = ()

@@ -46,7 +46,7 @@ class HousekeepingForm(MergingForm):
         return data
 
     def validate_unique(self) -> None:
-        if "every" in self.cleaned_data:  # Or the model adds that it has no schedule.
+        if "every" in self.cleaned_data:  # Otherwise the model adds a second error, that it has no schedule.
             super().validate_unique()
 
     def save(self, commit: bool = True) -> Any:

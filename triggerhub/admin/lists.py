@@ -12,7 +12,7 @@ from triggerhub.values.errors import Invalid
 
 
 class FilteredList(ChangeList):
-    """Django's own would filter by any column that the URL names, indexed or secret."""
+    """Replaces Django's filtering, which accepts any column named in the URL, even an unindexed or secret one."""
 
     model_admin: Any
 

@@ -1,4 +1,4 @@
-"""Users and housekeeping are not `config`'s, so their pages merge edits and write the audit trail themselves."""
+"""Users and housekeeping are not saved through `config`, so their pages merge edits and audit them here."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,7 +57,7 @@ class MergingForm(forms.ModelForm):  # type: ignore[type-arg]
 
 @contextmanager
 def _in_turn(request: HttpRequest) -> Iterator[None]:
-    """Nobody writes between a POST's reading and its writing. Nor can two admins lock each other out at once."""
+    """Hold a lock for the whole POST, and recheck the role, so that two admins cannot lock each other out."""
     if request.method != "POST":
         yield
         return
@@ -70,7 +70,7 @@ class RecordedAdmin(WholeHubAdmin):
     kind: ClassVar[str]
 
     def describe(self, row: Any) -> dict[str, Any]:
-        """What is on record when it changes."""
+        """The row's values for the audit trail."""
         raise NotImplementedError
 
     def audited_as(self, row: Any) -> dict[str, str]:

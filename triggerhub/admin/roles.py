@@ -21,7 +21,7 @@ def access_for(request: HttpRequest) -> Access:
 
 
 def clean_namespace(namespace: str) -> str:
-    """Of a user's role, or a token's. Empty stands for all."""
+    """Validate the namespace of a role or token. Empty means all namespaces."""
     try:
         return namespace and check_name(namespace)
     except ValueError as error:

@@ -32,13 +32,13 @@ def suggest(request: HttpRequest) -> JsonResponse:
         names = _references(secrets, text, namespace)
     elif key == "source":
         names = _references(Source.objects.visible_to(access), text, namespace)
-    else:  # Starting a job takes more than following one.
+    else:  # Starting a job needs a higher role than following one.
         names = _references(Job.objects.visible_to(access, OPERATOR if field == "job" else VIEWER), text, namespace)
     return JsonResponse({"names": names[:MOST]})
 
 
 def _references(rows: QuerySet[Any], text: str, namespace: str) -> list[str]:
-    """As they are written inside the namespace, whose own come first."""
+    """Matching names, written relative to the namespace. Those in the namespace come first."""
     wanted = Address.of(text, namespace)
     matching = rows.filter(name__icontains=wanted.name).order_by("namespace", "name").values_list("namespace", "name")
     found = list(matching.filter(namespace=wanted.namespace)[:MOST])

@@ -1,4 +1,4 @@
-"""API tokens, and the page that shows any new token its one time."""
+"""API tokens, and the page that shows a new token once."""
 
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ class Issued(NamedTuple):
 
 
 def show_once(model_admin: HubAdmin, request: HttpRequest, issued: list[Issued], next: str) -> HttpResponse:
-    """In the answer to the POST itself. A redirect would have to keep the token somewhere."""
+    """Show the tokens in the response to the POST, because a redirect would have to store them somewhere."""
     return model_admin.render(
         request, "admin/issued.html", {"title": "Copy the token now", "issued": issued, "next": next}
     )

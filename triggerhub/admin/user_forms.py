@@ -81,7 +81,7 @@ class UserForm(WithRoles, auth.UserChangeForm):  # type: ignore[type-arg]
 
 
 class OnlyThePassword:
-    """Django saves the whole user as it was before the slow hashing, which would undo an edit made meanwhile."""
+    """Saves only the password. Django saves the whole user, which would undo an edit made during the hashing."""
 
     def save(self, commit: bool = True) -> User:
         user: User = super().save(commit=False)  # type: ignore[misc]

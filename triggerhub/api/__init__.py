@@ -1,1 +1,1 @@
-"""The REST API: a thin translation onto actions, configuration and the ledger."""
+"""The REST API: a thin layer over actions, configuration and the ledger."""

@@ -1,4 +1,4 @@
-"""Decisions as HTTP."""
+"""Turns decisions into HTTP responses."""
 
 import json
 import math

@@ -41,7 +41,7 @@ class Endpoint(GenericAPIView[Any]):
         return trace_in(self.request.headers)
 
     def json(self, limit: int = MAX_BYTES) -> Any:
-        """Whatever its content type says: curl calls JSON a form unless it is told otherwise."""
+        """Parse the body as JSON whatever its content type, because curl labels JSON as a form by default."""
         body = read_body(self.request._request, limit).strip()
         try:
             return load_json(body or b"{}")

@@ -39,7 +39,7 @@ def _chunks(request: HttpRequest, most: int) -> Iterator[bytes]:
     chunked = "HTTP_TRANSFER_ENCODING" in request.META
     if chunked and not request.META.get("wsgi.input_terminated"):  # Django's development server, for one.
         raise BadBody("invalid_payload", "This web server needs a Content-Length.")
-    stream = request.META["wsgi.input"] if chunked else request  # Django takes a body without a length for empty.
+    stream = request.META["wsgi.input"] if chunked else request  # Django treats a body without a length as empty.
     try:
         while most and (chunk := stream.read(min(CHUNK_BYTES, most))):
             most -= len(chunk)

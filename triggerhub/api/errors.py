@@ -40,7 +40,8 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
         body = {"reason": REASONS.get(status, "error"), "message": str(error.detail), "fields": {}}
     else:
         return None
-    if unknown := getattr(context["view"], "refuses_unknown_as", None):  # It leads to the gate, and answers like it.
+    # This endpoint submits events, so its errors have the same shape as a decision.
+    if unknown := getattr(context["view"], "refuses_unknown_as", None):
         body |= {"status": "refused", "event_id": None, "decision_id": None, "execution_id": None}
         body["reason"] = {"not_found": unknown, "invalid": "invalid_payload"}.get(str(body["reason"]), body["reason"])
     return Response(body, status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else None)

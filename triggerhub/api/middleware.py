@@ -29,7 +29,7 @@ def optional_final_slash(handle: Handler) -> Handler:
 
 
 def whole_forms(handle: Handler) -> Handler:
-    """Django takes a form that broke off, or that came in chunks, for an empty one. The API reads its own bodies."""
+    """Read form bodies in full, because Django treats a cut-off or chunked one as empty. The API reads its own."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.method == "POST" and not request.path_info.startswith(PREFIX):
@@ -39,7 +39,8 @@ def whole_forms(handle: Handler) -> Handler:
                 return HttpResponse(str(error), "text/plain", STATUSES[error.reason])
             assert isinstance(request, WSGIRequest)
             whole = {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
-            type(request).__init__(request, request.environ | whole)  # In place: the handler holds on to it.
+            # In place, because the handler keeps a reference to this request.
+            type(request).__init__(request, request.environ | whole)
         return handle(request)
 
     return middleware

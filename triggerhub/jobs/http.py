@@ -96,10 +96,10 @@ class HttpJob(JobSettings):
             if re.search(r"[\x00-\x1f\x7f]", as_text(arguments[name])):
                 raise ArgumentError(f"Argument '{name}' goes into a header, so it cannot hold a line break.")
         for url in (self.url, self.poll.url if self.poll else ""):
-            for name in self._leaving_their_place(url, arguments):
+            for name in self._escaping_placeholders(url, arguments):
                 raise ArgumentError(f"Argument '{name}' {NOT_IN_A_PATH}")
 
-    def _leaving_their_place(self, url: str, values: dict[str, Any]) -> Iterator[str]:
+    def _escaping_placeholders(self, url: str, values: dict[str, Any]) -> Iterator[str]:
         """The placeholders whose values, such as "" or "..", would point the URL at a collection or a parent path."""
         for segment in re.split(r"[?#]", url)[0].split("/"):
             texts = {name: as_text(values.get(name, "x")) for name in names_in(segment)}
@@ -145,15 +145,15 @@ class HttpJob(JobSettings):
         values = context.values | {f"outputs.{name}": value for name, value in outputs.items()}
         if missing := [name for name in names_in(poll.url) if name not in values]:
             raise JobError(f"The first reply had no value for {missing[0]}, which the URL to poll needs.")
-        for name in self._leaving_their_place(poll.url, values):
+        for name in self._escaping_placeholders(poll.url, values):
             raise JobError(f"The value of {name} {NOT_IN_A_PATH}")
         shown = _fill_url(poll.url, values)  # Log this one: joined to a secret URL, it might not be masked.
         url = urljoin(first, shown)
-        at_home = same_origin(first, url)
-        if not at_home and any(name.startswith("outputs.") for name in names_in(_origin(poll.url))):
+        is_same_origin = same_origin(first, url)
+        if not is_same_origin and any(name.startswith("outputs.") for name in names_in(_origin(poll.url))):
             raise JobError(f"The reply says to poll another host, {_origin(url)}; that is not followed.")
         try:
-            headers = self._headers(context) if at_home else {}
+            headers = self._headers(context) if is_same_origin else {}
             reply = Request("GET", url, headers, secret=self._has_secret_url).send(context.with_at_least(POLL_GRACE))
         except Unreachable as error:  # The work itself may be going well.
             context.log.line(str(error).replace(url, shown))

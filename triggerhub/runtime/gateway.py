@@ -50,14 +50,14 @@ class Gateway:
         self._open = False  # First, so that a request whose body completes a moment later is not handled.
         for protocol, (_, upload) in self._unanswered.copy().items():
             if upload.arriving:
-                _turn_away(protocol)
+                _refuse(protocol)
                 upload.give_up()
                 self._unanswered.pop(protocol, None)
 
     async def __call__(self, scope: Scope, protocol: Any) -> None:
         # Granian's own limit stops counting a request when its client disconnects.
         if len(self._unanswered) >= self._most_requests:
-            _turn_away(protocol)
+            _refuse(protocol)
             return
         environ = _environ(scope)
         length = None if "HTTP_TRANSFER_ENCODING" in environ else int(environ.get("CONTENT_LENGTH", 0))
@@ -68,7 +68,7 @@ class Gateway:
                 await upload.receive()
             await self._serve(environ, upload, protocol)
         except Closed:
-            _turn_away(protocol)
+            _refuse(protocol)
         finally:
             self._unanswered.pop(protocol, None)
         if upload.arriving:
@@ -130,7 +130,7 @@ class Gateway:
             raise Closed
 
 
-def _turn_away(protocol: Any) -> None:
+def _refuse(protocol: Any) -> None:
     answer = refusal("unavailable", "The server is too busy, or is stopping. Send the request again.").answer()
     protocol.write_str(503, [("Content-Type", "application/json"), ("Retry-After", "5")], json.dumps(answer))
 

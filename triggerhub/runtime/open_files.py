@@ -37,7 +37,7 @@ class ConnectionLimit:
         while True:
             time.sleep(self.most / ACCEPTS_PER_SECOND)
             if len(files := self._open_files()) > self.most:
-                self._hang_up_on_oldest(files, spared)
+                self._close_oldest(files, spared)
 
     def _open_files(self) -> Collection[int]:
         try:
@@ -45,7 +45,7 @@ class ConnectionLimit:
         except OSError:  # Listing the folder needs a free file descriptor too.
             return range(self._file_limit)
 
-    def _hang_up_on_oldest(self, files: Collection[int], spared: Callable[[], Collection[str]]) -> None:
+    def _close_oldest(self, files: Collection[int], spared: Callable[[], Collection[str]]) -> None:
         now = time.monotonic()
         clients = {client: file for file in files if (client := self._client_at(file))}
         self._first_seen = {client: self._first_seen.get(client, now) for client in clients}

@@ -137,7 +137,7 @@ class Worker:
         # Claim first: that needs no job's lock, so threads can work while the results wait for locks.
         if len(results) > 1:
             together_or_singly(self._exchange, [], self._give_up_on)
-            together_or_singly(self._hand_in, list(self._results), self._give_up_on)
+            together_or_singly(self._store_results, list(self._results), self._give_up_on)
             return 0
         together_or_singly(self._exchange, results, self._give_up_on)
         return 0.05 if results else POLL_SECONDS  # A result may have set a retry for very soon.
@@ -162,7 +162,7 @@ class Worker:
             self._pool.submit(self._run, attempt)
         return self._forget(results)
 
-    def _hand_in(self, results: Sequence[Result]) -> list[None]:
+    def _store_results(self, results: Sequence[Result]) -> list[None]:
         with unit_of_work() as unit:
             completion.finish(unit, results)
         return self._forget(results)

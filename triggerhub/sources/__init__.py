@@ -1,1 +1,1 @@
-"""Reading, profiling, comparing and validating data. `access` is the way in."""
+"""Reading, profiling, comparing and validating data. `access` is the entry point."""

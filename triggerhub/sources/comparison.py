@@ -1,4 +1,4 @@
-"""The four metrics by which a profile is held against a baseline."""
+"""The four metrics by which a profile is compared with a baseline."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -20,7 +20,7 @@ class Measure:
     baseline: float | str | None
     present: float | str | None
     value: float | None
-    """What is held against the threshold; None if it cannot be measured."""
+    """The value that is compared with the threshold; None if it cannot be measured."""
     threshold: float | bool
     exceeded: bool
     message: str
@@ -78,7 +78,7 @@ def _null_rate(before: Column, now: Column, rows_before: int, rows_now: int, thr
     if not rows_before or not rows_now:
         return _unmeasured("null_rate", now, threshold, "there are no rows on one side")
     old, new = before.nulls / rows_before, now.nulls / rows_now
-    change = round(abs(new - old), 12)  # Or 0.20 - 0.15 would pass 0.05.
+    change = round(abs(new - old), 12)  # Without rounding, 0.20 - 0.15 would exceed 0.05.
     moved = f"went from {old:.1%} to" if change else "stayed at"
     message = f"Nulls in {now.name} {moved} {new:.1%}."
     return Measure("null_rate", now.name, old, new, change, threshold, change > threshold, message)

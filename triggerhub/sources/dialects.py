@@ -54,7 +54,7 @@ MYSQL = replace(
     POSTGRESQL,
     epoch="(timestampdiff(MICROSECOND, '1970-01-01', {}) / 1e6)",
     matches="CONVERT({} USING utf8mb4) COLLATE utf8mb4_bin REGEXP {}",
-    # A CRC is linear, so its sum can miss values that trade rows.
+    # Not a CRC, which is linear: its sum can stay the same when values move between rows.
     checksum="sum(CAST(conv(left(md5(concat_ws(',', {})), 15), 16, 10) AS UNSIGNED))",
     end_of_text=r"\z",
     checksum_item="quote(CAST({} AS BINARY))",

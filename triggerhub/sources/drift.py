@@ -20,7 +20,7 @@ EARLIEST_TIME = 19000101  # As yyyymmdd. Seconds since 1970 are greater still.
 @dataclass(frozen=True)
 class Drift:
     counts: list[tuple[float, float]]
-    """For each bin, the baseline's values in it and the present ones."""
+    """For each bin, how many baseline values and how many present values it holds."""
 
     @property
     def totals(self) -> tuple[float, float]:
@@ -28,14 +28,14 @@ class Drift:
 
     @property
     def index(self) -> float:
-        """The population stability index. Half a value of the smaller sample in each bin keeps it finite."""
+        """The population stability index. Each bin gets half a value extra, which keeps it finite."""
         all_before, all_now = self.totals
         extra = 0.5 / min(all_before, all_now)
         shares = [(before / all_before + extra, now / all_now + extra) for before, now in self.counts]
         return sum((now - before) * math.log(now / before) for before, now in shares)
 
     def beyond_chance(self, false_alarms: float) -> bool:
-        """A test of homogeneity. Pearson's and the G statistic overstate different sparse tables, so both must pass."""
+        """A test of homogeneity. Pearson's and the G statistic each overstate some sparse tables, so use both."""
         totals, freedom = self.totals, len(self.counts) - 1
         cells = [
             (seen, sum(pair) * total / sum(totals))
@@ -59,7 +59,7 @@ def drift_between(baseline: Column, present: Column) -> Drift | None:
 
 
 def grows_by_nature(column: Column) -> bool:
-    """Whether it looks like an id or a time, whose values move on without anything being wrong."""
+    """Whether it looks like an id or a time, whose values are expected to keep changing."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column.name)] or [""]
     if column.type in TEMPORAL or words[-1] in ID_WORDS or words[0] == "id":
         return True
@@ -91,7 +91,7 @@ def _edges(column: Column) -> list[float]:
 
 
 def _rows_up_to(column: Column, edge: float) -> float:
-    """Exact but for the one bin that the edge cuts, whose values are taken to be evenly spread."""
+    """How many values are at most `edge`. In the bin that contains the edge, values are assumed evenly spread."""
     return sum(
         rows if high <= edge else 1 + (rows - 2) * ((edge - low) / (high - low))
         for low, high, rows in column.histogram
@@ -100,7 +100,7 @@ def _rows_up_to(column: Column, edge: float) -> float:
 
 
 def _any_line_ends(column: Column) -> Column:
-    """Text of several lines is the same category whichever system saved it."""
+    """Normalize line ends in categories, so that the system that saved the file makes no difference."""
     categories: Counter[str] = Counter()
     for name, rows in column.categories.items():
         categories[re.sub(r"\r\n?", "\n", name)] += rows
@@ -117,7 +117,7 @@ def _by_category(baseline: Column, present: Column) -> list[tuple[float, float]]
 
 
 def _rows_of(category: str, column: Column, other: Column) -> float:
-    """A category that did not make the list is assumed to have moved as little as the list allows."""
+    """The category's count. If it is not among the most frequent, estimate the count that implies least change."""
     if category in column.categories:
         return column.categories[category]
     unlisted = column.examined - sum(column.categories.values())

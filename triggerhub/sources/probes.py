@@ -164,7 +164,7 @@ class Probes:
         if kind in TEMPORAL:
             moment = datetime.fromisoformat(as_text(value))
             return self.table.bind(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
-        if column in self.table.single_precision:  # Its 0.1 is above a double's 0.1.
+        if column in self.table.single_precision:  # 0.1 in single precision is greater than 0.1 as a double.
             return self.table.bind(array("f", [_number(value)])[0])
         return self.table.bind(_number(value) if kind in NUMERIC else as_text(value))
 

@@ -22,7 +22,7 @@ COUNTS = """
         FROM {sample} AS source CROSS JOIN ({positions}) AS positions
     ) AS pairs WHERE v IS NOT NULL GROUP BY k, v, whole"""
 
-# Values share a bin if they start and end in the same quantile, so one that spans two stands alone.
+# Values share a bin if they start and end in the same quantile. A value that spans two gets its own bin.
 HISTOGRAMS = f"""
     SELECT k, sum(n), count(*), sum(CASE WHEN n = 1 THEN 1 ELSE 0 END), min(v), max(v) FROM (
         SELECT k, v, n, {QUANTILES} * sum(n) OVER (PARTITION BY k ORDER BY v ROWS UNBOUNDED PRECEDING) AS reach,

@@ -64,7 +64,7 @@ class Table(ABC):
         return self.aggregate(expressions), sample
 
     def bind(self, value: Any) -> str:
-        """SQL that stands for a value, which reaches the driver apart from the statement."""
+        """A placeholder for a value, which is passed to the driver as a parameter."""
         name = f"p{len(self.bound)}"
         self.bound[name] = value
         return f"\0{name}\0"
@@ -108,7 +108,7 @@ class Table(ABC):
 
 
 def enclosed(sql: str) -> str:
-    """A user's SQL in brackets, which its final semicolon or comment must not break."""
+    """Put a user's SQL in brackets, allowing for a final semicolon or comment."""
     return f"({sql.strip().rstrip(';')}\n)"
 
 

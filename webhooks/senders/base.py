@@ -59,8 +59,7 @@ class Sender:
         return f"The signature in {self.header or self.signature_header} is {faults}."
 
     def challenge_reply(self, delivery: Delivery, secret: str) -> dict[str, str]:
-        """Headers that answer a challenge by proving that the hub knows the secret. A challenge needs no credentials.
-        """
+        """Headers that prove knowledge of the secret in reply to a challenge, which needs no credentials."""
         return {}
 
     def needs_body(self, delivery: Delivery) -> bool:

@@ -141,17 +141,17 @@ def _rows(layers: list[list[Hashable]], before: Neighbours, after: Neighbours) -
     rows = {key: float(row) for layer in layers for row, key in enumerate(layer)}
     for sweep, neighbours in [(layers, before), (layers[::-1], after)] * 2 + [(layers, before)]:
         for layer in sweep:
-            wishes = {key: fmean(rows[other] for other in neighbours[key] or [key]) for key in layer}
-            layer.sort(key=wishes.__getitem__)
-            rows.update(zip(layer, _spread([wishes[key] for key in layer]), strict=True))
+            ideal_rows = {key: fmean(rows[other] for other in neighbours[key] or [key]) for key in layer}
+            layer.sort(key=ideal_rows.__getitem__)
+            rows.update(zip(layer, _spread([ideal_rows[key] for key in layer]), strict=True))
     return rows
 
 
-def _spread(wishes: list[float]) -> list[float]:
+def _spread(ideal_rows: list[float]) -> list[float]:
     """The nearest rows that are at least one apart: neighbours that would overlap move as a block."""
     blocks: list[list[float]] = []
-    for index, wish in enumerate(wishes):
-        blocks.append([wish - index])
+    for index, ideal_row in enumerate(ideal_rows):
+        blocks.append([ideal_row - index])
         while len(blocks) > 1 and fmean(blocks[-2]) > fmean(blocks[-1]):
             blocks[-2:] = [blocks[-2] + blocks[-1]]
     return [start + index for index, start in enumerate(fmean(block) for block in blocks for _ in block)]

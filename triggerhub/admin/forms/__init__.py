@@ -1,5 +1,5 @@
 """Forms that are generated from the declarations of settings.
 
-A shape turns a value, as a manifest has it, into a form's inputs, and binds inputs into a part. A part holds the value
-that was read back and is what templates draw. Whether a value is valid is left to `config`.
+A `Shape` is a kind of field: it turns a manifest's value into form inputs, and binds submitted inputs to a `Part`. A
+`Part` holds the value that was read back, and is what templates render. Validation is left to `config`.
 """

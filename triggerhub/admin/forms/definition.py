@@ -18,7 +18,7 @@ class DefinitionForm:
         """`opened` is the definition as it was when the form was first drawn."""
         self._naming, self._shape = naming, shape
         self.hidden: dict[str, str] = {}
-        """What the page sends back as it is."""
+        """Hidden inputs, which the page sends back unchanged."""
         self._bind(opened, shape.inputs(opened, "") if inputs is None else _after_row_button(inputs))
 
     def _bind(self, opened: dict[str, Any], inputs: Inputs) -> None:
@@ -33,7 +33,7 @@ class DefinitionForm:
         return self._shape.bind(self._shape.inputs(definition, ""), "").value if definition else MISSING
 
     def catch_up(self, stored: dict[str, Any]) -> list[Clash]:
-        """Take in what others have saved since the form was opened. Where that clashes, what was typed stays."""
+        """Merge in what others have saved since the form was opened. In a clash, this user's value is kept."""
         mine, theirs = self.root.value, self._as_shown(stored)
         if same(theirs, self._untouched):
             return []
@@ -42,7 +42,7 @@ class DefinitionForm:
         return clashes + list(_dropped(merged, self.root.value, mine, theirs))
 
     def edited(self, stored: dict[str, Any], only_shown: bool = False) -> dict[str, Any]:
-        """The stored definition with what was changed in the form, so that a default that was spelled out stays."""
+        """The stored definition with only the form's changes applied, so that explicitly written defaults are kept."""
         settings = self.root.value if only_shown else _applied(stored, self._untouched, self.root.value)
         return self._names | ({} if settings is MISSING else settings)
 
@@ -55,7 +55,7 @@ class DefinitionForm:
 
 
 def _dropped(merged: Any, shown: Any, mine: Any, theirs: Any, keys: tuple[str, ...] = ()) -> Iterator[Clash]:
-    """The keys that one side has set, and that the type which the other side chose does not have."""
+    """Clashes where one person set a key, and the other chose a type that does not have that key."""
     if isinstance(merged, dict):
         for key, value in merged.items():
             below, my, their = (

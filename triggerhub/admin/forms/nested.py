@@ -23,7 +23,8 @@ class Group(Shape):
         return isinstance(value, dict | str)
 
     def inputs(self, value: Any, name: str) -> Inputs:
-        values = value if isinstance(value, dict) else {self.keys[0].name: value}  # A text is short for the first key.
+        # A plain value is shorthand for the first key.
+        values = value if isinstance(value, dict) else {self.keys[0].name: value}
         inputs: dict[str, list[str]] = {}
         for key in self.keys:
             if key.name in values and key.shape.takes(values[key.name]):
@@ -51,7 +52,7 @@ class Typed(Shape):
     key: str
     options: tuple[str, ...]
     group: Callable[[str], Group]
-    """Called on demand, since a composite holds triggers without end."""
+    """Called on demand, because composites can nest without limit."""
 
     def takes(self, value: Any) -> bool:
         return isinstance(value, dict)

@@ -1,4 +1,4 @@
-"""What every shape can do, and what it gives when it is bound."""
+"""The base class for shapes, and the `Part` that binding a shape produces."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -39,7 +39,7 @@ class Key:
     help: str = ""
     required: bool = False
     heading: Heading | None = None
-    """Under which it is folded."""
+    """The heading under which it is folded."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Fold:
 
     @property
     def labels(self) -> list[str]:
-        """A group that is named like the heading is told by its own keys."""
+        """The labels of its fields. A group with the same name as the heading is listed by its keys instead."""
         named = (part.children if part.key and part.key.label == self.heading.value else [part] for part in self.parts)
         return [part.key.label for parts in named for part in parts if part.key]
 
@@ -71,7 +71,7 @@ class Fold:
 class Part:
     shape: Shape
     name: str
-    """Of its input."""
+    """The name of its input."""
     value: Any = MISSING
     shown: Any = ""
     """What its input holds."""
@@ -81,9 +81,9 @@ class Part:
     """Its key or index in its parent's value."""
     key: Key | None = None
     row: str = ""
-    """Its id among its parent's rows, which stays when others come, go or move."""
+    """Its id among its parent's rows, which stays the same when rows are added, removed or moved."""
     opened: bool = False
-    """It was asked for, in a group that shows only the keys in use."""
+    """True if the user added this key in a group that shows only the keys in use."""
     switch: Part | None = None
     """Chooses between the ways in which it can be written."""
     preview: Preview | None = None
@@ -109,7 +109,7 @@ class Part:
 
     @property
     def has_lines(self) -> bool:
-        """A one-line input would drop the breaks."""
+        """Whether the value has line breaks, which a one-line input would drop."""
         return "\n" in self.shown
 
     @property

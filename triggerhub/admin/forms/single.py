@@ -17,7 +17,7 @@ MEANT_AS_JSON = re.compile(r'\s*(\[|"|\{(?!\{))')  # Two braces start a placehol
 
 @dataclass(frozen=True)
 class Text(Shape):
-    """Typed text. Where a value can be more than text, what reads as JSON of an allowed type is taken as that."""
+    """A text input. If other types are allowed, text that parses as JSON of such a type is read as JSON."""
 
     template = "text"
 
@@ -91,7 +91,7 @@ class Choice(Shape):
 
 @dataclass(frozen=True)
 class Flag(Shape):
-    """Boxes are sent after an empty hidden input, which tells one that is off from one that was never drawn."""
+    """A checkbox. An empty hidden input before it tells an unticked box from one that was never shown."""
 
     template = "flag"
 

@@ -30,10 +30,10 @@ PAUSE_SECONDS = 1.5
 def end_lost(now: datetime, awake_since: datetime) -> None:
     if not Execution.objects.filter(lease_until__lt=now + GRACE).exists():
         return
-    if not _give_back_downtime(now, awake_since):
+    if not _extend_by_downtime(now, awake_since):
         return
     expired = Execution.objects.filter(lease_until__lte=now).order_by("lease_until")[:200]
-    if results := [Result(execution, _fate(execution)) for execution in expired]:
+    if results := [Result(execution, _outcome_of_lost(execution)) for execution in expired]:
         _end(results, now)
 
 
@@ -45,13 +45,13 @@ def _end(results: list[Result], now: datetime) -> None:
         for result in results:
             execution = current.get(result.execution.id)
             if execution and execution.lease_until and execution.lease_until <= now:
-                fate = _fate(execution)
+                lost_outcome = _outcome_of_lost(execution)
                 if line := last_line(execution.log()):
-                    fate.details["last_line"] = line
-                completion.end_attempt(unit, execution, fate)
+                    lost_outcome.details["last_line"] = line
+                completion.end_attempt(unit, execution, lost_outcome)
 
 
-def _give_back_downtime(now: datetime, awake_since: datetime) -> bool:
+def _extend_by_downtime(now: datetime, awake_since: datetime) -> bool:
     """Extend short leases by the time that no scheduler ran. Returns whether expired leases may be ended now."""
     with writing():
         allow_pauses(PAUSE_SECONDS)
@@ -71,7 +71,7 @@ def _give_back_downtime(now: datetime, awake_since: datetime) -> bool:
     return True
 
 
-def _fate(execution: Execution) -> Outcome:
+def _outcome_of_lost(execution: Execution) -> Outcome:
     if execution.resume is not None:  # It was only checking on work that runs elsewhere, so it can wait again.
         return Outcome(Status.WAITING, resume=execution.resume)
     return Outcome(

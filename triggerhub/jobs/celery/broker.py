@@ -137,7 +137,7 @@ class Broker:
                 raise Unconfirmed(f"The broker did not confirm the task: {type(error).__name__}: {error}") from None
 
     def count(self, channel: Any, queue: str) -> tuple[int, int]:
-        """Count a queue's messages and consumers. Only RabbitMQ reports consumers. On Redis, empty queues do not exist."""
+        """Count a queue's messages and consumers. Only RabbitMQ reports consumers. Redis has no empty queues."""
         _, messages, consumers = channel.queue_declare(queue, passive=self.driver == "amqp")
         return messages, consumers
 

@@ -83,7 +83,7 @@ class Interpreter:
             return reply
 
     def _send(self, request: dict[str, Any], context: Context) -> IO[bytes]:
-        """Send the request and return its output pipe. Each call has its own, so leftover processes cannot write to it."""
+        """Send the request and return its output pipe. Each call has its own, to keep out leftover processes."""
         if self.calls == 1:
             assert self._process.stdout
             self._write(json.dumps(request | self._greeting).encode() + b"\n", context)
@@ -128,7 +128,7 @@ class Interpreter:
                     on_loaded()
                 continue
             if self._process.poll() is not None:  # A process that it forked may keep the socket open.
-                raise self._death(output, context)
+                raise self._exit_error(output, context)
             context.check()
         if output_open and read_the_rest(output, context):
             discard_further_output(output)
@@ -139,9 +139,9 @@ class Interpreter:
         with suppress(ConnectionError):
             if data := self._socket.recv(PIPE_BYTES):
                 return data
-        raise self._death(output, context)
+        raise self._exit_error(output, context)
 
-    def _death(self, output: IO[bytes], context: Context) -> JobError:
+    def _exit_error(self, output: IO[bytes], context: Context) -> JobError:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(GRACE_SECONDS)
         read_the_rest(output, context)

@@ -16,7 +16,7 @@ def moment(text: str) -> datetime | timedelta:
         time = datetime.fromisoformat(text)
         return time if time.tzinfo else time.replace(tzinfo=UTC)
     with suppress(ValueError):
-        if not text.isdecimal():  # 2026 is hardly meant as seconds.
+        if not text.isdecimal():  # A bare number such as 2026 is unlikely to mean seconds.
             return parse_duration("0" if text == "now" else text)
     raise ArgumentTypeError(f"'{text}' is neither a time such as 2027-01-31T06:00:00Z nor an age such as 30d")
 

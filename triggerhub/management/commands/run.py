@@ -56,7 +56,7 @@ class Command(HubCommand):
         ended: list[Execution] = []
         with watching_home(), roles.worker(signals, only=Q(trigger=trigger)):
             while len(ended) < most and not signals.count:
-                # The clock stands still during a run, so that no slot is held that would run after the last.
+                # The scheduler pauses during a run, so that no held slot is left to run after the last one.
                 execution = ours[len(ended) :].first()
                 if execution and execution.finished:
                     ended.append(execution)
@@ -69,7 +69,7 @@ class Command(HubCommand):
         return ended
 
     def _obstacle(self, trigger: Trigger) -> str:
-        """Why it is no use waiting for the next slot."""
+        """The reason to stop waiting for the next slot, or an empty string."""
         for refusal in Decision.objects.of(trigger).filter(pk__gt=self._began, status="refused", kind=trigger.type)[:1]:
             return f"A slot was refused: {refusal.message}"
         return "" if Trigger.objects.find(trigger.pk).enabled else "The trigger has been paused."

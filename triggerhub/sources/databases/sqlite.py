@@ -22,7 +22,7 @@ END"""
 
 class SQLite(Database):
     spelling = SQLITE
-    default_schema = "main"  # Without it, a table called source would be taken for the sql check's own.
+    default_schema = "main"  # Without it, a table named source would clash with the sql check's `source`.
 
     @staticmethod
     def complete(url: URL, seconds: float) -> URL:
@@ -41,7 +41,7 @@ class SQLite(Database):
         self.driver.interrupt()
 
     def column_types(self, description: Sequence[Row]) -> list[str]:
-        # Only a view gives away the declared types of a query's columns. It is not stored in the file.
+        # Only a view reveals the declared types of a query's columns. A temporary one is not stored in the file.
         self.rows(f"CREATE TEMP VIEW triggerhub_source AS SELECT * FROM {self.relation}")
         declared = [row[2].upper() for row in self.rows("PRAGMA temp.table_info(triggerhub_source)")]
         places = [PLACE_IN_TYPES.format(self.dialect.quote(column[0])) for column in description]

@@ -52,7 +52,7 @@ def _as_utf8(workspace: Workspace, path: Path, source: SourceSettings) -> Path:
 
 
 def _streamed_rows(workspace: Workspace, paths: list[Path]) -> tuple[str, list[Staged]] | None:
-    """The cells of long files, which DuckDB takes apart as it reads."""
+    """SQL and columns for long files, which DuckDB can split into cells as it reads. None if that does not apply."""
     orders: set[tuple[str, ...]] = set()
     for path in paths:
         head = _head_keys(workspace, path)

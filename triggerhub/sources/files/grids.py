@@ -19,7 +19,7 @@ from triggerhub.sources.settings import SourceSettings
 
 BATCH_ROWS = 500
 MOST_NOTES = 20
-MOST_SHAPES = 10  # Each takes a scan with buffers of its own.
+MOST_SHAPES = 10  # Each file shape needs its own scan, with its own buffers.
 
 
 def load_grids(workspace: Workspace, files: list[File], source: SourceSettings) -> None:
@@ -27,7 +27,7 @@ def load_grids(workspace: Workspace, files: list[File], source: SourceSettings) 
     try:
         grids.load(grids.as_they_are())
     except IrregularError, duckdb.InvalidInputException, duckdb.NotImplementedException:
-        # Reading line by line leaves out what is no data, or names the line that is at fault.
+        # Read line by line instead, which skips rows that are not data and names the line of an error.
         workspace.notes.clear()
         grids.columns.clear()
         grids.load(grids.tidied())

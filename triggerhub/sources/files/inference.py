@@ -1,4 +1,4 @@
-"""Gives a column of text the type that all its values fit, and refuses to choose between two meanings."""
+"""Infers the type that all values of a text column fit, and refuses to guess when they are ambiguous."""
 
 import re
 
@@ -40,7 +40,7 @@ class Guess:
             self.candidates = [spelling for spelling in spellings(source) if spelling.type in TEMPORAL or not no_number]
 
     def try_spellings(self) -> Questions:
-        """Find the plainest spelling that fits every value, and its rival if that does too."""
+        """Find the simplest spelling that fits every value, and any with another convention that also fits."""
         for spelling in self.candidates if self.first else ():
             if any(not spelling.convention or spelling.convention == each.convention for each in self.fitting):
                 continue
@@ -50,7 +50,7 @@ class Guess:
                     break
 
     def prefer_decimal_point(self) -> None:
-        """1.234 is a fraction wherever nothing hints at decimal commas. 1,234 stays open."""
+        """Read 1.234 as a fraction when nothing suggests decimal commas. 1,234 stays ambiguous."""
         fractions = [each for each in self.fitting if (each.type, each.convention) == ("number", ("decimal", "."))]
         self.fitting = fractions or self.fitting
 
@@ -83,7 +83,7 @@ class Guess:
         return self._unless_missing(text, f"coalesce({self.fitting[0].read(text, raw)}, {refusal})")
 
     def _unless_missing(self, text: str, value: str) -> str:
-        """The usual words for a missing value fit no spelling, but the source's own may, as -999 does."""
+        """Make the source's `null_values` null first, because some, such as -999, would parse as values."""
         if not self.source.null_values:
             return value
         return f"CASE WHEN {is_value(f'trim({text})', self.source)} THEN {value} END"
@@ -102,7 +102,7 @@ class Guess:
             self.note = f"Column {self.name} is text because it holds '{plain(misfit)}'."
 
     def _force(self) -> Questions:
-        """On request, 007 is a number and yes is true."""
+        """Convert to the type that the source declares, so that 007 can be a number and yes can be true."""
         if not self.candidates:
             return
         kind, likely = self.type, self._likely() or self.candidates

@@ -13,7 +13,7 @@ from triggerhub.sources.files.workspace import distinct_names
 from triggerhub.sources.settings import SourceSettings
 
 VALUE = re.compile(r"[+-]?\d[\d.,:/ -]*")
-PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d){0,2}( 00:00:00)?")  # Years, months and days do head columns.
+PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d){0,2}( 00:00:00)?")  # Years, months and dates can be column headers.
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
 
 
@@ -37,7 +37,7 @@ class Layout:
         last = 0, ""
         for number, cells in self._above_footer(self.source.footer_rows) if self.source.footer_rows else self.lines:
             if not (cells and cells[0].strip()) and not _extent(cells):
-                if width == 1:  # The only way in which most programs write a null in a lone column.
+                if width == 1:  # In a one-column file, a blank line is how most programs write a null.
                     yield number, [""]
                 else:
                     self.left_out["that held nothing"] += 1

@@ -22,7 +22,7 @@ csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
 
 
 def delimiter_of(path: Path, source: SourceSettings) -> str:
-    """The one that parts the most lines into the same number of values."""
+    """The delimiter that splits the most lines into the same number of values."""
     if source.delimiter:
         return source.delimiter
     with open_text(path, source.encoding) as text:
@@ -79,7 +79,8 @@ def _sheet_lines(path: Path, source: SourceSettings, notes: list[str]) -> Genera
         ]
         names = [source.sheet] if source.sheet else visible
         filled = [sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height]
-        tables = [sheet for sheet in filled if sheet.width > 1] or filled  # Remarks take one column.
+        # A sheet with one column probably holds notes.
+        tables = [sheet for sheet in filled if sheet.width > 1] or filled
         if len(tables) > 1:
             found = ", ".join(f"'{sheet.name}'" for sheet in tables)
             raise SourceError(f"{path} has data in the sheets {found}; set the source's sheet to one of them")

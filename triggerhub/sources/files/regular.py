@@ -16,7 +16,7 @@ from triggerhub.sources.files.workspace import Workspace, file_list, literal
 from triggerhub.sources.settings import SourceSettings
 
 SPACE = r"[\s\pZ\x0b\x1c-\x1f\x85]*"  # What Python strips.
-OVERLAP = 3  # Enough for no sought text to be lost between two blocks.
+OVERLAP = 3  # Blocks overlap by this much, so that a match across two blocks is not missed.
 
 
 class IrregularError(Exception):

@@ -33,7 +33,7 @@ CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?"
 CLOCKS = (" %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 NAMED_MONTHS = ("%d %b %y", "%d %B %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 YEARS_AHEAD = 20
-# These spare most values a regular expression. DuckDB's casts alone would also take 007, 0x1F and 1_000.
+# Cheap tests that let most values skip the regular expression. A cast alone would accept 007, 0x1F and 1_000.
 FROM_ONE = "@ BETWEEN '1' AND ':'"  # The colon sorts just after 9, as the slash does after the point.
 NONZERO = f"{FROM_ONE} OR @ BETWEEN '-1' AND '-:'"
 SHORTCUTS = {
@@ -54,7 +54,7 @@ class Spelling:
     conversion: str
     """SQL that gives null for text that does not convert, with @ for the text."""
     convention: tuple[str, str] | None = None
-    """The source's key and value that choose this spelling over a rival."""
+    """The source setting, as key and value, that selects this spelling when several fit."""
     shortcut: str | None = None
     """The type in SHORTCUTS to which its plainest values can simply be cast."""
 
@@ -83,7 +83,7 @@ def is_value(trimmed: str, source: SourceSettings) -> str:
 
 
 def latest_year(source: SourceSettings) -> int:
-    """The end of the hundred years in which a year of two digits lies."""
+    """The latest year that a two-digit year can mean."""
     return source.latest_year or datetime.now(UTC).year + YEARS_AHEAD
 
 

@@ -60,7 +60,7 @@ class Stage:
         workspace.as_number = self._as_number
 
     def load(self, origin: str, columns: list[Staged]) -> None:
-        """The first rows suggest each type, and the scan that loads the rest holds every value to it."""
+        """Guess each type from the first rows, and check every other value against it while loading."""
         if not columns:
             self.workspace.define({}, "")
             return
@@ -73,7 +73,7 @@ class Stage:
         guesses = self._guess("cells", columns)
         converted: Collection[str] = ()
         if self.workspace.rows("SELECT count(*) FROM cells") == [(HEAD_ROWS,)]:
-            # A column stays open if its first rows show too few values, or values that read in two ways.
+            # A column stays undecided if its first rows have too few values, or ambiguous ones.
             known = {cell: guess for cell, guess in guesses.items() if len(guess.first) == FIRST_VALUES}
             converted = self._load_checked(origin, columns, known)
             closed = {cell for cell, guess in known.items() if cell in converted or not guess.fitting}
@@ -90,7 +90,7 @@ class Stage:
         return self._converted(self._guess_one(name, origin, kind))
 
     def _load_checked(self, origin: str, columns: list[Staged], guesses: dict[str, Guess]) -> Collection[str]:
-        """Load every row, and give the columns that have their type now. One with a value that misfits stays text."""
+        """Load every row, and return the columns that were converted. One with a value that does not fit stays text."""
         texts: dict[str, Conversion] = {column.cell: column.text for column in columns}
         sure = {cell: guess for cell, guess in guesses.items() if len(guess.fitting) == 1}
         checked = {column.cell: column.checked(sure[column.cell]) for column in columns if column.cell in sure}
@@ -150,7 +150,7 @@ class Stage:
         return guesses
 
     def _decide(self, table: str, guesses: dict[str, Guess]) -> dict[str, str]:
-        # One column that reads only one way settles it for those that read both ways.
+        # A column with only one reading decides the convention for the ambiguous columns.
         self.settled |= {guess.fitting[0].convention for guess in guesses.values() if len(guess.fitting) == 1}
         if self.point_is_decimal and ("decimal", ",") not in self.settled:
             for guess in guesses.values():

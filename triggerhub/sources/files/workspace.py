@@ -30,7 +30,7 @@ class Workspace(Table):
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
-                # It computes branches of CASE that no row takes, and its planning is slow on wide files.
+                # This optimizer computes CASE branches that no row takes, and plans slowly on wide files.
                 "disabled_optimizers": "common_subexpressions",
                 "enable_external_file_cache": False,
                 "memory_limit": f"{MEMORY_MB}MB",
@@ -44,7 +44,7 @@ class Workspace(Table):
         return result.description, result.fetchall()
 
     def make_room(self, columns: int, most_threads: int = COLUMNS_IN_MEMORY) -> None:
-        """A wide file gets more memory, and not all the cores of a large machine."""
+        """Give a wide file more memory and fewer threads."""
         ((cores,),) = self.rows("SELECT current_setting('threads')")
         threads = max(1, min(cores, most_threads, COLUMNS_IN_MEMORY // columns))
         self.rows(f"SET threads = {threads}; SET memory_limit = '{MEMORY_MB + COLUMN_MB * columns * threads:.0f}MB'")
@@ -69,7 +69,7 @@ class Workspace(Table):
         return list(self.rows("SELECT * EXCLUDE (picked) FROM triggerhub_scan")[0]), "triggerhub_sample"
 
     def define(self, columns: dict[str, tuple[str, str]], origin: str) -> None:
-        """Make the rows: for each column's name, its type and the expression that gives it."""
+        """Create the view of the rows. `columns` maps each name to its type and its SQL expression."""
         self.types = {name: kind for name, (kind, _) in columns.items()}
         selected = ", ".join(f"{value} AS {self.dialect.quote(name)}" for name, (_, value) in columns.items())
         select = f"SELECT {selected} FROM {origin}" if columns else "SELECT 1 WHERE false"
@@ -91,7 +91,7 @@ def refuse_too_wide(path: Path | str | None, columns: int) -> None:
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
-    """Names that SQL can tell apart, which ignores case."""
+    """Make the names unique, ignoring case as SQL does."""
     taken: dict[str, str] = {}
     for place, given in enumerate(names, 1):
         name = stem = " ".join(given.replace("\0", "").split()) or f"column_{place}"
