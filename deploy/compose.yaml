@@ -3,7 +3,7 @@ name: triggerhub
 
 x-hub: &hub
   build: {context: .., dockerfile: deploy/Dockerfile}
-  init: true  # Collects the processes that jobs leave behind.
+  init: false  # The hub is its own init. Docker's would show these variables to jobs, in /proc/1/environ.
   restart: unless-stopped
   stop_grace_period: 45s  # Above TRIGGERHUB_SHUTDOWN_GRACE_SECONDS, with time to end what is left.
   environment:

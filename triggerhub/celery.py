@@ -1,6 +1,7 @@
 """The Celery application. `celery -A triggerhub worker` and `beat` work like `triggerhub worker` and `beat`."""
 
 import os
+import ssl
 from typing import Any
 
 import django
@@ -15,12 +16,16 @@ if not apps.ready:
     os.environ["DJANGO_SETTINGS_MODULE"] = "triggerhub.settings"
     django.setup()
 
+TIMEOUTS = {"socket_timeout": 3, "socket_connect_timeout": 3}
+VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}  # Kombu's default trusts any certificate.
+
 # Without Django's fixup, which would put the current folder first on the import path.
 app = Celery("triggerhub", broker=settings.HUB_BROKER_URL, backend="disabled", include=["triggerhub.tasks"], fixups=[])
 app.conf.update(
     # These go before a CELERY_BROKER_URL in the environment, which is meant for the user's own Celery.
     broker_read_url=settings.HUB_BROKER_URL,
     broker_write_url=settings.HUB_BROKER_URL,
+    broker_use_ssl=settings.HUB_BROKER_URL.startswith("rediss://") and VERIFIED,
     task_default_queue="default",
     task_ignore_result=True,
     worker_pool="threads",
@@ -33,8 +38,9 @@ app.conf.update(
     broker_transport_options={
         "global_keyprefix": "triggerhub:",
         "ack_emulation": False,  # No message is worth the two more round trips that would bring a lost one back.
-        "socket_timeout": 3,
-        "socket_connect_timeout": 3,
+        "master_name": settings.HUB_BROKER_MASTER,
+        "sentinel_kwargs": {"password": settings.HUB_SENTINEL_PASSWORD or None, **TIMEOUTS},
+        **TIMEOUTS,
     },
     beat_scheduler="triggerhub.runtime.beat:Beat",
 )

@@ -9,6 +9,8 @@ lazy import django
 lazy from django.core.exceptions import ImproperlyConfigured
 lazy from django.core.management import execute_from_command_line
 
+lazy from triggerhub.values.first_process import go_on_in_child
+
 HELP = """\
 usage: triggerhub COMMAND [options]
 
@@ -58,6 +60,9 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(version("triggerhub"))
         return
+    if os.getpid() == 1:
+        go_on_in_child()
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # Manifests and CSV are UTF-8 in any locale.
     os.environ["DJANGO_SETTINGS_MODULE"] = "triggerhub.settings"
     gc.disable()  # Loading makes no garbage, and collecting meanwhile costs a tenth of the start-up.
     try:

@@ -12,6 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.csp import CSP
 
 from triggerhub.values import names
+from triggerhub.values.group_roles import parse_group_roles
 from triggerhub.values.roles import ROLES
 
 env = environ.Env()
@@ -34,11 +35,16 @@ HUB_URL = env.str("URL", default="").rstrip("/")
 HUB_OWN_URL = ""  # Where this process listens, once it does.
 HUB_BROKER_URL = env.str("BROKER_URL", default="") or "memory://localhost/"
 HUB_HAS_BROKER = not HUB_BROKER_URL.startswith("memory:")
+HUB_BROKER_MASTER = env.str("BROKER_MASTER", default="")
+HUB_SENTINEL_PASSWORD = env.str("SENTINEL_PASSWORD", default="")
+if HUB_BROKER_URL.startswith("sentinel://") and not HUB_BROKER_MASTER:
+    raise ImproperlyConfigured("A sentinel:// broker needs TRIGGERHUB_BROKER_MASTER, the name that the sentinels use.")
 HUB_CELERY_APP = "triggerhub.celery.app"
 HUB_WEB_SHORTCUT = "webhooks.fast_path.skip_thread"
 HUB_WEB_THREADS = number("WEB_THREADS", 32, least=1)
 HUB_WORKER_THREADS = number("WORKER_THREADS", 36, least=1)
 HUB_MAX_BACKLOG = number("MAX_BACKLOG", 100_000, least=1)
+HUB_KEEP_DAYS = min(number("KEEP_DAYS", 0, least=1), 10_000)
 HUB_SHUTDOWN_GRACE = number("SHUTDOWN_GRACE_SECONDS", 30, least=0)
 
 # Without a key of its own the hub uses its home's, which is settled when it starts.
@@ -60,9 +66,9 @@ if _database.get("ENGINE") == "django.db.backends.sqlite3":
     }
 elif _database.get("ENGINE") == "django.db.backends.postgresql":
     HUB_LEDGER_MAX_BYTES = number("LEDGER_MAX_BYTES", 0, least=65_536)
-    _database["CONN_HEALTH_CHECKS"] = True
+    _database |= {"ENGINE": "triggerhub.postgresql", "CONN_HEALTH_CHECKS": True}
     _database["OPTIONS"] = {
-        # Short waits throughout: callers get a quick 503, and a frozen process soon loses its locks.
+        # Short waits throughout: callers get a quick 503.
         "pool": {
             "min_size": 1,
             "max_size": number("DATABASE_CONNECTIONS", 10, least=6),
@@ -73,8 +79,6 @@ elif _database.get("ENGINE") == "django.db.backends.postgresql":
         "tcp_user_timeout": 10_000,
         "keepalives_idle": 5,
         "keepalives_interval": 2,
-        # A plan that is made while a table is still small must not scan it.
-        "options": "-c idle_in_transaction_session_timeout=5s -c jit=off -c enable_seqscan=off",
         "prepare_threshold": 0,
         "application_name": f"triggerhub {os.getpid()}",
         **_database.get("OPTIONS", {}),
@@ -172,6 +176,16 @@ HUB_OIDC_CLIENT_ID = env.str("OIDC_CLIENT_ID", default="")
 HUB_OIDC_CLIENT_SECRET = env.str("OIDC_CLIENT_SECRET", default="")
 HUB_OIDC_ROLE = env.str("OIDC_ROLE", default="")
 HUB_OIDC_NAMESPACE = env.str("OIDC_NAMESPACE", default="")
+HUB_OIDC_SCOPES = env.str("OIDC_SCOPES", default="")
+HUB_OIDC_GROUPS_CLAIM = env.str("OIDC_GROUPS_CLAIM", default="") or "groups"
+try:
+    HUB_OIDC_GROUPS = parse_group_roles(env.str("OIDC_GROUPS", default=""))
+except ValueError as error:
+    raise ImproperlyConfigured(f"TRIGGERHUB_OIDC_GROUPS {error}.") from None
+if re.match(r"https://login\.microsoftonline\.\w+/(common|organizations|consumers)\b", HUB_OIDC_ISSUER):
+    raise ImproperlyConfigured(
+        "TRIGGERHUB_OIDC_ISSUER must name your Entra tenant: https://login.microsoftonline.com/TENANT_ID/v2.0."
+    )
 if bool(HUB_OIDC_ISSUER) != bool(HUB_OIDC_CLIENT_ID):
     raise ImproperlyConfigured("TRIGGERHUB_OIDC_ISSUER and TRIGGERHUB_OIDC_CLIENT_ID must be set together.")
 if HUB_OIDC_ISSUER and not re.match(r"https://|http://(localhost|127\.0\.0\.1)(:\d+)?(/|$)", HUB_OIDC_ISSUER):
@@ -189,6 +203,7 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "triggerhub.api.negotiation.FirstRendererOtherwise",
+    "DEFAULT_METADATA_CLASS": "triggerhub.api.negotiation.Description",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "triggerhub.api.paging.Pages",
     "DEFAULT_SCHEMA_CLASS": "triggerhub.api.schema.Schema",

@@ -10,7 +10,7 @@ from django.db import connection
 
 from triggerhub.engine.store.wake import local_workers
 from triggerhub.models import AuditEntry, Process, clock
-lazy from triggerhub.ledger.making_room import archive_if_nearly_full
+lazy from triggerhub.ledger.making_room import archive_if_nearly_full, archive_if_old
 
 logger = logging.getLogger(__name__)
 AUDIT_KEPT = timedelta(days=400)
@@ -27,7 +27,7 @@ def wake(queue: str) -> None:
 def archive() -> None:
     if _archiving.acquire(blocking=False):
         try:
-            if removed := archive_if_nearly_full():
+            for removed in filter(None, [archive_if_old(), archive_if_nearly_full()]):
                 logger.info(
                     "Archived %(decisions)d decisions and %(executions)d executions, and freed %(bytes)d bytes.",
                     removed,

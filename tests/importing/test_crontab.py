@@ -186,3 +186,18 @@ def test_the_command_needs_no_hub_reads_a_pipe_and_takes_the_hosts_zone(embedded
     assert (manifest["namespace"], manifest["triggers"]["ls"]["timezone"]) == ("moved", "America/Chicago")
     assert done.stderr.startswith("line 1: not imported")
     assert not Path(embedded.env["TRIGGERHUB_HOME"]).exists()
+
+
+def test_debians_cron_ignores_cron_tz(crontab):
+    text = "CRON_TZ=Asia/Tokyo\n@daily /bin/true"
+    assert "--cron debian" in crontab(text).notes[0]
+    assert crontab(text, "--cron", "debian", "--timezone", "UTC").triggers["true"]["timezone"] == "UTC"
+
+
+def test_the_machines_variables_apply_and_cronies_mail_option_is_dropped(crontab, tmp_path):
+    (tmp_path / "environment").write_text('# A=0\nPATH="/opt/bin:/bin"\nexport A=1\nB=2\n')
+    (job,) = crontab("B=3\n@daily -n echo -n hi", "--environment", tmp_path / "environment").jobs.values()
+    assert (job["shell"], [job["env"][name] for name in ("PATH", "A", "B")]) == (
+        "echo -n hi",
+        ["/opt/bin:/bin", "1", "3"],
+    )

@@ -15,7 +15,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import path, reverse
 from requests import RequestException
 
-from triggerhub.accounts.identities import user_for
+from triggerhub.accounts.identities import groups_in, user_for
 from triggerhub.accounts.login import Login
 from triggerhub.models.links import link
 from triggerhub.values.errors import Forbidden, HubError
@@ -28,12 +28,13 @@ PATIENCE = timedelta(minutes=10)
 
 @cache
 def _provider(issuer: str) -> Any:
+    scope = " ".join(["openid profile email", *settings.HUB_OIDC_SCOPES.replace(",", " ").split()])
     return OAuth().register(
         "provider",
         client_id=settings.HUB_OIDC_CLIENT_ID,
         client_secret=settings.HUB_OIDC_CLIENT_SECRET or None,
         server_metadata_url=f"{issuer.rstrip('/')}/.well-known/openid-configuration",
-        client_kwargs={"scope": "openid profile email", "code_challenge_method": "S256", "default_timeout": 10},
+        client_kwargs={"scope": scope, "code_challenge_method": "S256", "default_timeout": 10},
     )
 
 
@@ -81,7 +82,9 @@ class Finish(SingleSignOn):
         claims = provider.parse_id_token(token, handshake["nonce"])
         if claims is None:
             raise Forbidden("The provider sent no ID token.")
-        if not claims.keys() & {"preferred_username", "email"} and "userinfo_endpoint" in provider.server_metadata:
+        lacks_name = not claims.keys() & {"preferred_username", "email"}
+        lacks_groups = settings.HUB_OIDC_GROUPS and groups_in(claims) is None
+        if (lacks_name or lacks_groups) and "userinfo_endpoint" in provider.server_metadata:
             # The standard lets a provider keep the profile out of the ID token. Authlib checks that `sub` is the same.
             claims = provider.userinfo(token=token | {"userinfo": claims}) | claims
         auth.login(request, user_for(claims))

@@ -1,6 +1,7 @@
 """POST /events: the hub's own shape, or CloudEvents in structured, binary or batch mode."""
 
 import base64
+import re
 from typing import Any
 from urllib.parse import unquote
 
@@ -47,9 +48,10 @@ class Events(Endpoint):
         return answer_all(publish(self.access, self._events(request), self.caller_trace))
 
     def _events(self, request: Request) -> list[Published]:
-        if "ce-specversion" in request.headers:
+        is_structured = request.content_type.lower().startswith("application/cloudevents")
+        if "ce-specversion" in request.headers and not is_structured:  # A structured event may repeat its headers.
             attributes = {
-                name: unquote(request.headers[f"ce-{name}"])
+                name: _header_value(request.headers[f"ce-{name}"])
                 for name in CloudEventHead.known_keys()
                 if f"ce-{name}" in request.headers
             }
@@ -77,6 +79,16 @@ class UnheardEvents(Endpoint):
         """The names of events that no trigger heard, latest first, each with its count."""
         rows = UnheardEvent.objects.visible_to(self.access).order_by("-last_at")
         return Response(Unheard(results=[UnheardRecord.of(row) for row in rows]).dump())
+
+
+def _header_value(text: str) -> str:
+    """The HTTP binding has it unquoted first, and then percent-decoded once."""
+    if quoted := re.fullmatch(r'"((?:[^"\\]|\\.)*)"', text):
+        text = re.sub(r"\\(.)", r"\1", quoted[1])
+    try:
+        return unquote(text, errors="strict")
+    except UnicodeDecodeError:
+        raise Invalid({"": "a ce- header is not percent-encoded UTF-8"}) from None
 
 
 def _event(data: Any) -> Published:

@@ -1,7 +1,8 @@
-"""Housekeeping that keeps the ledger below its limit."""
+"""Housekeeping that keeps the ledger below its limit, and within its age."""
 
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
+from pathlib import Path
 
 from django.conf import settings
 from django.db.models import Sum
@@ -9,10 +10,11 @@ from django.db.models import Sum
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store import notices
 from triggerhub.engine.store.locks import restartable
-from triggerhub.ledger.archiving import archive, preview
+from triggerhub.ledger.archiving import archivable, archive, preview
 from triggerhub.ledger.dead_letter_logs import with_long_logs
 from triggerhub.ledger.size import share_used
 from triggerhub.models import Decision, Execution, Job, LedgerSize, LedgerWarning, clock
+from triggerhub.values.ids import new_id
 
 # Shares of the ledger's limit.
 AFTER_ARCHIVING, NEARLY_FULL, URGENT = 0.5, LedgerSize.NEARLY_FULL, 0.95
@@ -22,13 +24,26 @@ SMALLEST_ARCHIVE, SMALLEST_URGENT_ARCHIVE = 0.1, 0.01
 def archive_if_nearly_full() -> dict[str, int] | None:
     share, now, removed = share_used(), clock.now(), None
     if share >= NEARLY_FULL and _worth_a_file(share, now):
-        folder = settings.HUB_HOME / "archives"
-        folder.mkdir(mode=0o700, exist_ok=True)
-        path = folder / f"ledger-{now:%Y%m%d-%H%M%S-%f}.sqlite3"
-        removed = archive(now, path, _bytes_above(AFTER_ARCHIVING), dead_letter_logs=True)
+        removed = archive(now, _new_file(now), _bytes_above(AFTER_ARCHIVING), dead_letter_logs=True)
     if share >= NEARLY_FULL or LedgerWarning.objects.exists():
         _warn_once(share, _jobs_that_fill_it() if share_used() >= NEARLY_FULL else [])
     return removed
+
+
+def archive_if_old() -> dict[str, int] | None:
+    """Once the oldest history is a day past its time, so that there is about one file a day."""
+    now = clock.now()
+    before = now - timedelta(days=settings.HUB_KEEP_DAYS)
+    due = before - timedelta(days=1)
+    if settings.HUB_KEEP_DAYS and archivable(due).filter(pk__lt=new_id(due)).exists():
+        return archive(before, _new_file(now))
+    return None
+
+
+def _new_file(now: datetime) -> Path:
+    folder = settings.HUB_HOME / "archives"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder / f"ledger-{now:%Y%m%d-%H%M%S-%f}.sqlite3"
 
 
 def _bytes_above(share: float) -> float:

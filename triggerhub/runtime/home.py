@@ -4,8 +4,9 @@ import fcntl
 import os
 import pkgutil
 import secrets
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -26,14 +27,16 @@ MIGRATION_LOCK = 0x7472696767
 
 
 @cache
-def prepare(check_key: bool = True, may_be_shared: bool = False) -> None:
+def prepare(check_key: bool = True, may_be_shared: bool = False) -> bool:
+    """Whether the hub is new."""
     try:
         _make_home()
         with exclusively("setup"):
             _keep_private(settings.HUB_HOME)
             require_own_database(may_be_shared)
             _settle_key()
-            if not _migrated():
+            is_new = "django_migrations" not in connection.introspection.table_names()
+            if is_new or not _migrated():
                 _migrate()
             database_file.remember()
     except OSError as error:
@@ -41,6 +44,7 @@ def prepare(check_key: bool = True, may_be_shared: bool = False) -> None:
     start_measuring()
     if check_key:
         _check_key()
+    return is_new
 
 
 def put_back_home() -> None:
@@ -103,8 +107,6 @@ def write_private(path: Path, content: bytes) -> None:
 
 def _migrated() -> bool:
     """By the names of the files: loading the migrations would double the time that a command takes."""
-    if "django_migrations" not in connection.introspection.table_names():
-        return False
     with connection.cursor() as cursor:
         cursor.execute("SELECT app, name FROM django_migrations")
         applied = set(cursor.fetchall())
@@ -116,17 +118,21 @@ def _migrated() -> bool:
 
 
 def _migrate() -> None:
-    if connection.vendor != "postgresql":
-        with marked_as_ours():
-            call_command("migrate", verbosity=0, skip_checks=True)
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-        try:
-            with marked_as_ours():
-                call_command("migrate", verbosity=0, skip_checks=True)
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+    with _migrating_alone() if connection.vendor == "postgresql" else nullcontext(), marked_as_ours():
+        call_command("migrate", verbosity=0, skip_checks=True)
+
+
+@contextmanager
+def _migrating_alone() -> Iterator[None]:
+    """A transaction on a second connection holds the lock: behind PgBouncer, a session's lock would get lost."""
+    pool = connection.pool  # type: ignore[attr-defined]
+    while True:
+        with connection.wrap_database_errors, pool.connection() as other, other.transaction():
+            other.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            if other.execute("SELECT pg_try_advisory_xact_lock(%s)", [MIGRATION_LOCK]).fetchone()[0]:
+                yield
+                return
+        time.sleep(0.2)  # Waiting inside the server would take a session that the migration may need.
 
 
 def _check_key() -> None:

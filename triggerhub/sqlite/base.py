@@ -1,6 +1,9 @@
+from pathlib import Path
 from typing import Any, Self
 
 from django.db.backends.sqlite3 import base, schema
+
+from triggerhub.sqlite import checkpoints
 
 
 class SchemaEditor(schema.DatabaseSchemaEditor):
@@ -26,3 +29,14 @@ class SchemaEditor(schema.DatabaseSchemaEditor):
 
 class DatabaseWrapper(base.DatabaseWrapper):
     SchemaEditorClass = SchemaEditor
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        connection = super().get_new_connection(conn_params)
+        if checkpoints.IS_NEEDED:
+            checkpoints.take_over(connection)
+        return connection
+
+    def commit(self) -> None:
+        super().commit()
+        if checkpoints.IS_NEEDED:
+            checkpoints.make_if_due(self.connection, Path(self.settings_dict["NAME"]))

@@ -15,6 +15,8 @@ from triggerhub.config.importing.draft import Draft, NotImported, refuse_placeho
 
 DEFAULT_PATH = "/usr/bin:/bin"
 USER_COLUMN = re.compile(r"(?P<user>[A-Za-z_][\w.-]*)[ \t]+(?P<command>[^ \t].*)")
+MAIL_OPTION = re.compile(r"^-n[ \t]+")  # With it, cronie mails the output only after a failure.
+ASSIGNMENT = re.compile(r"""^[ \t]*(?:export +)?(\w+)=(["']?)([^#\r\n]*?)\2[ \t]*(?:#.*)?\r?$""", re.MULTILINE)
 SHELL_WORDS = {"case", "cd", "command", "eval", "exec", "export", "for", "if", "set", "source", "time", "trap"}
 SHELL_WORDS |= {"ulimit", "umask", "unset", "until", "while"}
 FOR_CRON_ITSELF = {
@@ -31,6 +33,10 @@ class CrontabImport:
     """Whose crontab it is, if it has no user column."""
     system: bool | None = None
     """Whether it has a user column; None lets the entries tell."""
+    cron: str | None = None
+    """debian or cronie, if that is known."""
+    machine: dict[str, str] = field(default_factory=dict)
+    """The variables of /etc/environment, which cron loads through PAM."""
     draft: Draft = field(default_factory=Draft)
 
     def read(self, raw: bytes) -> Draft:
@@ -56,12 +62,12 @@ class CrontabImport:
         if entry.schedule == "@reboot":
             raise NotImported("the hub has no trigger for a machine's start")
         user, command = self._user_and_command(entry)
-        refuse_placeholders(entry.variables, "variables")
+        refuse_placeholders(self.machine | entry.variables, "variables")
         env = {"SHELL": DEFAULT_SHELL, "PATH": DEFAULT_PATH, "HOME": _home_of(user) or "/", "TZ": self.timezone}
-        env |= entry.variables | {"LOGNAME": user}
+        env |= self.machine | entry.variables | {"LOGNAME": user}
         described = {"description": entry.comment} if entry.comment else {}
         job = {"kind": "command", **described, **command.job_keys(env["SHELL"]), "cwd": env["HOME"], "env": env}
-        zone = env.get("CRON_TZ") or self.timezone
+        zone = (self.cron != "debian" and entry.variables.get("CRON_TZ")) or self.timezone
         trigger = {"type": "cron", "cron": entry.schedule, "timezone": zone, "catch_up": "none"}
         name = self.draft.add(command.title, job, trigger)
         for doubt in self._doubts(entry, user, command, env):
@@ -69,10 +75,10 @@ class CrontabImport:
 
     def _user_and_command(self, entry: Entry) -> tuple[str, CronCommand]:
         if not self.system:
-            return self.owner, CronCommand.of(entry.rest)
+            return self.owner, CronCommand.of(MAIL_OPTION.sub("", entry.rest))
         if not (found := USER_COLUMN.fullmatch(entry.rest)):
             raise NotImported("a system crontab needs a user and a command after the schedule")
-        return found["user"], CronCommand.of(found["command"])
+        return found["user"], CronCommand.of(MAIL_OPTION.sub("", found["command"]))
 
     def _doubts(self, entry: Entry, user: str, command: CronCommand, env: dict[str, str]) -> list[str]:
         doubts = []
@@ -82,6 +88,8 @@ class CrontabImport:
             doubts.append(f"{user} has no account on this machine, so HOME and `cwd` are /")
         elif not os.path.isdir(env["HOME"]):  # noqa: PTH112  Path.is_dir raises for a folder that we may not see.
             doubts.append(f"its `cwd`, {env['HOME']}, is no folder on this machine")
+        if entry.variables.get("CRON_TZ") and not self.cron:
+            doubts.append("it follows CRON_TZ, as in cronie; Debian's cron ignores that, so for it add --cron debian")
         if command.input:
             doubts.append("as in cron, what follows a % without a backslash is its standard input")
         if _runs_backwards(entry.schedule):
@@ -89,6 +97,11 @@ class CrontabImport:
         if self.system is None and (word := _first_word(entry)) and not _is_program(word, env["PATH"]):
             doubts.append(f"{word} is no program on its PATH on this machine; if it is a user, add --system")
         return doubts
+
+
+def machine_variables(raw: bytes) -> dict[str, str]:
+    """From /etc/environment, in which nothing is expanded."""
+    return {name: value for name, _, value in ASSIGNMENT.findall(raw.decode("utf-8-sig", errors="replace"))}
 
 
 def _home_of(user: str) -> str | None:

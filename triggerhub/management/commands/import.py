@@ -9,7 +9,7 @@ from django.conf import settings
 from tzlocal import get_localzone_name
 
 from triggerhub.config.importing.beat import BeatImport
-from triggerhub.config.importing.crontab import CrontabImport
+from triggerhub.config.importing.crontab import CrontabImport, machine_variables
 from triggerhub.config.importing.draft import PAUSED, Draft
 from triggerhub.config.manifest import Manifest
 from triggerhub.ledger.state_import import import_state
@@ -33,6 +33,12 @@ class Command(HubCommand):
         )
         crontab.add_argument("--user", help="whose crontab it is; left out, yours")
         crontab.add_argument("--timezone", help="the zone of the machine that ran it; left out, this machine's")
+        crontab.add_argument(
+            "--cron", choices=("debian", "cronie"), help="which cron ran it, since Debian's ignores CRON_TZ"
+        )
+        crontab.add_argument(
+            "--environment", type=Path, metavar="FILE", help="that machine's /etc/environment; left out, this one's"
+        )
         beat = self.add_action(actions, "celery-beat", "print a manifest of django-celery-beat's tasks, paused")
         beat.add_argument("url", help="that project's database, such as postgresql://user@host/name; it is only read")
         beat.add_argument("--broker-env", metavar="VARIABLE", help="where `apply` will find the project's broker URL")
@@ -50,7 +56,7 @@ class Command(HubCommand):
             return self._state(options["file"], options["apply"])
         namespace = Manifest.parse({"namespace": options["namespace"]}).namespace
         if options["action"] == "crontab":
-            draft = _crontab(options["file"], options["system"], options["user"], options["timezone"])
+            draft = _crontab(options)
         else:
             draft = BeatImport(options["broker_env"], options["backend_env"]).read(options["url"])
         self.warn(*draft.notes)
@@ -70,13 +76,16 @@ class Command(HubCommand):
         self.show(report, *lines, end)
 
 
-def _crontab(file: Path, system: bool | None, user: str | None, timezone: str | None) -> Draft:
+def _crontab(options: dict[str, Any]) -> Draft:
+    file, system, user, timezone = (options[key] for key in ("file", "system", "user", "timezone"))
     raw = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     path = file.absolute()
     if system is None and (path.parent.name == "cron.d" or path == Path("/etc/crontab")):
         system = True
     owner = user or (path.name if "/spool/cron/" in str(path) else getpass.getuser())
-    return CrontabImport(timezone or _host_zone(), owner, system).read(raw)
+    environment = options["environment"] or Path("/etc/environment")
+    variables = machine_variables(environment.read_bytes()) if options["environment"] or environment.is_file() else {}
+    return CrontabImport(timezone or _host_zone(), owner, system, options["cron"], variables).read(raw)
 
 
 def _host_zone() -> str:

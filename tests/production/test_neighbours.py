@@ -1,0 +1,112 @@
+"""The real programs around a hub: PgBouncer, Redis with TLS, Sentinel, and a container's process namespace."""
+
+import os
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from tests.production.scenes import HOOKED, deliver
+from tests.support.live import TRIGGERHUB, LiveHub
+from tests.support.servers import free_port, listening, need, wait_for
+
+pytestmark = pytest.mark.standalone
+CONNECT = (
+    "from triggerhub.celery import app; app.connection_for_write().ensure_connection(max_retries=0).default_channel"
+)
+
+
+@contextmanager
+def running(port, *command):
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_for(lambda: listening(port))
+            yield
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("mode", ["session", "transaction"])
+def test_behind_pgbouncer(tmp_path, postgres, mode):
+    port, name = free_port(), postgres.new_database().rpartition("/")[2]
+    (config := postgres.folder / f"{mode}.ini").write_text(
+        f"[databases]\nhub = host=127.0.0.1 port={postgres.port} dbname={name} user=postgres\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+        f"pool_mode = {mode}\ndefault_pool_size = {30 if mode == 'session' else 4}\nserver_round_robin = 1\n"
+    )
+    bouncer = [need("pgbouncer"), *(["-u", postgres.user] if postgres.user else []), config]
+    with running(port, *bouncer), LiveHub(tmp_path, f"postgresql://postgres@127.0.0.1:{port}/hub") as hub:
+        token = hub.apply(HOOKED)["tokens"]["hook"]
+        served = hub.start()
+        with ThreadPoolExecutor(4) as senders:
+            assert set(senders.map(lambda n: deliver(hub, token, str(n)).status_code, range(24))) == {202}
+        wait_for(lambda: len(hub.executions(status="success")) == 24, 60)
+        assert hub.api.get(f"{hub.url}/metrics").status_code == 200
+        assert hub.json("verify")["ok"]
+        assert "ERROR" not in served.log.read_text()
+        show = "with transaction.atomic(): print(connection.cursor().execute('SHOW enable_seqscan').fetchone())"
+        assert "('off',)" in hub.command("shell", "-c", f"from django.db import connection, transaction\n{show}").stdout
+
+
+def test_the_urls_options_add_to_ours_and_a_failure_has_its_cause(tmp_path, postgres):
+    show = "print([connection.cursor().execute(f'SHOW {one}').fetchone()[0] for one in ('jit', 'enable_seqscan')])"
+    hub = LiveHub(tmp_path, f"{postgres.url()}?options=-c%20jit%3Don")
+    assert "['on', 'off']" in hub.command("shell", "-c", f"from django.db import connection; {show}").stdout
+    failed = LiveHub(tmp_path, postgres.url("absent")).command("status", check=False)
+    assert 'database "absent" does not exist' in failed.stderr
+
+
+def test_a_brokers_certificate_is_verified(tmp_path):
+    port, key, certificate = free_port(), tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=r -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([need("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
+    tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key, "--tls-auth-clients", "no"]
+
+    def connect(address):
+        hub = LiveHub(tmp_path, broker=f"rediss://{address}")
+        return subprocess.run([*TRIGGERHUB, "shell", "-c", CONNECT], env=hub.env, capture_output=True, text=True)
+
+    with running(port, need("redis-server"), "--port", 0, "--bind", "127.0.0.1", "--save", "", *tls):
+        assert "CERTIFICATE_VERIFY_FAILED" in connect(f"127.0.0.1:{port}/0").stderr
+        assert "mismatch" in connect(f"localhost:{port}/0?ssl_ca_certs={certificate}").stderr
+        assert connect(f"127.0.0.1:{port}/0?ssl_ca_certs={certificate}").returncode == 0
+
+
+def test_a_broker_behind_sentinel(tmp_path, postgres, redis):
+    port, config = free_port(), tmp_path / "sentinel.conf"
+    config.write_text(
+        f"port {port}\nbind 127.0.0.1\nrequirepass word\nsentinel monitor main 127.0.0.1 {redis.port} 1\n"
+    )
+    url = f"sentinel://127.0.0.1:{port}/0"
+    assert "BROKER_MASTER" in LiveHub(tmp_path, broker=url).command("worker", check=False).stderr
+    hub = LiveHub(tmp_path, postgres.new_database(), url, BROKER_MASTER="main", SENTINEL_PASSWORD="word")
+    with running(port, need("redis-server"), config, "--sentinel"), hub:
+        worker = hub.launch("worker")
+        clients = [need("redis-cli"), "-p", str(redis.port), "client", "list"]
+        wait_for(lambda: b"cmd=brpop" in subprocess.check_output(clients))
+        assert worker.poll() is None
+
+
+def test_as_a_containers_first_process_it_hides_its_key_and_collects_orphans(embedded):
+    script = "(sleep 0.1 &); sleep 1; cat /proc/1/environ; echo zombies $(cat /proc/*/status | grep -c zombie)"
+    embedded.apply({"jobs": {"job": {"kind": "command", "shell": script}}})
+    container = [
+        need("unshare"),
+        "--pid",
+        "--kill-child",
+        "--mount-proc",
+        *(["--map-root-user"] if os.geteuid() else []),
+    ]
+    if subprocess.run([*container, "true"]).returncode:
+        pytest.skip("this machine allows no process namespaces")
+    outer = embedded.launch("serve", "--port", embedded.port, program=[*container, *TRIGGERHUB])
+    id = embedded.ended(embedded.api.post("jobs/job/run").json()["execution_id"])["id"]
+    log = embedded.api.get(f"executions/{id}/log").text
+    assert ("TRIGGERHUB_" in log, "zombies 0" in log) == (False, True), log
+    psutil.Process(outer.pid).children()[0].send_signal(signal.SIGTERM)
+    assert outer.wait(60) == 0
