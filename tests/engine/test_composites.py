@@ -67,7 +67,7 @@ def test_a_disabled_composite_stops_its_inputs(hub):
     assert hub.webhook("ready.approval", {"release": "v1"}).status_code == 409
     hub.api.post("triggers/ready/enable")
     hub.advance("1h")
-    assert hub.verdicts("ready") == ["refused.disabled", "waiting.join"]
+    assert hub.verdicts("ready") == ["refused.disabled", "skipped.missed", "waiting.join"]
 
 
 def test_a_composite_can_filter_and_map_its_inputs_arguments(hub):

@@ -46,7 +46,7 @@ def alerting(hub, urls, alerts=1):
 def test_an_alert_reaches_mail_and_http_as_text_with_a_link(hub, mail, server):
     failed = alerting(hub, [mail_url(mail.port), f"json://127.0.0.1:{server.port}/hook"])
     (message,) = mail.handler.messages
-    assert (message["Subject"], message["Bcc"]) == ("Job work failed: <b>Bad</b> Bcc: other@example.com", None)
+    assert (message["Subject"], message["Bcc"]) == ("Job work failed: <b>Bad</b> Bcc: other@example.com.", None)
     assert message.get_content_type() == "text/plain"
     assert server.requests[0].json["message"].endswith(f"/executions/{failed.id}/")
 

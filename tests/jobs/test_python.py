@@ -1,5 +1,7 @@
 import os
+import shutil
 import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -29,7 +31,13 @@ def no_processes_left():
 
 @pytest.fixture(params=["own", "3.10"])
 def python(request):
-    return sys.executable if request.param == "own" else need("python3.10")
+    if request.param == "own":
+        return sys.executable
+    # A version manager's stand-in of that name may come first, and run nothing.
+    folders = os.environ["PATH"].split(os.pathsep)
+    found = filter(None, (shutil.which("python3.10", path=folder) for folder in folders))
+    working = (path for path in found if subprocess.run([path, "-V"], capture_output=True).returncode == 0)
+    return next(working, None) or need("a working python3.10")
 
 
 def write(hub, code, name="work.py"):
