@@ -1,4 +1,4 @@
-"""On what a trigger that follows jobs fires, in words."""
+"""Describes in words when a trigger that follows other jobs fires."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ class Phrase(NamedTuple):
 
 
 def upstreams_of(settings: TriggerSettings) -> list[Upstream]:
-    """Its own, and those of its sub-triggers."""
+    """The upstreams of the trigger and of its sub-triggers."""
     return [each for _, node in settings.tree("") if isinstance(node, UpstreamTrigger) for each in node.upstreams]
 
 

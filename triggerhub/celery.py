@@ -22,7 +22,7 @@ VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}  # K
 # Without Django's fixup, which would put the current folder first on the import path.
 app = Celery("triggerhub", broker=settings.HUB_BROKER_URL, backend="disabled", include=["triggerhub.tasks"], fixups=[])
 app.conf.update(
-    # These go before a CELERY_BROKER_URL in the environment, which is meant for the user's own Celery.
+    # These override CELERY_BROKER_URL in the environment, which is meant for the user's own Celery.
     broker_read_url=settings.HUB_BROKER_URL,
     broker_write_url=settings.HUB_BROKER_URL,
     broker_use_ssl=settings.HUB_BROKER_URL.startswith("rediss://") and VERIFIED,
@@ -37,7 +37,8 @@ app.conf.update(
     broker_connection_max_retries=None,
     broker_transport_options={
         "global_keyprefix": "triggerhub:",
-        "ack_emulation": False,  # No message is worth the two more round trips that would bring a lost one back.
+        # Saves two round trips per message. The messages are only hints, so losing one is harmless.
+        "ack_emulation": False,
         "master_name": settings.HUB_BROKER_MASTER,
         "sentinel_kwargs": {"password": settings.HUB_SENTINEL_PASSWORD or None, **TIMEOUTS},
         **TIMEOUTS,

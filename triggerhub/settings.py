@@ -47,7 +47,7 @@ HUB_MAX_BACKLOG = number("MAX_BACKLOG", 100_000, least=1)
 HUB_KEEP_DAYS = min(number("KEEP_DAYS", 0, least=1), 10_000)
 HUB_SHUTDOWN_GRACE = number("SHUTDOWN_GRACE_SECONDS", 30, least=0)
 
-# Without a key of its own the hub uses its home's, which is settled when it starts.
+# Without TRIGGERHUB_SECRET_KEY, start-up replaces this random key with the one in the home.
 SECRET_KEY = env.str("SECRET_KEY", default="") or secrets.token_urlsafe(48)
 SECRET_KEY_FALLBACKS = env.list("OLD_SECRET_KEYS", default=[])
 
@@ -169,7 +169,8 @@ if HUB_URL.startswith("https://"):
     SECURE_SSL_HOST = urlsplit(HUB_URL).netloc
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
     SECURE_HSTS_SECONDS = 365 * 86400
-    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # HSTS for other hosts is not ours to promise.
+    # The hub should not turn on HSTS for subdomains or preloading.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 HUB_OIDC_ISSUER = env.str("OIDC_ISSUER", default="")
 HUB_OIDC_CLIENT_ID = env.str("OIDC_CLIENT_ID", default="")

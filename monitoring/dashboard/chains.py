@@ -17,7 +17,7 @@ MOST_STEPS, MOST_PER_STEP = 4, 10
 
 
 def chain_of(access: Access, execution: Execution) -> Graph | None:
-    """A few steps each way. The page of an execution at its edge shows how it goes on."""
+    """The graph of a few steps before and after the execution."""
     visible = Execution.objects.visible_to(access)
 
     def earlier(runs: list[Execution]) -> QuerySet[Execution]:
@@ -46,7 +46,7 @@ def chain_of(access: Access, execution: Execution) -> Graph | None:
 
 
 def decisions_after(access: Access, executions: list[Execution]) -> list[Decision]:
-    """What triggers made of their ends. The event's id finds them by an index, also those that wait in a join."""
+    """The decisions that these executions' ends led to, including those that wait in a join."""
     ids = [f"{type}:{run.id}" for run in executions for type in (*FINAL_EVENTS, "execution.uncertain")]
     return list(Decision.objects.visible_to(access).filter(event_id__in=ids)[: 2 * MOST_PER_STEP])
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Link(NamedTuple):
     title: str
     views: tuple[str, ...]
-    """The one that it leads to, then those that lie under it."""
+    """The view that it links to, followed by the views that belong under it."""
 
     @property
     def view(self) -> str:

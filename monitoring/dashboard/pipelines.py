@@ -38,7 +38,7 @@ class Links(NamedTuple):
 
 
 def pipeline_of(access: Access, now: datetime, focus: Job | None, namespace: str = "") -> tuple[Graph, bool]:
-    """What is connected to one job, or else to any of a namespace; and whether some of it was left out."""
+    """The graph around one job, or else around a namespace's jobs, and whether it was cut short."""
     links, current = _links(definitions()), focus and Key("job", focus.pk, focus.namespace)
     starts = [current] if current else [job for job in links.jobs if namespace in ("", job.namespace)]
     found = list(islice(_connected(access, links, starts), MOST_NODES + 1))
@@ -68,7 +68,7 @@ def _endings(jobs: Iterable[Job], triggers: Iterable[Trigger]) -> dict[Edge, str
 
 
 def _connected(access: Access, links: Links, starts: list[Key]) -> Iterator[Key]:
-    """The nearest first, and never through what the viewer may not see."""
+    """The connected nodes, nearest first, never passing through one that the viewer may not see."""
     seen = set()
     for start in starts:
         ahead = deque([start])

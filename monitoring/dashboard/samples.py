@@ -56,7 +56,7 @@ def _sample(parameter: Parameter) -> Any:
 
 @lru_cache(maxsize=256)
 def _matching(pattern: str) -> str:
-    """Grows a text a character at a time, for as long as it could still come to match."""
+    """An example text for the pattern, built one character at a time from partial matches."""
     text = ""
     with suppress(TimeoutError):
         while len(text) < 100:

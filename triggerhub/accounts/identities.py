@@ -16,9 +16,9 @@ from triggerhub.values.group_roles import GroupRole, highest
 
 
 def user_for(claims: Mapping[str, Any]) -> User:
-    """By issuer and subject alone. People can often choose their name or address, and could choose someone else's."""
+    """Find or create the user by issuer and subject. Names and addresses are not used: people can choose them."""
     key = {"issuer": claims["iss"], "subject": claims["sub"]}
-    with changing_definitions():  # Two first sign-ins take turns, and tokens follow their owner's roles.
+    with changing_definitions():  # The lock serializes first sign-ins, and tokens pick up their owner's new roles.
         known = Identity.objects.filter(**key).first()
         user = (known or Identity.objects.create(**key, user=_new_user(claims))).user
         if settings.HUB_OIDC_GROUPS:

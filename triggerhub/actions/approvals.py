@@ -23,7 +23,7 @@ class Reply(Settings):
 
 
 def pending(access: Access) -> Executions:
-    """Those that have been asked for, oldest first."""
+    """The approvals that are waiting for a decision, oldest first."""
     jobs = Job.objects.filter(kind="approval").values("pk")
     waiting = Execution.objects.visible_to(access).filter(status=Status.WAITING, resume__isnull=False)
     return waiting.filter(job__in=jobs).order_by("id")
@@ -35,7 +35,7 @@ def may_decide(access: Access, execution: Execution) -> bool:
 
 
 def question_of(execution: Execution) -> str:
-    """Empty until a worker has asked it."""
+    """The approval's question. Empty until a worker has started the execution."""
     return str((execution.resume or {}).get("message", execution.details.get("question", "")))
 
 

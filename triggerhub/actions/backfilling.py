@@ -106,7 +106,7 @@ def preview(trigger: Trigger, slots: list[datetime]) -> list[dict[str, Any]]:
 
 
 def on_its_clock(trigger: Trigger, slot: datetime) -> str:
-    """In the schedule's zone, since in UTC a slot may fall on another day than it is for."""
+    """The slot in the schedule's zone, because in UTC it could show a different date."""
     assert isinstance(trigger.settings, Schedule)
     return slot.astimezone(ZoneInfo(trigger.settings.timezone)).isoformat().replace("+00:00", "Z")
 

@@ -80,7 +80,7 @@ def stop(access: Access, execution: Execution) -> None:
 
 
 def request_stop(unit: UnitOfWork, execution: Execution, access: Access) -> None:
-    """For an unfinished execution that is locked."""
+    """Stop an execution, or ask its worker to. It must be unfinished and locked."""
     execution.stop_requested, execution.details["stopped_by"] = True, access.name
     if execution.status == Status.QUEUED:
         completion.end_attempt(unit, execution, Outcome(Status.STOPPED))
@@ -126,7 +126,7 @@ def redrive(
 
 
 def _lost_arguments(execution: Execution, job: JobSettings) -> list[str]:
-    """A dead letter that never started can also hold values that were only a join's key."""
+    """The arguments that the job no longer takes. Values that were only a join's key are not counted."""
     then = execution.settings
     given = (name for name, value in execution.arguments.items() if value is not None)
     return [name for name in given if name not in job.parameters and (name in then.parameters or then.unreadable)]
@@ -170,7 +170,7 @@ def resolve(access: Access, execution: Execution, resolution: Resolution) -> Non
         outcome.outputs, ended_at = execution.outputs, execution.finished_at
         if resolution.status not in (None, execution.status):
             completion.settle_late(unit, execution, outcome)
-            execution.finished_at = ended_at  # The run did not last until somebody looked at it.
+            execution.finished_at = ended_at  # Keep the original end time, not the time at which it was resolved.
         else:
             unit.grow(execution, len(f"{resolution.outputs}{resolution.note}"))
         execution.dead_letter, execution.handled = False, True

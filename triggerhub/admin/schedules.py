@@ -14,7 +14,7 @@ SLOTS = 5
 
 
 def add_previews(part: Part, name: str, stored: dict[str, Trigger]) -> None:
-    """To a trigger's part and to those of its inputs. `stored` has their rows by name, if they exist."""
+    """Add previews to a trigger's part and to its inputs' parts. `stored` holds their existing rows by name."""
     settings = TYPES.get(part.value["type"]) if part.filled else None
     if settings and issubclass(settings, Schedule):
         own = [child for child in part.children if child.place in settings.known_keys() - TriggerSettings.known_keys()]

@@ -1,4 +1,4 @@
-"""The admin's site: who gets in, its front page's sections, and what becomes of the hub's errors."""
+"""The admin site: who may enter, the front page's sections, and how the hub's errors are shown."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -32,7 +32,7 @@ from triggerhub.engine.store import audit
 from triggerhub.models import AuditEntry, Backfill, Decision, Execution, Job, Secret, Source, Token, Trigger
 from triggerhub.values.errors import Forbidden, HubError
 
-# The hub has its own login; the last two would look rows up on their own terms.
+# The hub has its own login. The last two would look rows up without the hub's role checks.
 UNUSED_VIEWS = ("login", "logout", "autocomplete", "view_on_site")
 
 
@@ -57,7 +57,7 @@ class HubSite(admin.AdminSite):
 
     def __init__(self) -> None:
         super().__init__()
-        self.disable_action("delete_selected")  # It would delete behind `config`'s back.
+        self.disable_action("delete_selected")  # It would delete rows without going through `config`.
         for model, page in self.pages.items():
             self.register(model, page)
 
@@ -102,7 +102,7 @@ class HubSite(admin.AdminSite):
         return redirect("admin:index")
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        """By what they are for, rather than by Django app."""
+        """Group the pages by purpose, and not by Django app."""
         allowed = {entry["model"]: entry for app in super().get_app_list(request, app_label) for entry in app["models"]}
         sections = defaultdict(list)
         for model, page in self.pages.items():

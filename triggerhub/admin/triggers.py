@@ -1,4 +1,4 @@
-"""Editing and operating triggers. Their list is `monitoring`'s, which knows their states."""
+"""Editing and operating triggers. Their list page is in `monitoring`, which knows their states."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -125,7 +125,7 @@ class TriggerAdmin(DefinitionAdmin):
 
 
 def _resuming(edited: Any, stored: dict[str, Any]) -> Any:
-    """The form leaves out a ticked `enabled`, as it does any default, and a paused trigger would then stay paused."""
+    """Add `enabled: true` where a paused trigger's box was ticked. The form omits it, because it is the default."""
     if not isinstance(edited, dict):  # Typed as JSON; saving it says what is wrong.
         return edited
     resumed: dict[str, Any] = {} if stored.get("enabled", True) else {"enabled": True}

@@ -37,7 +37,7 @@ class Definition(Record):
     name: str
     namespace: str
     revision: str
-    """Sent back in a change, or as `If-Match`, it has that refused if the definition has changed since."""
+    """Send this back in a change, or as `If-Match`, to have the change refused if the definition is newer."""
     token: str | None = None
     """A webhook trigger's generated token, this once."""
     warnings: list[str] = []
@@ -100,7 +100,7 @@ class Item(Editing):
         return self.model.find_for(self.access, self.kwargs["id"])
 
     def change[R](self, change: Callable[[Any], R], seen: object = None) -> R:
-        """Of the row as it is now, unless the caller has said which revision it must have and it has another."""
+        """Apply a change to the current row. Refuses if the caller named a revision that is no longer current."""
         tag = self.request.headers.get("If-Match", "*")
         return with_current(self.row(), change, seen if tag == "*" else tag.removeprefix("W/").strip('"'))
 

@@ -82,7 +82,7 @@ class UnheardEvents(Endpoint):
 
 
 def _header_value(text: str) -> str:
-    """The HTTP binding has it unquoted first, and then percent-decoded once."""
+    """Decode a header as the CloudEvents HTTP binding says: unquote it, then percent-decode it once."""
     if quoted := re.fullmatch(r'"((?:[^"\\]|\\.)*)"', text):
         text = re.sub(r"\\(.)", r"\1", quoted[1])
     try:
@@ -110,7 +110,7 @@ def _cloud_event(attributes: dict[str, Any], data: Any) -> Published:
 
 
 def _decode(raw: bytes, content_type: str) -> Any:
-    """JSON if it is JSON; otherwise text, unless it claims to be JSON."""
+    """Parse as JSON, or else return the text. Invalid data that is declared as JSON is refused."""
     declared = "json" in content_type.lower()
     try:
         return load_json(raw) if raw else None

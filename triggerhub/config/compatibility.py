@@ -45,7 +45,7 @@ def _check_names(trigger: TriggerSettings, job: JobSettings, keys: set[str], rea
 
 
 def check_no_cycle() -> None:
-    """On what is stored, so within the transaction that saves it."""
+    """Refuse a cycle among the stored upstreams. Call it inside the transaction that saves them."""
     upstreams: dict[str, dict[str, Address]] = defaultdict(dict)
     links = Subscription.objects.filter(topic__startswith=JOB_TOPIC).values_list(
         "topic", "trigger__job__namespace", "trigger__job__name", "trigger__namespace", "trigger__name"

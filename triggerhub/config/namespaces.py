@@ -15,7 +15,7 @@ def in_use(access: Access) -> list[str]:
 
 
 def warnings_about(access: Access, namespaces: Iterable[str]) -> list[str]:
-    """A role in an empty namespace is allowed, since a new team starts with one, but is more often a misspelling."""
+    """Warn about roles in empty namespaces. They are allowed, for new teams, but are usually misspellings."""
     known = in_use(access)
     return [
         f"Nothing is in namespace '{name}' yet, so a role there opens nothing{suggest(name, known) or '.'}"

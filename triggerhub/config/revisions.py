@@ -23,7 +23,7 @@ def revision_of(row: Job | Secret | Source | Trigger) -> str:
 
 @restartable
 def with_current[N: (Job, Secret, Source, Trigger), R](row: N, change: Callable[[N], R], seen: object = None) -> R:
-    """Gives `change` the row as it is now, while nobody else can edit it. `seen` is the revision that it must have."""
+    """Call `change` with the current row, under the lock. Refuses if `seen` is not the current revision."""
     with writing():
         DefinitionsVersion.lock()
         current = type(row).objects.find(row.pk)

@@ -27,7 +27,7 @@ from triggerhub.values.statuses import DecisionStatus, Reason
 
 logger = logging.getLogger(__name__)
 PATIENCE_SECONDS = 8
-MOST_TOGETHER = 256  # Requests, which keeps transactions short.
+MOST_TOGETHER = 256  # Requests per transaction, to keep transactions short.
 Request = tuple[Sequence[Event], Future[list[Decision]]]
 
 
@@ -113,14 +113,15 @@ class Batcher:
                     if not future.done():
                         future.set_exception(error)
             else:
-                with suppress(DatabaseError):  # The next batch will meet it too.
+                with suppress(DatabaseError):  # The next batch will get the same error and report it.
                     check_definitions_early()
 
     def _gather(self) -> list[Request]:
         try:
             batch = [self._requests.get(timeout=1)]
         except Empty:
-            release_connection()  # The pool checks it when it is next taken, so a restart in between costs no request.
+            # The pool checks a connection before reuse, so a database restart while idle fails no request.
+            release_connection()
             batch = [self._requests.get()]
         self._batch_delay.wait(most=settings.HUB_WEB_THREADS)
         with suppress(Empty):

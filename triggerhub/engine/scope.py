@@ -27,7 +27,7 @@ def unit_of_work() -> Iterator[UnitOfWork]:
 
 
 def settle(unit: UnitOfWork) -> None:
-    """Take what the runs gave back to admission, and fill the places that they left."""
+    """Apply the effects of finished runs, notify listeners, and unblock the executions that now have room."""
     result_effects.apply(unit)
     listeners.deliver(unit)
     queueing.unblock(unit)

@@ -1,4 +1,4 @@
-"""The engine's own rules, run in memory on a made-up clock."""
+"""Runs the engine's rules in memory, on a simulated clock."""
 
 import heapq
 from collections.abc import Callable, Iterable
@@ -19,7 +19,7 @@ type Fate = Callable[[str], tuple[Outcome, timedelta]]
 
 
 class Simulation:
-    """A trigger with these settings and no past, alone with its job."""
+    """Simulates one trigger and its job, starting with no history."""
 
     def __init__(self, name: str, settings: TriggerSettings, job: Job, fate: Fate) -> None:
         if settings.unreadable:

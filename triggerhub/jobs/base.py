@@ -17,7 +17,7 @@ from triggerhub.values.placeholders import names_in, secrets_in
 from triggerhub.values.settings import Misplaced, Settings, policy
 
 DEFAULT_QUEUE = "default"
-# Bounds one job's share of the workers' line, so that a flood of it cannot starve the others.
+# Limits one job's share of the workers' queue, so that a flood of its executions cannot starve other jobs.
 DEFAULT_CONCURRENCY = 100
 MOST_WAITING = 10_000
 
@@ -26,11 +26,11 @@ class JobSettings(Settings):
     templated: ClassVar[tuple[str, ...]] = ()
     """The keys in which placeholders are filled in."""
     urgent: ClassVar[bool] = False
-    """It is an alert: it runs ahead of other work and on a full ledger, and its end starts no further alert."""
+    """True for an alert: it runs ahead of other work, even on a full ledger, and its end starts no further alert."""
     startable: ClassVar[bool] = True
     """False if another system runs it and only reports the result."""
     decided_by_people: ClassVar[bool] = False
-    """Its result is a decision: only those who may decide give it, and a rerun asks for it again."""
+    """True if a person decides the result. Only those allowed to can give it, and a rerun asks again."""
     reads_source: ClassVar[bool] = False
     """Its context gets the source's settings and secrets."""
 
@@ -59,13 +59,13 @@ class JobSettings(Settings):
         """Called in place of `run` when an execution that is waiting is stopped."""
 
     def check_arguments(self, arguments: dict[str, Any]) -> None:
-        """Raise ArgumentError for a value that would not stay text where it lands."""
+        """Raise ArgumentError for a value that could be read as something other than text, such as an option."""
 
     def check_some_arguments(self, values: dict[str, Any]) -> None:
         self.check_arguments(dict.fromkeys(self.parameters, "harmless") | values)
 
     def anchored(self, folder: Path) -> Self:
-        """With relative paths starting at this folder."""
+        """A copy whose relative paths are resolved from this folder."""
         return self
 
     def extra_placeholders(self, key: str) -> set[str]:
@@ -73,12 +73,12 @@ class JobSettings(Settings):
 
     @property
     def waits(self) -> bool:
-        """Whether its executions spend most of their time holding no worker."""
+        """Whether its executions spend most of their time waiting, without a worker thread."""
         return False
 
     @property
     def waits_for(self) -> str:
-        """Completes "It waits for ..." for an execution that has given its worker back."""
+        """The end of the sentence "It waits for ...", for a waiting execution."""
         return "its result"
 
     @property
@@ -103,7 +103,7 @@ class JobSettings(Settings):
 
     @cached_property
     def public_config(self) -> dict[str, Any]:
-        """What a downstream may map: the settings, less whatever holds a secret."""
+        """The settings that a downstream trigger may map: all except those that contain a secret."""
         config: dict[str, Any] = _without_secrets(self.dump())
         return config
 

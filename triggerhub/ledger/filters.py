@@ -32,7 +32,7 @@ def qualified(reference: str, namespace: str) -> str:
 
 
 def _of(rows: Any, model: type[Job | Trigger], reference: str, namespace: str) -> Any:
-    """By id or name. History outlives its job and trigger, so a name also stands for those that had it before."""
+    """Filter history by a job's or trigger's id or name. A name also matches deleted ones that had it."""
     key = str(model._meta.model_name)
     reference = qualified(reference, namespace)
     owner = model.objects.addressed(reference).first()

@@ -31,7 +31,7 @@ def archive_if_nearly_full() -> dict[str, int] | None:
 
 
 def archive_if_old() -> dict[str, int] | None:
-    """Once the oldest history is a day past its time, so that there is about one file a day."""
+    """Archive when the oldest history is a day older than allowed, so that there is about one file a day."""
     now = clock.now()
     before = now - timedelta(days=settings.HUB_KEEP_DAYS)
     due = before - timedelta(days=1)
@@ -51,14 +51,14 @@ def _bytes_above(share: float) -> float:
 
 
 def _worth_a_file(share: float, now: datetime) -> bool:
-    """When most of the ledger has to stay, each pass would otherwise write a file for a few entries."""
+    """Whether enough can be archived. Otherwise each pass would write a file for only a few entries."""
     movable = preview(now)["bytes"] + with_long_logs(now).aggregate(size=Sum("size", default=0))["size"]
     least = SMALLEST_URGENT_ARCHIVE if share >= URGENT else SMALLEST_ARCHIVE
     return bool(movable >= least * settings.HUB_LEDGER_MAX_BYTES)
 
 
 def _jobs_that_fill_it() -> list[int]:
-    """The fewest jobs without which it would be half empty."""
+    """The fewest jobs whose history would have to go for the ledger to be half empty."""
     sizes: Counter[int] = Counter()
     for rows in (Decision.objects, Execution.objects):
         sizes.update(dict(rows.order_by().values_list("job").annotate(Sum("size"))))

@@ -23,7 +23,7 @@ class Chain:
 
     @property
     def work(self) -> Q:
-        """What a worker has to run for it: what finished runs start, and what those have to wait behind."""
+        """The executions that a worker must run for this chain: its own, and those that they are queued behind."""
         blocked = Execution.objects.filter(pk__gte=self._first, blocked=True)
         held = Decision.objects.filter(pk__gt=self._first, status=DecisionStatus.HELD)
         ours = Q(pk=self._first) | Q(pk__gt=self._first, caused_by__isnull=False)
@@ -37,11 +37,11 @@ class Chain:
 
     @property
     def ended(self) -> bool:
-        """A join that still lacks an input is not waited for: nothing is left here that could bring it."""
+        """Whether the chain is over. An incomplete join is not waited for, since nothing left could complete it."""
         return not (self._running or Trigger.objects.filter(pk__in=self.holding, enabled=True).exists())
 
     def advance(self) -> Iterator[Execution | Decision]:
-        """Executions that have ended since, and decisions that have come to something other than an execution."""
+        """Yield the executions that have ended since the last call, and the decisions that started no execution."""
         ended = list(
             Execution.objects.filter(pk__among=self._running).exclude(finished_at=None).order_by("finished_at")
         )

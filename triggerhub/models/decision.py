@@ -29,24 +29,24 @@ HTTP_STATUSES: frozendict[str, int] = frozendict(
 
 class Decisions(Scoped["Decision"]):
     def of(self, trigger: Trigger) -> Self:
-        """A composite's include those of its inputs."""
+        """The trigger's decisions. For a composite, they include those of its inputs."""
         return self.filter(origin=trigger) if trigger.parent_id else self.filter(trigger=trigger)
 
     def kept_by(self, trigger: Trigger) -> Self:
         root = trigger.root or trigger
         was_paused = root.counters.get(
             f"{DecisionStatus.REFUSED}.{Reason.DISABLED}"
-        )  # Most never were; skip the query.
+        )  # Most triggers were never paused, so skip the query.
         return self.of(trigger).filter(trigger=root, kept=True) if was_paused else self.none()
 
     def run_slots(self) -> Self:
-        """Those of slots that have run or will. One that was stopped before it started does not count."""
+        """Decisions for slots that have run or will run. A slot that was stopped before it started does not count."""
         taken = self.filter(slot__isnull=False, status__in=(DecisionStatus.QUEUED, DecisionStatus.HELD))
         return taken.exclude(execution__status=Status.STOPPED, execution__attempts=0)
 
 
 class Decision(models.Model):
-    """What one trigger made of one event. A held or waiting one changes until it is queued or skipped."""
+    """What one trigger decided about one event. A held or waiting decision changes until it is queued or skipped."""
 
     STATUSES = tuple(status.value for status in DecisionStatus)
     FIXED = (  # Never changed once stored, so an update leaves them out.
@@ -58,7 +58,7 @@ class Decision(models.Model):
     job = models.ForeignKey(Job, **LOOSE)
     trigger = models.ForeignKey(Trigger, null=True, **LOOSE)  # The outermost; none when a job is run directly.
     origin = models.ForeignKey(Trigger, null=True, **LOOSE)  # The sub-trigger that the event came to.
-    trigger_name = models.CharField(max_length=620)  # Of the one that it came to.
+    trigger_name = models.CharField(max_length=620)  # The name of the trigger or sub-trigger that received the event.
     kind = models.CharField(max_length=20)
     event_id = models.CharField(max_length=600)
     status = models.CharField(max_length=10)
@@ -71,13 +71,14 @@ class Decision(models.Model):
     caused_by = models.ForeignKey(Execution, null=True, **LOOSE)
     depth = models.PositiveSmallIntegerField(default=0)
     slot = models.DateTimeField(null=True)
-    marks = models.JSONField(null=True)  # For each polling trigger that it came from, that trigger's note on it.
+    marks = models.JSONField(null=True)  # See `Event.marks`.
 
-    ready_at = models.DateTimeField()  # After its delay.
+    ready_at = models.DateTimeField()  # When its delay ends.
     kept = models.BooleanField(default=False)  # Refused by a pause, and an operator may still run it.
     force = models.BooleanField(default=False)
-    max_parallel = models.PositiveSmallIntegerField(default=0)  # As for an event.
-    backfill = models.PositiveIntegerField(default=0)  # Its id, or 0, which sorts live events first.
+    max_parallel = models.PositiveSmallIntegerField(default=0)  # See `Event.max_parallel`.
+    # The backfill's id, or 0 for a live event, so that live events sort first.
+    backfill = models.PositiveIntegerField(default=0)
     is_ping = models.BooleanField(default=False)  # It has neither an argument nor a sender's id.
 
     join = models.ForeignKey(Trigger, null=True, **LOOSE)
@@ -139,7 +140,7 @@ class Decision(models.Model):
 
     @property
     def shown_details(self) -> dict[str, Any]:
-        """With the columns that users find among the details."""
+        """The details, plus the columns that users see as part of them."""
         more = {"slot": self.slot and rfc3339(self.slot), "force": self.force, "kept": self.kept}
         return {**self.details, **{key: value for key, value in more.items() if value}}
 
@@ -177,12 +178,12 @@ class ConsumedId(models.Model):
 class UnheardEvent(models.Model):
     """The events of one name that no trigger heard. Their payloads are not kept."""
 
-    KEPT = 100  # Names for each namespace. The one that came longest ago makes way.
+    KEPT = 100  # Event names per namespace. The least recently seen one is dropped.
 
     namespace = models.CharField(max_length=100)  # Where the sender is an operator; empty for everywhere.
     type = models.CharField(max_length=255)
     count = models.BigIntegerField(default=0)
-    event_id = models.CharField(max_length=600, default="")  # This and the next two are of the latest.
+    event_id = models.CharField(max_length=600, default="")  # This and the next two fields describe the latest event.
     actor = models.CharField(max_length=200, default="")
     last_at = models.DateTimeField()
 

@@ -26,7 +26,7 @@ def stored_statuses(shown: str) -> tuple[str, ...]:
 
 class Executions(Scoped["Execution"]):
     def of(self, trigger: Trigger) -> Self:
-        """An input's are those of its composite."""
+        """The trigger's executions. For a sub-trigger, those of its composite."""
         return self.filter(trigger=trigger.root_id or trigger.pk)
 
     def shown_as(self, status: str) -> Self:
@@ -40,7 +40,7 @@ class Executions(Scoped["Execution"]):
 
 
 class Rank(models.IntegerChoices):
-    """Each worker keeps a few threads for the lower ranks."""
+    """An execution's priority; lower is more urgent. Each worker reserves a few threads for the lower ranks."""
 
     URGENT = 0, "an alert"
     ALONE = 1, "its job's only one"
@@ -72,15 +72,15 @@ class Execution(models.Model):
     depth = models.PositiveSmallIntegerField(default=0)
     slot = models.DateTimeField(null=True)
     backfill = models.ForeignKey(Backfill, null=True, **LOOSE)
-    recurs = models.BooleanField(default=False)  # Its trigger comes round again and does the same work.
-    marks = models.JSONField(null=True)  # As for its decision.
+    recurs = models.BooleanField(default=False)  # Its trigger will fire again and do the same work.
+    marks = models.JSONField(null=True)  # See `Event.marks`.
     arguments = models.JSONField(default=dict)
     timeout_ms = models.PositiveIntegerField(null=True)
     queue = models.CharField(max_length=100)
     rank = models.PositiveSmallIntegerField(choices=Rank, default=Rank.ORDINARY)
 
     status = models.CharField(max_length=10, default="queued")
-    blocked = models.BooleanField(default=False)  # By its job's concurrency.
+    blocked = models.BooleanField(default=False)  # It waits because its job is at its concurrency limit.
     run_at = models.DateTimeField(null=True)
     lease_until = models.DateTimeField(null=True)
     worker = models.CharField(max_length=200, default="")
@@ -89,13 +89,14 @@ class Execution(models.Model):
     overdue = models.BooleanField(default=False)  # It has lasted far longer than its job usually takes.
     stop_requested = models.BooleanField(default=False)
     resume = models.JSONField(null=True)  # What its job needs to go on with an attempt that has waited.
-    early_callback = models.JSONField(null=True)  # Its outcome's fields, if it came before the wait began.
+    early_callback = models.JSONField(null=True)  # The outcome from a callback that arrived before the wait began.
     outputs = models.JSONField(default=dict)
     details = models.JSONField(default=dict)
     steps = models.JSONField(default=list)
     dead_letter = models.BooleanField(default=False)
     handled = models.BooleanField(default=False)  # A person has redriven or resolved it, so no late result counts.
-    redrive = models.ForeignKey("Decision", null=True, **LOOSE)  # The latest. While it is held it has no execution.
+    # The latest redrive's decision. While that is held, it has no execution.
+    redrive = models.ForeignKey("Decision", null=True, **LOOSE)
     redriven_as = models.ForeignKey("self", null=True, **LOOSE)
 
     created_at = models.DateTimeField()
@@ -123,7 +124,7 @@ class Execution(models.Model):
         ]
         indexes = [
             models.Index(fields=["run_at", "id"], condition=Q(run_at__isnull=False), name="execution_claimable"),
-            # By time rather than by id, or SQLite would take execution_job for it and walk all history.
+            # Ordered by time and not by id, or SQLite would use execution_job instead and scan all history.
             models.Index(fields=["job", "created_at", "id"], condition=Q(blocked=True), name="execution_blocked"),
             models.Index(fields=["lease_until"], condition=Q(lease_until__isnull=False), name="execution_leased"),
             # The filters of lists, which show the newest first.
@@ -158,12 +159,12 @@ class Execution(models.Model):
 
     @property
     def waiting_for(self) -> str | None:
-        """Also during a worker's short look at the work that it waits for."""
+        """What it waits for, if anything. Also set while a worker briefly checks on that work."""
         return None if self.resume is None else self.resume.get(WAITS_FOR) or self.settings.waits_for
 
     @property
     def shown_details(self) -> dict[str, Any]:
-        """With the columns that users find among the details."""
+        """The details, plus the columns that users see as part of them."""
         more = {
             "slot": self.slot and rfc3339(self.slot),
             "backfill": self.backfill_id,
@@ -197,7 +198,7 @@ class Execution(models.Model):
         return None
 
     def callback_token(self) -> str:
-        """Good for this attempt of this execution, and nothing else."""
+        """A token that is valid only for this attempt of this execution."""
         return f"cb_{_callback_signer().signature(f'{self.id} {self.attempts}')}"
 
     def takes_callback(self, token: str) -> bool:
@@ -222,7 +223,7 @@ def _callback_signer() -> Signer:
 
 
 class LogPart(models.Model):
-    """The log of one attempt, or of the latest look at what that attempt waits for."""
+    """The log of one attempt, or of the latest check on the work that the attempt waits for."""
 
     pk = models.CompositePrimaryKey("execution_id", "attempt", "resumed")
     execution = models.ForeignKey(Execution, **LOOSE)

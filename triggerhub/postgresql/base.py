@@ -9,15 +9,15 @@ from psycopg_pool import PoolTimeout
 SETTINGS = {
     "idle_in_transaction_session_timeout": "5s",  # A frozen process soon loses its locks.
     "jit": "off",
-    "enable_seqscan": "off",  # A plan that is made while a table is still small must not scan it.
+    "enable_seqscan": "off",  # Otherwise a plan cached while a table is small would go on scanning it.
 }
 
 
 class Connection(psycopg.Connection[Any]):
     last_failure: ClassVar[str] = ""
-    """The pool connects on threads of its own, and only logs why that fails."""
+    """Why the last connect failed. The pool connects on its own threads, and only logs the error."""
     is_shared = False
-    """Behind PgBouncer each transaction may get another session, so nothing may outlast one."""
+    """True behind PgBouncer, where each transaction may get another session, so no session state may be used."""
 
     @classmethod
     def connect(cls, *args: Any, **kwargs: Any) -> Self:

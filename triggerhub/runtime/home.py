@@ -28,7 +28,7 @@ MIGRATION_LOCK = 0x7472696767
 
 @cache
 def prepare(check_key: bool = True, may_be_shared: bool = False) -> bool:
-    """Whether the hub is new."""
+    """Set up the home, the key and the database. Returns whether the hub is new."""
     try:
         _make_home()
         with exclusively("setup"):
@@ -48,7 +48,7 @@ def prepare(check_key: bool = True, may_be_shared: bool = False) -> bool:
 
 
 def put_back_home() -> None:
-    """The folder and the key, if they have been deleted since `prepare`."""
+    """Recreate the home folder and the key file, if they have been deleted since `prepare`."""
     _make_home()
     if not (os.environ.get("TRIGGERHUB_SECRET_KEY") or settings.HUB_KEY_FILE.exists()):
         keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
@@ -56,7 +56,7 @@ def put_back_home() -> None:
 
 
 def _make_home() -> None:
-    """By default it lies in the user's project, where Git must neither stage it nor clean it away."""
+    """Create the home with a .gitignore, because by default it is inside the user's project."""
     if not (ignored := settings.HUB_HOME / ".gitignore").exists():
         settings.HUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
         with open(ignored, "w", opener=_private) as file:
@@ -65,7 +65,7 @@ def _make_home() -> None:
 
 @contextmanager
 def exclusively(name: str, refusal: str = "") -> Iterator[None]:
-    """Among the processes that share this home. With a refusal it does not wait."""
+    """Hold a lock among the processes that share this home. With `refusal`, raise that instead of waiting."""
     with open(settings.HUB_HOME / f"{name}.lock", "w", opener=_private) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | (fcntl.LOCK_NB if refusal else 0))
@@ -87,7 +87,7 @@ def _keep_private(home: Path) -> None:
 
 
 def _settle_key() -> None:
-    """The settings made one up if there was none; the first to get here makes theirs the hub's."""
+    """Load the home's key. If there is none yet, store the random one that the settings generated."""
     if not os.environ.get("TRIGGERHUB_SECRET_KEY"):
         if not settings.HUB_KEY_FILE.exists():
             write_private(settings.HUB_KEY_FILE, f"{settings.SECRET_KEY}\n".encode())
@@ -96,7 +96,7 @@ def _settle_key() -> None:
 
 
 def write_private(path: Path, content: bytes) -> None:
-    """Whole or not at all."""
+    """Write a file atomically, readable only by its owner."""
     partial = path.with_name(f"{path.name}.partial")
     with open(partial, "wb", opener=_private) as file:
         file.write(content)
@@ -106,7 +106,7 @@ def write_private(path: Path, content: bytes) -> None:
 
 
 def _migrated() -> bool:
-    """By the names of the files: loading the migrations would double the time that a command takes."""
+    """Whether all migrations are applied. Compares file names, since loading them would double a command's time."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT app, name FROM django_migrations")
         applied = set(cursor.fetchall())
@@ -124,7 +124,7 @@ def _migrate() -> None:
 
 @contextmanager
 def _migrating_alone() -> Iterator[None]:
-    """A transaction on a second connection holds the lock: behind PgBouncer, a session's lock would get lost."""
+    """Hold the migration lock in a transaction on a second connection, because PgBouncer loses session locks."""
     pool = connection.pool  # type: ignore[attr-defined]
     while True:
         with connection.wrap_database_errors, pool.connection() as other, other.transaction():
@@ -144,7 +144,7 @@ def _check_key() -> None:
 
 
 def create_first_admin() -> str | None:
-    """Gives the password, if it made both the user and a password."""
+    """Create the user `admin` if there are no users. Returns the password if one was generated."""
     users = get_user_model().objects
     if users.exists():
         return None

@@ -12,12 +12,12 @@ LOG_BYTES = 4 * 1024 * 1024  # About where SQLite itself would make one.
 
 
 def take_over(connection: sqlite3.Connection) -> None:
-    """The log's file shrinks to the limit when it starts again, so a larger one needs a checkpoint."""
+    """Turn off automatic checkpoints. The log is truncated to the limit on reset, so a larger file needs one."""
     connection.executescript(f"PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit={LOG_BYTES}")
 
 
 def make_if_due(connection: sqlite3.Connection, path: Path) -> None:
-    """After a commit, which stands whatever happens here. The next commit tries again."""
+    """Make a checkpoint after a commit, if one is due. A failure is ignored: the next commit tries again."""
     with suppress(OSError, sqlite3.Error):
         if Path(f"{path}-wal").stat().st_size > LOG_BYTES:
             # A FULL checkpoint takes the write lock itself, but goes on without it after a timeout.

@@ -23,7 +23,7 @@ MOST_HELD = 1000  # Under `catch_up: all`, further slots stay due until these ha
 
 
 class Schedule(TriggerSettings):
-    """`anchor`, below, is any one slot. An interval counts from it; cron has no use for it."""
+    """In these methods, `anchor` is any one slot. An interval counts from it; cron ignores it."""
 
     recurs = True
 
@@ -54,7 +54,7 @@ class Schedule(TriggerSettings):
         return next(count for count, slot in enumerate(self.slots_from(first)) if slot >= before or count == most)
 
     def start_of(self, slot: datetime, seed: int) -> datetime:
-        """The same on every scheduler, and always before the next slot."""
+        """The slot's start with jitter. It is the same on every scheduler, and always before the next slot."""
         if not self.jitter:
             return slot
         spread = min(self.jitter, self.slot_after(slot, slot) - slot)

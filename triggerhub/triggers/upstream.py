@@ -99,7 +99,7 @@ class UpstreamTrigger(Joining):
     def fired_by_hand(
         self, event: Event, namespace: str, now: Callable[[], datetime], last_success_slot: datetime | None
     ) -> Event:
-        """A replayed end of an upstream job is one input, and waits for the others like a real one."""
+        """A replayed upstream result counts as one input, and waits for the others as a real one does."""
         if not isinstance(payload := event.payload, dict):
             return event
         job = Address.of(str(payload.get("job")), namespace)

@@ -68,22 +68,22 @@ def fingerprint_of(payload: Any, *more: Any) -> str:
 
 class Sender(Enum):
     CALLER = auto()
-    """Hears the answer, and can send the event again."""
+    """A person or program that sees the answer, and can send the event again."""
     SERVICE = auto()
     """An outside service such as GitHub. It may repeat an id, but cannot be relied on to send a refused event again."""
     CLOCK = auto()
-    """Sends another soon."""
+    """The scheduler, which will send another event soon."""
     HUB = auto()
-    """Never sends it again."""
+    """The hub itself, which never sends an event again."""
 
     @property
     def is_outside(self) -> bool:
-        """It may repeat itself, so its ids are consumed."""
+        """Whether the sender may repeat an event, so that its ids must be remembered."""
         return self in (Sender.CALLER, Sender.SERVICE)
 
     @property
     def sends_again(self) -> bool:
-        """If not, an event past a limit is held rather than refused."""
+        """Whether a refused event will be followed by another. If not, an event past a limit is held instead."""
         return self in (Sender.CALLER, Sender.CLOCK)
 
 
@@ -99,15 +99,15 @@ class Event:
     sender: Sender = Sender.CALLER
     payload: Any = None
     arguments: dict[str, Any] = field(default_factory=dict)
-    """Given outright, ahead of anything that is mapped."""
+    """Values given directly, which override mapped ones."""
     from_text: bool = False
     """The values come from a form, query or command line, and are converted to their declared types."""
     fingerprint: str = ""
-    """Of the content. The same id with another fingerprint is a conflict, not a replay."""
+    """A hash of the content. The same id with another fingerprint is a conflict, not a replay."""
     input: str = ""
     """Which of an upstream trigger's inputs it is for."""
     mapped: bool = False
-    """The payload is gone: `arguments` are what was once mapped from it."""
+    """True if the payload is gone, and `arguments` holds what was mapped from it earlier."""
     direct: bool = False
     """Fired by hand: it starts the job without waiting for other inputs."""
     force: bool = False
@@ -118,13 +118,13 @@ class Event:
     depth: int = 0
     slot: datetime | None = None
     marks: dict[str, Any] | None = None
-    """By the id of a polling trigger, a note that it gets back when the event's execution ends."""
+    """Notes by polling trigger id. Each trigger gets its note back when the event's execution ends."""
     actor: str = ""
     received_at: datetime | None = None
     details: dict[str, Any] = field(default_factory=dict)
     """Stored with the decision, so never a part of a caller's payload."""
     verdict: tuple[Reason, str] | None = None
-    """The reason and message of a refusal or skip that the way in has already settled."""
+    """The reason and message of a refusal or skip that was decided before the gate."""
 
 
 class Run(Protocol):
@@ -152,7 +152,7 @@ class Notice[R = Run]:
     namespace: str
     payload: dict[str, Any]
     url: Callable[[], str]
-    """Of its page. It can take a query, so it is worked out only for a listener that wants it."""
+    """Returns its page's URL. That can need a query, so it is called only when a listener wants it."""
     trigger_id: int | None = None
     """The trigger that it is about, which does not hear it."""
     execution: R | None = None

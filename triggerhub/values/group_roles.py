@@ -28,5 +28,5 @@ def parse_group_roles(text: str) -> list[GroupRole]:
 
 
 def highest(roles: Iterable[GroupRole]) -> dict[str, str]:
-    """For each namespace."""
+    """The highest role in each namespace."""
     return {one.namespace: one.role for one in sorted(roles, key=lambda one: ROLES.index(one.role))}

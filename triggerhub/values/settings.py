@@ -51,7 +51,7 @@ class Settings(BaseModel):
     )
 
     shorthand: ClassVar[str] = ""
-    """The key that a plain text, in place of the whole mapping, stands for."""
+    """The key that gets the value when a plain text is given in place of the whole mapping."""
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core_schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
@@ -91,7 +91,7 @@ class Settings(BaseModel):
 
     @property
     def unreadable(self) -> str:
-        """Empty, unless this only stands in for a stored definition that no longer parses: then why not."""
+        """Why the stored definition no longer parses, if this is a placeholder for one. Otherwise empty."""
         return ""
 
     def dump(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def shape_in(spec: str, reader: Reader[Any]) -> dict[str, Any]:
 
 
 def load[S: Settings](spec: str, reader: Reader[S]) -> S:
-    """Raises Invalid only if today's code cannot make sense of it, not if it could no longer be saved."""
+    """Parse a stored spec, without the rules for saving. Raises Invalid only if it cannot be parsed."""
     data, version = _split(spec)
     if version > VERSION:
         raise Invalid({"": "it was saved by a later TriggerHub"})

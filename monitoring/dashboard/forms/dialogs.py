@@ -1,4 +1,4 @@
-"""The small forms. What they give is checked by the action that takes it."""
+"""The small dialog forms. The actions that they call validate their values."""
 
 from typing import Any
 

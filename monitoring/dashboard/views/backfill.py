@@ -16,7 +16,7 @@ from triggerhub.values.roles import OPERATOR
 
 @form_page
 def backfill(visit: Visit, id: str) -> HttpResponse:
-    """It starts only the slots that were last previewed; any others are previewed first."""
+    """Start a backfill only if its slots are the ones last previewed. Otherwise show a preview."""
     trigger = visit.trigger(id)
     visit.access.require(OPERATOR, trigger.namespace)
     zone = ZoneInfo(trigger.settings.timezone) if isinstance(trigger.settings, Schedule) else UTC

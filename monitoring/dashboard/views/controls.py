@@ -22,9 +22,9 @@ from triggerhub.values.roles import OPERATOR
 
 class Control(NamedTuple):
     act: Callable[[Visit, Any], object]
-    """May give a sentence on what it did."""
+    """Performs the action, and may return a sentence on what it did."""
     done: str = ""
-    """What to say first, of the rows that it worked on."""
+    """The start of the success message about the affected rows."""
 
 
 def _seen(visit: Visit) -> datetime | None:
@@ -119,7 +119,7 @@ def on_executions(visit: Visit) -> HttpResponse:
 
 
 def _apply(visit: Visit, known: dict[str, Control], rows: Sequence[Trigger | Execution], noun: str) -> list[object]:
-    """Nothing happens unless the role allows all of it. One that cannot be done does not stop the others."""
+    """Apply the action to each row. The role is checked for all rows first; one row's failure stops no other."""
     action = visit.posted.get("action", "")[:50]
     if action not in known:
         raise Invalid({"action": f"unknown action {action!r}{suggest(action, known)}"})

@@ -1,4 +1,4 @@
-"""Jobs, and the triggers on either side of one."""
+"""Jobs, with the triggers that start them and those that follow them."""
 
 from typing import Any
 

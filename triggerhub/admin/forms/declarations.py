@@ -26,7 +26,7 @@ from triggerhub.values.settings import Settings
 
 LONG_TEXTS = {"shell", "query", "sql", "message", "json"}
 MAY_BE_EMPTY = {"key", "null_values"}
-MOST_SHOWN = 8  # Nested settings with more optional keys than this, such as a check, use only a few of them.
+MOST_SHOWN = 8  # Nested settings with more optional keys than this, such as a check, show only the keys in use.
 LEADING = ("job", "description", "enabled")
 INITIALS = re.compile(r"\b(url|json|sql|id)(?=s?\b)", re.IGNORECASE)
 
@@ -106,7 +106,7 @@ def _shape(annotation: Any, key: str, default: Any = None, required: bool = Fals
 
 
 def _members(annotation: Any) -> Iterator[Any]:
-    """Of a union, without their constraints."""
+    """The members of a union type, without their constraints."""
     if get_origin(annotation) is Annotated:
         yield from _members(get_args(annotation)[0])
     elif get_origin(annotation) in (Union, UnionType):

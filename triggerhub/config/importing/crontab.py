@@ -32,7 +32,7 @@ class CrontabImport:
     owner: str
     """Whose crontab it is, if it has no user column."""
     system: bool | None = None
-    """Whether it has a user column; None lets the entries tell."""
+    """Whether it has a user column; None means guess from the entries."""
     cron: str | None = None
     """debian or cronie, if that is known."""
     machine: dict[str, str] = field(default_factory=dict)
@@ -112,7 +112,7 @@ def _home_of(user: str) -> str | None:
 
 
 def _name_users(entries: list[Entry]) -> bool:
-    """Some accounts share a name with a program, such as mail and sync, so those prove nothing."""
+    """Whether the entries start with user names. Names that are also programs, such as mail, are no evidence."""
     words = [_first_word(entry) for entry in entries]
     return all(words) and any(word and _home_of(word) and not _is_program(word, DEFAULT_PATH) for word in words)
 

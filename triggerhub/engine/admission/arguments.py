@@ -1,4 +1,4 @@
-"""Works out an event's arguments, from the trigger that it came to up through any joins. It only reads."""
+"""Works out an event's arguments, from the trigger that received it up through any joins. It writes nothing."""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -19,7 +19,7 @@ type WaitingAt = Callable[[Trigger, str], list[Decision]]
 
 
 class OpenJoin(NamedTuple):
-    """Where an event has to wait, and what waits there already."""
+    """The join at which an event has to wait, with the events that already wait there."""
 
     trigger: Trigger
     input: str
@@ -31,13 +31,13 @@ class OpenJoin(NamedTuple):
 class Derived(NamedTuple):
     values: Mapping[str, Any] = frozendict()
     joined: Sequence[Decision] = ()
-    """The waiting events that this one completes a join with."""
+    """The waiting events whose join this event completes."""
     superseded: Sequence[Decision] = ()
     open_join: OpenJoin | None = None
     problem: Verdict | None = None
-    """Why it got no further: a filter, or an argument that does not fit."""
+    """Why it stopped: a filter, or an invalid argument."""
     kept: bool = False
-    """Its trigger is paused. The values are only its own, and stay on record so that it can be run later."""
+    """True if its trigger is paused. The event's own values are stored, so that it can be run later."""
 
 
 def derive(event: Event, lineage: Sequence[Trigger], job: JobSettings, waiting_at: WaitingAt) -> Derived:
@@ -45,7 +45,7 @@ def derive(event: Event, lineage: Sequence[Trigger], job: JobSettings, waiting_a
 
 
 def derive_own(event: Event, leaf: Trigger, job: JobSettings) -> Derived:
-    """Only what the event itself brings. It joins nothing."""
+    """Derive only the event's own arguments, without joining it to others."""
     return _walked(_Walk(event, job, lambda join, key: []), lambda walk: walk.enter(leaf))
 
 
@@ -83,13 +83,15 @@ class _Walk:
                 return
             own = self._accept(self._map(parent, self.values))
             self.values = self._accept(parent.settings.arguments) | self.values | own
-        if not self.joined:  # Otherwise the fault may be an earlier event's, and makes a dead letter.
+        # After a join, an earlier event may be at fault, so the error becomes a dead letter later instead.
+        if not self.joined:
             self.job.complete_arguments(self.values)
 
     def enter(self, leaf: Trigger) -> None:
         event, parameters = self.event, self.job.parameters
         for name in event.arguments.keys() - parameters.keys():
-            if not event.mapped and name not in leaf.settings.supplied():  # It may give what only a join needs.
+            # The trigger may supply a value that is no parameter, because only a join needs it.
+            if not event.mapped and name not in leaf.settings.supplied():
                 raise ArgumentError(f"The job has no parameter {name[:100]!r}{suggest(name[:100], parameters)}")
         mapped = {}
         if not (event.mapped or (event.direct and event.payload is None)):
@@ -109,7 +111,7 @@ class _Walk:
         return accept_values(self.job.parameters, values, from_text)
 
     def _join(self, trigger: Trigger, input: str) -> bool:
-        """Whether the event gets past this trigger."""
+        """Join the event at this trigger. Returns False if it has to wait for other inputs."""
         join = trigger.settings.join
         if join is None:
             return True

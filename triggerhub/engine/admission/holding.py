@@ -13,7 +13,7 @@ from triggerhub.models import Decision, Job, Trigger
 from triggerhub.values.parameters import ArgumentError, accept_values
 from triggerhub.values.statuses import DecisionStatus, Reason, Status
 
-MOST_RELEASED = 1000  # In one go, which keeps transactions short.
+MOST_RELEASED = 1000  # Per transaction, to keep transactions short.
 
 
 def held_by(unit: UnitOfWork, trigger: Trigger, most: int | None = None, **match: Any) -> list[Decision]:
@@ -31,13 +31,13 @@ def _ready(unit: UnitOfWork, trigger: Trigger, **match: Any) -> Iterator[Decisio
 
 
 def hold(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> None:
-    """For a decision that has just been recorded as held."""
+    """Schedule the release of a newly held decision, and drop the held events that it supersedes."""
     if decision.until:
         trigger.release_at = min(trigger.release_at or decision.until, decision.until)
     if trigger.held == 1 or decision.max_parallel:
         return
     if trigger.settings.busy_policy == "latest":
-        if decision.reason != Reason.DELAY:  # Otherwise it takes the others' place when its delay is over.
+        if decision.reason != Reason.DELAY:  # A delayed event supersedes the others only when its delay is over.
             _keep_latest(unit, trigger)
     elif decision.is_ping and decision.reason in BUSY:
         for ping in _ready(unit, trigger, is_ping=True):
@@ -60,13 +60,13 @@ def _in_batch(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> bool:
 
 
 def batch_goes_on(unit: UnitOfWork, trigger: Trigger) -> bool:
-    """Whether something is left of what was held when the last cooldown ended."""
+    """Whether any event that was held when the last cooldown ended is still held."""
     first = next(_ready(unit, trigger), None) if trigger.held else None
     return first is not None and (_in_batch(unit, trigger, first) or bool(first.backfill))
 
 
 def release(unit: UnitOfWork, trigger: Trigger) -> None:
-    """Start held events in order until something stands in the way, and note when to look again."""
+    """Start held events in order until one is blocked, and set when to try again."""
     trigger.release_at = None
     if not trigger.held:
         return
@@ -77,7 +77,7 @@ def release(unit: UnitOfWork, trigger: Trigger) -> None:
         if count == MOST_RELEASED:
             trigger.release_at = unit.now
             return
-        # What was accepted before the ledger filled runs all the same, since only finished work can be archived.
+        # Events accepted before the ledger filled still run, because only finished work can be archived.
         late = decision.reason == Reason.CAPACITY and unit.ledger_full(job.pk)
         obstacle = pacing.first_obstacle(
             trigger, job, unit.now, max_parallel=decision.max_parallel, force=decision.force, ledger_full=late
@@ -95,7 +95,7 @@ def release(unit: UnitOfWork, trigger: Trigger) -> None:
 
 
 def _link_inputs(unit: UnitOfWork, decision: Decision) -> None:
-    """Tell the other inputs of a join that was held which execution it became."""
+    """Link the other inputs of a held join to the execution that it started."""
     if ids := [input["decision_id"] for input in decision.details.get("inputs", [])[:-1]]:
         for other in unit.decisions(pk__in=ids):
             other.execution_id = decision.execution_id

@@ -25,7 +25,7 @@ def waiting_at(unit: UnitOfWork, join: Trigger, key: str) -> list[Decision]:
 
 
 def carry_inputs(decision: Decision, input: str, joined: Sequence[Decision]) -> None:
-    """Note on a decision which inputs it stands for: its own event, and those that it has joined."""
+    """Record on a decision all its inputs: its own event, and those that it has joined."""
     own = {
         "input": ".".join(filter(None, [decision.trigger_name.partition(".")[2], input])),
         "event_id": decision.event_id,
@@ -59,7 +59,7 @@ def wait(unit: UnitOfWork, open_join: OpenJoin, decision: Decision) -> None:
     if join.within or not open_join.waiting:
         set_deadline(unit, join, decision)
     elif older := open_join.waiting.get(open_join.input):
-        decision.until = older.until  # A join is overdue once, counted from when it opened.
+        decision.until = older.until  # Keep the first deadline, so that a join becomes overdue only once.
 
 
 def set_deadline(unit: UnitOfWork, join: Join, decision: Decision) -> None:

@@ -35,7 +35,7 @@ def _tell(unit: UnitOfWork, trigger: Trigger, notice: Notice[Any]) -> None:
             gate.decide(unit, _event(unit, trigger, notice, heard))
     except DatabaseError:
         raise
-    except Exception as error:  # A listener's error must not undo what it listens to.
+    except Exception as error:  # A listener's error must not roll back the change that it was told about.
         logger.exception("Trigger %s could not take %s", trigger, notice.type)
         cause = f"It could not take the event {notice.type}: {error}"
         notices.trigger_broke(unit, trigger, cause, notice.depth, quietly=notice.type == "trigger.failed")

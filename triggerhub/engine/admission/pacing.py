@@ -17,7 +17,7 @@ LOOK_AGAIN = timedelta(seconds=5)
 def obstacles(
     trigger: Trigger, job: Job, now: datetime, *, max_parallel: int = 0, force: bool = False, ledger_full: bool = False
 ) -> Iterator[tuple[str, Verdict | None]]:
-    """Each check by name, with why it would hold an event back."""
+    """Yield each check's name, with a verdict if it would hold an event."""
     if trigger.settings.unreadable:
         yield "definition", held(Reason.UNAVAILABLE, trigger.settings.unreadable, now + LOOK_AGAIN)
     yield "enabled", None if trigger.enabled else held(Reason.DISABLED, "The trigger is paused.")
@@ -86,7 +86,7 @@ def delayed(trigger: Trigger, now: datetime) -> Verdict | None:
 
 
 def cooldown_after(trigger: Trigger, failed: bool) -> timedelta:
-    """For an execution that `failures` already counts."""
+    """The cooldown after an execution. `trigger.failures` must already include that execution."""
     own = trigger.settings
     if not failed:
         return own.cooldown

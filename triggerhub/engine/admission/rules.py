@@ -19,7 +19,7 @@ SKIPS = (Reason.FILTERED, Reason.LOOP, Reason.MISSED)
 RETRY_AFTER = timedelta(seconds=10)
 
 type Check = tuple[str, Verdict | None]
-"""A check's name, and its objection if it has one."""
+"""A check's name, and its verdict if the check fails."""
 
 
 class Case(NamedTuple):
@@ -39,7 +39,7 @@ class Case(NamedTuple):
 
 
 def objection(checks: Iterable[Check]) -> Verdict | None:
-    """The first that drops the event, or else the first that holds it."""
+    """The first verdict that refuses, skips or defers the event to a join; failing that, the first that holds it."""
     holding = None
     for _, verdict in checks:
         if verdict and verdict.status != DecisionStatus.HELD:
@@ -49,7 +49,7 @@ def objection(checks: Iterable[Check]) -> Verdict | None:
 
 
 def event_checks(case: Case) -> Iterator[Check]:
-    """Those that need no arguments. They go first, so that no work is spent on an event that fails one."""
+    """The checks that need no arguments. They run first, so that no work is spent on an event that fails one."""
     settled = case.event.verdict
     yield "event", refused(*settled) if settled and settled[0] not in SKIPS else None
     yield "source", _source(case)
@@ -62,7 +62,7 @@ def event_checks(case: Case) -> Iterator[Check]:
 
 
 def run_checks(case: Case, derived: Derived) -> Iterator[Check]:
-    """Whether it can run with these arguments, and whether it can now."""
+    """The checks on the event's arguments, and on whether it can run now."""
     filtered = derived.problem and derived.problem.reason == Reason.FILTERED
     yield "filter", derived.problem if filtered else None
     yield "arguments", None if filtered else derived.problem

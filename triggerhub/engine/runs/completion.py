@@ -1,4 +1,4 @@
-"""The end of an attempt. A final status is noted in the unit of work, whose commit includes all that follows."""
+"""Ends attempts. A final status is committed in the same transaction as all its effects."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ MAX_RERUNS = 3
 @dataclass(slots=True)
 class Result:
     execution: Execution
-    """As it was when it was claimed."""
+    """The execution as it was when it was claimed."""
     outcome: Outcome
     log: str = ""
 
@@ -44,7 +44,7 @@ def _locked() -> QuerySet[Execution]:
 
 
 def lock_executions(unit: UnitOfWork, results: Sequence[Result]) -> dict[object, Execution]:
-    """Gives them as they are now. Their listeners are locked along with them, which avoids a restart."""
+    """Lock the executions and return their current rows. Listeners are locked too, which avoids a restart."""
     topics = [
         t for result in results for type in result.notice_types for t in topics_of(type, result.execution.job_address)
     ]
@@ -57,7 +57,7 @@ def lock_executions(unit: UnitOfWork, results: Sequence[Result]) -> dict[object,
 
 
 def finish(unit: UnitOfWork, results: Sequence[Result]) -> None:
-    """Take workers' results. One from a claim that has been overtaken changes nothing."""
+    """Store workers' results. A result from an outdated claim does not change the execution's status."""
     current = lock_executions(unit, results)
     logs = []
     for result in results:
@@ -79,7 +79,7 @@ def finish(unit: UnitOfWork, results: Sequence[Result]) -> None:
 
 
 def end_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
-    """For an unfinished execution that is locked."""
+    """End the current attempt: wait, retry or finish. The execution must be unfinished and locked."""
     unit.touch(execution)
     if execution.early_callback:
         (status, *rest), execution.early_callback = execution.early_callback, None
@@ -93,7 +93,8 @@ def end_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
             notices.about_execution(unit, type, execution, message)
         return
     _note_attempt(unit, execution, outcome)
-    delay = _delay_before_retry(execution, outcome) if execution.job_id in unit.jobs else None  # Unless it is deleted.
+    # A deleted job is not retried.
+    delay = _delay_before_retry(execution, outcome) if execution.job_id in unit.jobs else None
     if delay is None:
         _end(unit, execution, outcome)
     else:
@@ -103,7 +104,7 @@ def end_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
 
 
 def give_up_retries(unit: UnitOfWork, job_ids: Collection[int]) -> None:
-    """For locked jobs that are being deleted. Each execution that waits for a retry ends with its last failure."""
+    """Fail the executions that wait for a retry, because their jobs are being deleted. The jobs must be locked."""
     waiting = Execution.objects.filter(job__among=job_ids, status=Status.QUEUED, attempts__gt=0)
     results = [Result(execution, Outcome(Status.FAILED)) for execution in waiting]
     for execution in lock_executions(unit, results).values() if results else ():
@@ -157,7 +158,7 @@ def _end(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
 
 
 def settle_late(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
-    """Give a finished execution the status that has become known since."""
+    """Replace a finished execution's status with a result that arrived later."""
     unit.touch(execution)
     _note_attempt(unit, execution, outcome)
     earlier = execution.details["settled_from"] = execution.status
@@ -173,7 +174,11 @@ def _set_result(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
 
 
 def _is_dead_letter(execution: Execution, outcome: Outcome) -> bool:
-    """A failure needs a person, unless it is a verdict or the one failed attempt of work that comes round again."""
+    """Whether the execution needs a person.
+
+    An uncertain one does. So does a failed one, unless the failure is conclusive, or it was the only attempt and its
+    trigger will do the same work again.
+    """
     if outcome.status != Status.FAILED or outcome.conclusive:
         return outcome.status == Status.UNCERTAIN
     return execution.attempts > 1 or outcome.interrupted or not execution.recurs

@@ -1,4 +1,4 @@
-"""Making a decision's execution, and putting it in the workers' line."""
+"""Creates a decision's execution, and queues it for the workers."""
 
 from datetime import datetime
 from functools import partial
@@ -73,7 +73,7 @@ def offer(unit: UnitOfWork, execution: Execution, at: datetime) -> None:
 
 
 def unblock(unit: UnitOfWork) -> None:
-    """Fill the places that jobs have free. They join the back of the line, which is what makes claims fair."""
+    """Unblock executions of jobs that are below their concurrency. They go to the back of the queue, for fairness."""
     for job in unit.jobs.values():
         if job.unfinished > job.active and (room := job.settings.concurrency - job.active) > 0:
             unit.flush()

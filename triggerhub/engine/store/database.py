@@ -35,7 +35,7 @@ class DatabaseUnit(UnitOfWork):
         self.now = clock.now()
 
     def _load(self, trigger_ids: set[int], job_ids: set[int]) -> tuple[set[int], set[int]]:
-        """Gives what is still to load: parents, and triggers whose jobs are not locked yet, with those jobs."""
+        """Load triggers and jobs. Returns the trigger ids and job ids that are still to be loaded."""
         if not self.jobs:
             self.jobs = {job.pk: job for job in locks.first(job_ids, trigger_ids)}
         elif job_ids:
@@ -64,7 +64,7 @@ class DatabaseUnit(UnitOfWork):
         return list(Decision.objects.filter(**match).order_by(*order)[:most])
 
     def flush(self) -> None:
-        # Updates go first: a superseded input has to make way before its successor is inserted.
+        # Updates go first: a superseded join input must leave the unique index before its successor is inserted.
         while self._changed:
             _, changed = self._changed.popitem()
             bulk.save(list(changed.values()))

@@ -25,7 +25,7 @@ class MemoryUnit(UnitOfWork):
     def __init__(self) -> None:
         super().__init__()
         self.consumed = defaultdict(lambda: None)
-        self.new_id = IdClock().new_id  # Its made-up times must not move the ids of real rows.
+        self.new_id = IdClock().new_id  # Its own id clock, so that simulated times do not affect the ids of real rows.
         self.queued: list[Execution] = []
         self._open: dict[str, list[Decision]] = {status: [] for status in OPEN}
         """Kept in the order of release, which is the one that most queries ask for."""

@@ -69,7 +69,7 @@ def about_hub(unit: UnitOfWork, type: str, message: str) -> None:
 def trigger_broke(
     unit: UnitOfWork, trigger: Trigger, cause: str, depth: int = 0, quietly: bool = False, **more: Any
 ) -> None:
-    """It counts as failed, with the composites around it, until it next works."""
+    """Mark the trigger and its enclosing composites as failed, until it next works."""
     for broken in unit.lineage(trigger):
         broken.error = cause
     if not quietly:

@@ -21,7 +21,7 @@ RELEASE_ORDER = ("backfill", "ready_at", "id")
 
 
 class Ended(NamedTuple):
-    """An execution that has got a final status, which its job, trigger and listeners have yet to hear of."""
+    """A finished execution whose effects on its job, trigger and listeners have not been applied yet."""
 
     execution: Execution
     outcome: Outcome
@@ -49,11 +49,11 @@ class UnitOfWork(ABC):
 
     @abstractmethod
     def add(self, row: models.Model) -> None:
-        """Have a new row inserted."""
+        """Mark a new row for insertion."""
 
     @abstractmethod
     def touch(self, row: Decision | Execution) -> None:
-        """Have a changed row updated. Jobs and triggers need no such call."""
+        """Mark a changed row for update. Jobs and triggers are saved without this call."""
 
     @abstractmethod
     def flush(self) -> None:

@@ -1,4 +1,4 @@
-"""A clock that is set back leaves timers far in the future. They are brought back, and no slot runs twice."""
+"""Handles a clock that is set back: moves timers back with it, and keeps slots from running twice."""
 
 import logging
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ class ClockWatch:
         self._ran_ahead_until: datetime | None = None
 
     def check(self, now: datetime) -> None:
-        """Before each pass, so that a jump ahead is noted before anything is timed by it."""
+        """Call before each pass, so that a forward jump is recorded before any timer is set from it."""
         if self._checked_at and abs(now - self._checked_at) < CHECK_EVERY:
             return
         with writing():
@@ -46,12 +46,12 @@ class ClockWatch:
         if set_back:
             logger.warning("The clock has been set back by %s; timers follow it.", roughly(last.seen_at - now))
             _rewind(now)
-            with writing():  # Only now, so that a scheduler that dies on the way leaves the work to the next.
+            with writing():  # Last, so that if this scheduler dies while rewinding, the next one does it again.
                 ClockCheck.put(seen_at=now)
         self._checked_at, self._ran_ahead_until = now, last.ran_ahead_until
 
     def refuse_repeats(self, trigger: Trigger, events: Sequence[Event]) -> None:
-        """Of slots that ran while the clock was ahead."""
+        """Mark as replays the slots that already ran while the clock was ahead."""
         until = self._ran_ahead_until
         if slots := {event.slot: event for event in events if until and event.slot and event.slot <= until}:
             ran = Decision.objects.of(trigger).run_slots().filter(slot__in=slots)

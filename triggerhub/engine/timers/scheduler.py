@@ -1,4 +1,4 @@
-"""The clock's work: whatever is due, from one indexed column. Any number of schedulers may run."""
+"""The scheduler handles whatever is due, found by one indexed column. Any number of schedulers may run."""
 
 import time
 from collections.abc import Sequence
@@ -23,8 +23,8 @@ from triggerhub.values.durations import format_duration
 LONGEST_SLEEP = 0.25
 BATCH = 500
 BATCH_SECONDS = 0.25
-MOST_SLOTS = 200  # That one trigger catches up on in one pass.
-DOWNTIME = timedelta(seconds=3)  # A longer gap between two passes means that we, or the database, were away.
+MOST_SLOTS = 200  # The most slots that one trigger catches up on in one pass.
+DOWNTIME = timedelta(seconds=3)  # A longer gap between two passes means that the scheduler or the database was down.
 ON_TIME = timedelta(seconds=1)
 SWEEP_EVERY, SLOW_SWEEP_EVERY = timedelta(seconds=1), timedelta(seconds=30)
 POSTPONEMENT = timedelta(minutes=1)
