@@ -72,6 +72,62 @@ def test_a_kept_event_whose_parameter_is_gone_stays_kept_until_it_is_discarded(h
     assert (control(hub, "discard-kept"), hub.executions("down")) == ("Discarded 1 kept events.", [])
 
 
+def test_a_kept_event_that_a_busy_trigger_would_skip_stays_kept(hub):
+    hub.apply(CHAIN.replace("upstreams: [up]", "upstreams: [up], when_busy: skip"))
+    control(hub, "disable")
+    finish(hub, "up", "mon", "tue")
+    control(hub, "enable")
+    assert "Accepted 1 kept event. 1 could not run" in control(hub, "run-kept")
+    hub.end("down")
+    assert control(hub, "run-kept") == "Accepted 1 kept event."
+    assert hub.arguments("down", "day") == ["mon", "tue"]
+
+
+def test_the_kept_events_of_an_input_that_is_still_paused_stay_as_they_are(hub, monkeypatch):
+    monkeypatch.setattr(kept_events, "BATCH", 2)
+    inputs = {
+        name: {"type": "upstream", "upstreams": [name], "map": {"day": "$.arguments.day"}} for name in ("up", "other")
+    }
+    hub.apply(CHAIN.partition("triggers:")[0])
+    hub.apply({"triggers": {"t": {"type": "composite", "mode": "or", "job": "down", "triggers": inputs}}})
+    control(hub, "disable")
+    control(hub, "disable", "t.up")
+    finish(hub, "up", "mon", "tue")
+    finish(hub, "other", "wed")
+    control(hub, "enable")
+    assert "Accepted 1 kept event. 2 could not run" in control(hub, "run-kept")
+    assert hub.verdicts("t") == [*["refused.disabled"] * 3, "queued"]
+    control(hub, "enable", "t.up")
+    assert control(hub, "run-kept") == "Accepted 2 kept events."
+
+
+def test_kept_events_are_not_archived_while_they_can_be_run(hub, tmp_path):
+    hub.apply(CHAIN)
+    control(hub, "disable")
+    finish(hub, "up", "mon")
+    hub.advance("1m")
+    archive(hub.clock.now(), tmp_path / "first.sqlite3")
+    assert "It kept 1 event" in control(hub, "enable")
+    assert hub.api.call("DELETE", "triggers/t").status_code == 204
+    assert archive(hub.clock.now(), tmp_path / "second.sqlite3")["decisions"] == 1
+
+
+@pytest.mark.parametrize(("action", "told"), [("run-kept", "run later by"), ("discard-kept", "discarded by")])
+def test_the_ledger_says_what_became_of_a_kept_event(hub, action, told):
+    hub.apply(CHAIN)
+    control(hub, "disable")
+    finish(hub, "up", "mon")
+    control(hub, "enable")
+    control(hub, action)
+    assert hub.decisions("t")[0].message.startswith(f"Trigger 't' is paused. The event was kept, and {told} ")
+
+
+def test_resuming_by_manifest_says_how_many_events_were_kept(hub):
+    hub.apply(CHAIN.replace("upstreams: [up]", "upstreams: [up], enabled: false"))
+    finish(hub, "up", "mon", "tue")
+    assert hub.apply(CHAIN).warnings == ["triggers.t: It kept 2 events during the pause, which you can run or discard."]
+
+
 def test_a_callers_event_is_not_kept(hub):
     hub.apply(CHAIN)
     control(hub, "disable")

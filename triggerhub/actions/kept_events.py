@@ -3,11 +3,15 @@
 from datetime import datetime
 from uuid import NIL, UUID
 
+from django.db.models import Value
+from django.db.models.functions import Replace
+
 from triggerhub.actions.triggers import arrived_by, operating
-from triggerhub.engine.admission import gate
+from triggerhub.engine.admission import gate, kept
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses
 from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.engine.store.verdict import BUSY
 from triggerhub.models import Decision, Trigger
 from triggerhub.values.brief import count
 from triggerhub.values.errors import Conflict
@@ -29,8 +33,8 @@ def run(access: Access, trigger: Trigger, seen: datetime | None = None) -> str:
     if not decisions:
         raise Conflict(f"Trigger '{trigger}' keeps no events from a pause.")
     causes = [decision.message for decision in decisions if _stays(decision)]
-    accepted = sum(decision.status != DecisionStatus.REFUSED for decision in decisions)
-    repeats = len(decisions) - accepted - len(causes)
+    repeats = sum(decision.reason == Reason.REPLAY for decision in decisions)
+    accepted = len(decisions) - repeats - len(causes)
     return " ".join(
         [
             f"Accepted {count(accepted, 'kept event')}.",
@@ -46,16 +50,26 @@ def _run_batch(access: Access, trigger: Trigger, after: UUID, seen: datetime | N
         allow_pauses(30)
         if not all(node.enabled for node in unit.lineage(trigger)):
             raise Conflict(f"Trigger '{trigger}' is paused; resume it first.")
-        kept = list(Decision.objects.kept_by(trigger).filter(pk__gt=after, **arrived_by(seen)).order_by("pk")[:BATCH])
-        unit.lock(old.origin_id for old in kept)
-        events = [_event(unit, old) for old in kept]
+        batch = list(Decision.objects.kept_by(trigger).filter(pk__gt=after, **arrived_by(seen)).order_by("pk")[:BATCH])
+        unit.lock(old.origin_id for old in batch)
+        events = [_event(unit, old) for old in batch]
         gate.prepare(unit, events)
-        results = [(old, gate.decide(unit, event)) for old, event in zip(kept, events, strict=True)]
+        results = [(old, _decide(unit, event)) for old, event in zip(batch, events, strict=True)]
         for old, new in results:
-            if not _stays(new) or new.kept:  # If an input of its own is still paused, that keeps it anew.
+            if not _stays(new):
                 old.kept, old.details["run_by"] = False, access.name
+                old.message = old.message.replace(kept.NOTE, kept.closing_note(f"run later by {access.name}"))
                 unit.touch(old)
         return [(old.id, new) for old, new in results]
+
+
+def _decide(unit: UnitOfWork, event: Event) -> Decision:
+    """It stays as it is if a paused input would keep it anew, or if a busy trigger would skip it and use up its id."""
+    if case := gate.open_case(unit, event):
+        verdict, derived = gate.judge(unit, case)
+        if derived.kept or (verdict.status == DecisionStatus.SKIPPED and verdict.reason in BUSY):
+            return gate.refusal(verdict.reason, verdict.message.removesuffix(f" {kept.NOTE}"))
+    return gate.decide(unit, event)
 
 
 def _stays(decision: Decision) -> bool:
@@ -89,4 +103,5 @@ def _event(unit: UnitOfWork, old: Decision) -> Event:
 def discard(access: Access, trigger: Trigger, seen: datetime | None = None) -> int:
     """They stay in the ledger as refused. Gives their number."""
     with operating(access, "discard kept", trigger) as (_, trigger):
-        return Decision.objects.kept_by(trigger).filter(**arrived_by(seen)).update(kept=False)
+        message = Replace("message", Value(kept.NOTE), Value(kept.closing_note(f"discarded by {access.name}")))
+        return Decision.objects.kept_by(trigger).filter(**arrived_by(seen)).update(kept=False, message=message)

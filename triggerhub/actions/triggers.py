@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
-from triggerhub.engine.admission import arming, holding, joins
+from triggerhub.engine.admission import arming, holding, joins, kept
 from triggerhub.engine.runs.backfills import count_result
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store import audit, cursors
@@ -14,10 +14,9 @@ from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.engine.store.verdict import skipped
 from triggerhub.engine.timers import polls
-from triggerhub.models import Decision, Profile, Trigger
+from triggerhub.models import Profile, Trigger
 from triggerhub.triggers.data_change import DataChangeTrigger
 from triggerhub.triggers.polling import Polling
-from triggerhub.values.brief import count
 from triggerhub.values.errors import Conflict, NotFound
 from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.statuses import Reason, Status
@@ -39,8 +38,7 @@ def set_enabled(access: Access, trigger: Trigger, enabled: bool) -> str | None:
     """On resuming, gives a sentence on the events that it kept during the pause, if there are any."""
     with operating(access, "enable" if enabled else "disable", trigger) as (unit, trigger):
         arming.set_enabled(unit, trigger, enabled)
-        kept = Decision.objects.kept_by(trigger).count() if enabled else 0
-    return f"It kept {count(kept, 'event')} during the pause, which you can run or discard." if kept else None
+        return kept.reminder(trigger) if enabled else None
 
 
 @restartable

@@ -9,7 +9,7 @@ from triggerhub.config.references import Directory, stored
 from triggerhub.config.removal import remove_triggers, retire_tokens, tokens_of
 from triggerhub.config.secrets import generate_secrets
 from triggerhub.config.waiting_events import check_no_argument_is_lost
-from triggerhub.engine.admission import arming
+from triggerhub.engine.admission import arming, kept
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Process, Secret, Source, Subscription, Trigger, bulk
 from triggerhub.models.job import settings_of
@@ -47,16 +47,16 @@ class TriggerWriter:
             with at("triggers", address):
                 nodes += self._resolve_tree(address, settings)
         self._unit.lock(job_ids={node.job.pk for node in nodes})
-        kept = {node.address: node for node in nodes}
-        dropped = [row for address, row in existing.items() if address not in kept]
+        staying = {node.address: node for node in nodes}
+        dropped = [row for address, row in existing.items() if address not in staying]
         for address, row in existing.items():
-            new = kept.get(address)
+            new = staying.get(address)
             join, parameters = (new.settings.join, new.job.settings.parameters) if new else (None, {})
             arming.check_redefinable(self._unit, row, join, parameters)
             if new and not row.parent_id:
                 check_no_argument_is_lost(row, settings_of(versions_before[row.job_id]), new.job.settings)
         remove_triggers(self._unit, dropped)
-        tokens = tokens_of(row for address, row in existing.items() if address in kept)
+        tokens = tokens_of(row for address, row in existing.items() if address in staying)
         rows = existing | self._create([node for node in nodes if node.address not in existing], existing)
         for node in nodes:
             self._redefine(rows[node.address], node, new=node.address not in existing)
@@ -141,6 +141,8 @@ class TriggerWriter:
         enabled = self._enabled(row, settings)
         if enabled != row.enabled:
             self._report.changes.append(Change("enable" if enabled else "disable", "trigger", node.address))
+            if enabled and (reminder := kept.reminder(row)):
+                self._report.warnings.append(f"triggers.{node.address}: {reminder}")
         old, old_source_id = row.settings, row.source_id
         mended = old.unreadable and row.type == settings.type
         row.define(spec_of(settings), settings)

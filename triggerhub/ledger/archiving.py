@@ -23,7 +23,7 @@ from triggerhub.ledger.dead_letter_logs import log_length, shorten_log, with_lon
 from triggerhub.ledger.records import DecisionRecord, ExecutionRecord
 from triggerhub.ledger.run_slots import note_archived
 from triggerhub.ledger.trace import steps_of
-from triggerhub.models import ConsumedId, Decision, Execution, JobVersion, LogPart, Tally
+from triggerhub.models import ConsumedId, Decision, Execution, JobVersion, LogPart, Tally, Trigger
 from triggerhub.values.specs import shape_in
 from triggerhub.values.statuses import OPEN
 
@@ -44,7 +44,12 @@ def archivable(before: datetime) -> QuerySet[Decision]:
     """Decisions that will not change again. An execution goes with the decision that queued it."""
     staying = Q(finished_at=None) | Q(finished_at__gte=before) | Q(dead_letter=True)
     execution_stays = Exists(Execution.objects.filter(staying, pk=OuterRef("execution")))
-    return Decision.objects.filter(~execution_stays, decided_at__lt=before).exclude(status__in=OPEN)
+    return Decision.objects.filter(~execution_stays, ~_can_be_run(), decided_at__lt=before).exclude(status__in=OPEN)
+
+
+def _can_be_run() -> Q:
+    """A pause kept it, and its trigger is still there."""
+    return Q(Exists(Trigger.objects.filter(pk=OuterRef("trigger"))), kept=True)
 
 
 def preview(before: datetime) -> dict[str, int]:

@@ -5,7 +5,7 @@ from functools import partial
 
 from django.db.models import QuerySet
 
-from triggerhub.engine.admission import holding, joins, rules
+from triggerhub.engine.admission import holding, joins, kept, rules
 from triggerhub.engine.admission.arguments import Derived, derive, derive_own
 from triggerhub.engine.admission.rules import Case
 from triggerhub.engine.runs import queueing
@@ -116,9 +116,7 @@ def _keep(case: Case, refusal: Verdict) -> tuple[Verdict, Derived]:
     """Nobody will send this event again, so a pause keeps its arguments."""
     own = derive_own(case.event, case.lineage[0], case.job.settings)
     if own.problem is None:
-        return refusal._replace(message=f"{refusal.message} The event is kept, and can be run later."), own._replace(
-            kept=True
-        )
+        return refusal._replace(message=f"{refusal.message} {kept.NOTE}"), own._replace(kept=True)
     if own.problem.reason == Reason.FILTERED:
         return own.problem, own
     return refusal._replace(message=f"{refusal.message} {own.problem.message}"), own

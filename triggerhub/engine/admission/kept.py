@@ -1,0 +1,17 @@
+"""What people are told about the events that a paused trigger keeps."""
+
+from triggerhub.models import Decision, Trigger
+from triggerhub.values.brief import count
+
+NOTE = "The event is kept, and can be run later."
+
+
+def closing_note(fate: str) -> str:
+    """It takes the place of `NOTE` when the event is no longer kept."""
+    return f"The event was kept, and {fate}."
+
+
+def reminder(trigger: Trigger) -> str | None:
+    """For a trigger that has just been resumed."""
+    kept = Decision.objects.kept_by(trigger).count()
+    return f"It kept {count(kept, 'event')} during the pause, which you can run or discard." if kept else None
