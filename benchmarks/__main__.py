@@ -2,10 +2,13 @@ import argparse
 import os
 import platform
 
-from benchmarks import chains, features, footprint, scale, schedules, throughput
+from benchmarks import chains, features, footprint, scale, schedules, throughput, watching
 from benchmarks.bench import Bench
 
-PARTS = {part.__name__.rpartition(".")[2]: part for part in (throughput, chains, schedules, footprint, scale, features)}
+PARTS = {
+    part.__name__.rpartition(".")[2]: part
+    for part in (throughput, chains, schedules, footprint, scale, features, watching)
+}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Needs PostgreSQL and Redis, and a quiet machine.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; left out, all")

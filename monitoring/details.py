@@ -11,10 +11,11 @@ from monitoring.state import TriggerState
 from monitoring.why import why
 from triggerhub.ledger.filters import counters_of
 from triggerhub.ledger.records import BackfillRecord, DecisionRecord
-from triggerhub.models import AuditEntry, Decision, Execution, Poll, Profile, Tally, Trigger
+from triggerhub.models import AuditEntry, Decision, Execution, Poll, Profile, RefusedFind, Tally, Trigger
 from triggerhub.models.links import endpoint_of
 from triggerhub.sources.comparison import compare
 from triggerhub.sources.errors import SourceError
+from triggerhub.triggers.arrivals import Arrivals
 from triggerhub.triggers.data_change import DataChangeTrigger
 from triggerhub.triggers.schedule import Schedule
 from triggerhub.triggers.upstream import UpstreamTrigger
@@ -99,6 +100,17 @@ def _data_change(trigger: Trigger, now: datetime) -> Details:
     }
 
 
+def _arrivals(trigger: Trigger, now: datetime) -> Details:
+    settings = trigger.settings
+    assert isinstance(settings, Arrivals)
+    return {
+        "existing": settings.existing,
+        **settings.progress(Poll.cursor_of(trigger)),
+        "refused_events": RefusedFind.objects.filter(trigger=trigger).count(),
+        "recent_checks": _tallied(trigger, "unchanged", "failed_checks"),
+    }
+
+
 def _profile(profile: Profile | None) -> Details | None:
     if profile is None:
         return None
@@ -170,6 +182,8 @@ BY_TYPE: dict[str, Callable[[Trigger, datetime], Details]] = {
     "cron": _schedule,
     "interval": _schedule,
     "data_change": _data_change,
+    "file": _arrivals,
+    "rows": _arrivals,
     "composite": _composite,
     "upstream": _upstream,
     "webhook": _webhook,

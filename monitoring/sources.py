@@ -27,4 +27,4 @@ def failed_reads(access: Access, sources: Collection[Source]) -> dict[int | None
         if "failed_checks" not in run.outputs  # A verdict on its data is no failure to read it.
     }
     broken = Trigger.objects.visible_to(access).filter(source__in=sources).exclude(error="")
-    return found | {each.source_id: Failure(each, each.error) for each in broken if each.settings.needs_source}
+    return found | {each.source_id: Failure(each, each.error) for each in broken if each.settings.uses_source}

@@ -9,6 +9,7 @@ from monitoring.health import Health, health
 from monitoring.joins import MOST_SHOWN, OpenJoin, open_joins
 from monitoring.pauses import Pauses
 from triggerhub.engine.admission import pacing
+from triggerhub.engine.timers import polls
 from triggerhub.models import Decision, Execution, Poll, Tally, Trigger
 from triggerhub.models.base import Share
 from triggerhub.triggers import TriggerSettings
@@ -57,9 +58,13 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
     if composite := pauses.around(trigger):
         yield Why(f"Its composite {composite} is paused.")
     if trigger.error:
-        yield Why(f"It failed: {trigger.error.rstrip('.')}.", "evaluate" if trigger.settings.needs_source else "edit")
+        yield Why(
+            f"It failed: {trigger.error.rstrip('.')}.", "evaluate" if isinstance(trigger.settings, Polling) else "edit"
+        )
     if blocking := pauses.blocking(trigger):
         yield Why(f"It cannot fire by itself: {', and '.join(blocking[:MOST_NAMED])}.{held}")
+    if isinstance(trigger.settings, Polling) and polls.backlog_is_full(root, root.job):
+        yield Why(f"It checks for nothing new until its job's backlog is below the limit.{held}", "see-workers")
     if root.unfinished and (unfinished := runs.filter(Share(0.000001, status__in=UNFINISHED)).last()):
         yield _unfinished(unfinished, now, hub, held)
     obstacle = pacing.first_obstacle(

@@ -79,6 +79,15 @@ triggers:
     window: {from: "00:00", to: "06:00", days: [sun, mon]}
   often: {type: interval, job: plain, every: 90, jitter: 1s, window: {}, limits: {max_runs_per_day: 5}, when: null}
   changed: {type: data_change, job: typed, columns: [], thresholds: {row_count: 0, null_rate: false, schema: true}}
+  landed:
+    type: file
+    job: plain
+    path: "s3://bucket/in box/**/*.csv"
+    storage: {secret: "{{ secrets.key }}", anon: false, client_kwargs: {region_name: "1"}}
+    pattern: '(?P<day>\d+)\.csv'
+    settle: 0
+    existing: skip
+  added: {type: rows, job: typed, id: "order id", cursor: "1", look_back: 90, existing: run}
   heard: {type: event, job: plain, events: "a.*", namespaces: ["*"], when: "$.a == 'b'", cooldown_on_failure: false}
   by-hand: {type: manual, job: plain, description: "", arguments: {}}
   hook:

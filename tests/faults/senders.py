@@ -9,6 +9,7 @@ from http.client import HTTPConnection, HTTPException
 from itertools import cycle
 
 from tests.faults.workload import TOKEN
+from tests.faults.writers import WRITTEN
 
 SENDERS = 16
 PATIENCE_SECONDS = 3  # Less than a freeze, so a frozen process wakes to a request that has been sent elsewhere too.
@@ -27,9 +28,10 @@ def post(port, event, timeout=PATIENCE_SECONDS):
 
 
 class Senders:
-    def __init__(self, ports):
+    def __init__(self, ports, writers):
         self.acknowledged = set()
         self._statuses = []
+        self._writers = writers
         self._ports = cycle(ports)
         self._pool = ThreadPoolExecutor(SENDERS)
         self._deliveries = []
@@ -57,6 +59,19 @@ class Senders:
             self._deliveries.append(self._pool.submit(self._deliver, event))
 
     def _deliver(self, event):
+        if event.trigger in WRITTEN:
+            self._write(event)
+        else:
+            self._post(event)
+
+    def _write(self, event):
+        while not self._ended:
+            if self._writers.write(event):
+                self.acknowledged.add(event)
+                return
+            time.sleep(0.1)
+
+    def _post(self, event):
         while not self._ended:
             status = post(next(self._ports), event)
             self._statuses.append(status)

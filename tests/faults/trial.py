@@ -13,6 +13,7 @@ from tests.faults.judge import judge
 from tests.faults.marks import Marks
 from tests.faults.records import records, unfinished
 from tests.faults.senders import Senders
+from tests.faults.writers import Writers, unheard
 from tests.support.live import TRIGGERHUB, LiveHub
 from tests.support.servers import Postgres, Redis
 
@@ -27,14 +28,20 @@ def hold_trial(folder, events, faults, seed, embedded=False, program=TRIGGERHUB,
         servers = [] if embedded else [stack.enter_context(Postgres()), stack.enter_context(Redis())]
         hub = LiveHub(folder, *(server.url() for server in servers))
         hub.env["TMPDIR"] = str(folder)  # A worker that is killed cannot remove its temporary folder.
-        hub.apply(workload.manifest(), SENDERS_TOKEN=workload.TOKEN)
-        with Marks(folder) as marks, Cluster(hub, program, *servers) as cluster, Senders(cluster.ports) as senders:
+        writers = Writers(folder, None if embedded else servers[0].new_database())
+        hub.apply(workload.manifest(writers.url), SENDERS_TOKEN=workload.TOKEN)
+        with (
+            Marks(folder) as marks,
+            Cluster(hub, program, *servers) as cluster,
+            Senders(cluster.ports, writers) as senders,
+        ):
             cluster.wait_until_whole()
             _storm(cluster, senders, to_send, [kinds[name] for name in to_inject], random)
             _wait_out(lambda: senders.unsent)
             cluster.wait_until_whole()
             deadlines = _time_drills(cluster) if timed else {}
-            _end_schedules(hub)
+            _wait_out(lambda: unheard(senders.acknowledged, records(hub)))
+            _end_schedules(hub, workload.manifest(writers.url))
             _wait_out(lambda: unfinished(hub))
         verdict = judge(senders.acknowledged, marks.heard, records(hub), cluster.absences)
         problems = hub.json("verify", check=False)["problems"]
@@ -71,9 +78,8 @@ def _time_drills(cluster):
     return takeover | {f"Slowest 503 to {drills.CALLERS} callers at once": (drills.slowest_refusal(cluster), 3)}
 
 
-def _end_schedules(hub):
+def _end_schedules(hub, manifest):
     """By moving their next slots far away: a disabled trigger would keep the slots that it holds."""
-    manifest = workload.manifest()
     manifest["triggers"]["every-slot"]["every"] = "300d"
     manifest["triggers"]["latest-slot"]["enabled"] = False
     hub.apply(manifest, SENDERS_TOKEN=workload.TOKEN)

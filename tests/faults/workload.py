@@ -15,10 +15,13 @@ JOBS = {
     "joined": {},
     "upstream": {},
     "downstream": {},
+    "file": {},
+    "row": {},
     "every-slot": {},
     "latest-slot": {},
 }
-SHARES = {"quick": 58, "slow": 3, "idempotent": 2, "flaky": 10, "delayed": 7, "joined": 10, "upstream": 10}
+SHARES = {"quick": 42, "slow": 3, "idempotent": 2, "flaky": 10, "delayed": 7, "joined": 10, "upstream": 10}
+SHARES |= {"file": 8, "row": 8}
 SCHEDULES = ("every-slot", "latest-slot")
 HALVES = ("joined.left", "joined.right")
 TOKEN = "the-token-of-the-senders"
@@ -29,7 +32,8 @@ class Event(NamedTuple):
     key: str
 
 
-def manifest():
+def manifest(table_url):
+    watching = {"every": "1s", "existing": "run"}
     webhook = {"type": "webhook", "auth": {"scheme": "token", "secret": "token"}, "map": {"key": "$.key"}}
     unpaced, slot = {"cooldown_seconds": 0}, {"map": {"key": "$.scheduled_time"}}
     triggers = dict.fromkeys(SHARES, webhook | unpaced) | {
@@ -37,11 +41,14 @@ def manifest():
         "joined": {"type": "composite", "mode": "and", "key": ["key"], **unpaced}
         | {"triggers": {"left": webhook, "right": webhook}},
         "downstream": {"type": "upstream", "upstreams": [{"job": "upstream", "map": {"key": "$.arguments.key"}}]},
+        "file": {"type": "file", "path": "inbox/*", "settle": "1s", "map": {"key": "$.name"}, **watching},
+        "row": {"type": "rows", "source": "outbox", "look_back": "1s", "map": {"key": "$.name"}, **watching},
         "every-slot": {"type": "interval", "every": "1s", "catch_up": "all", **slot},
         "latest-slot": {"type": "cron", "cron": "* * * * * *", "when_busy": "allow", **slot},
     }
     return {
         "secrets": {"token": {"env": "SENDERS_TOKEN"}},
+        "sources": {"outbox": {"url": table_url, "table": "outbox"}},
         "jobs": {name: _job(name, **settings) for name, settings in JOBS.items()},
         "triggers": {name: trigger | {"job": name} for name, trigger in triggers.items()},
     }

@@ -87,7 +87,7 @@ def parse_manifests(documents: list[Any], folder: Path) -> Definitions:
 
 def _parse(section: str, data: Any, manifest: Manifest, folder: Path) -> Settings:
     if section == "triggers":
-        return TYPES.parse(_with_defaults(data, manifest.defaults) if manifest.defaults else data)
+        return TYPES.parse(_with_defaults(data, manifest.defaults) if manifest.defaults else data).anchored(folder)
     if section == "jobs":
         return KINDS.parse(data).anchored(folder)
     if section == "sources":

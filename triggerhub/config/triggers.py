@@ -78,9 +78,11 @@ class TriggerWriter:
 
     def _resolve(self, address: Address, settings: TriggerSettings, job: Job, source_id: int | None) -> list[Node]:
         namespace = address.namespace
+        if settings.reads_as_worker:
+            self._access.require(ADMIN)
         if settings.source:
             source_id = self._sources.find("source", settings.source, namespace).pk
-        elif settings.needs_source and source_id is None:
+        elif settings.uses_source and source_id is None:
             raise Invalid({"source": "is required, since the job has none"})
         for index, upstream in enumerate(settings.upstream_jobs()):
             self._jobs.find(f"upstreams.{index}.job", upstream, namespace)

@@ -8,12 +8,13 @@ from triggerhub.jobs.run import Context, JobError, Outcome
 from triggerhub.sources.checks import Check
 from triggerhub.sources.errors import NotReady, SourceError
 from triggerhub.values.names import Reference
+from triggerhub.values.placeholders import fill
 from triggerhub.values.statuses import Status
 lazy from triggerhub.sources.access import validate
 
 
 class ValidationJob(JobSettings):
-    templated = ("checks", "where")
+    templated = ("checks", "where", "file")
     reads_source = True
 
     kind: Literal["validation"] = "validation"
@@ -23,6 +24,8 @@ class ValidationJob(JobSettings):
     """What must hold. Values may be {{ parameters }}."""
     where: str | None = None
     """An SQL condition on the rows to check. Parameters in it are bound as values."""
+    file: str | None = None
+    """Check only this one of the source's files, such as {{ file }} from a file trigger. Empty, it is all of them."""
 
     @property
     def waits_for(self) -> str:
@@ -37,6 +40,8 @@ class ValidationJob(JobSettings):
         left = timedelta(seconds=max(0.001, timed.seconds_left(context.source.timeout)))
         source = context.source.model_copy(update={"timeout": left}) if context.timeout else context.source
         try:
+            if file := fill(self.file or "", context.values):
+                source = source.narrowed(file)
             report = validate(source, context.source_secrets, self.checks, context.arguments, self.where, context.stop)
         except NotReady as error:
             context.check(context.source.timeout)

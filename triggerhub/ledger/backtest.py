@@ -23,6 +23,7 @@ MOST_SHOWN = 50
 PERIOD = timedelta(days=7)
 UNREPLAYABLE = (
     *(Reason.REPLAY, Reason.REPLAY_CONFLICT, Reason.DISABLED, Reason.FILTERED, Reason.MISSED, Reason.LOOP),
+    Reason.EXISTING,
     *(Reason.BACKLOG_FULL, Reason.SOURCE_MISMATCH, Reason.MISSING_EVENT_ID, Reason.PAYLOAD_TOO_LARGE),
     *(Reason.CONTENT_TYPE, *MISFITS),
 )

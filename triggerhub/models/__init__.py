@@ -5,7 +5,7 @@ from triggerhub.models.decision import ConsumedId, Decision
 from triggerhub.models.execution import Execution, LogPart, Rank
 from triggerhub.models.hub import DefinitionsVersion, LeaseCheck, LedgerSize, LedgerWarning
 from triggerhub.models.job import Job, JobVersion
-from triggerhub.models.poll import Poll
+from triggerhub.models.poll import Poll, PollNote, PollNotes, RefusedFind
 from triggerhub.models.process import Process
 from triggerhub.models.secret import Secret
 from triggerhub.models.source import Profile, Source
@@ -28,9 +28,12 @@ __all__ = [
     "LogPart",
     "LoginAllowance",
     "Poll",
+    "PollNote",
+    "PollNotes",
     "Process",
     "Profile",
     "Rank",
+    "RefusedFind",
     "Secret",
     "Source",
     "Subscription",

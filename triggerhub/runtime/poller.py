@@ -13,7 +13,7 @@ from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store.transactions import OUTAGE, allow_pauses, release_connection, together_or_singly, writing
 from triggerhub.engine.timers import polls
 from triggerhub.engine.timers.polls import PollResult
-from triggerhub.models import Poll, Trigger, clock
+from triggerhub.models import Poll, PollNotes, Trigger, clock
 from triggerhub.models.secret import secret_values
 from triggerhub.runtime.attempt import MAX_ERROR_LENGTH
 from triggerhub.runtime.lease_renewer import RENEW_SECONDS
@@ -42,7 +42,10 @@ def run_poll(claim: Poll, stop: threading.Event) -> PollResult:
         profiles = SourceProfiles(source, source_secrets, stop, claim.afresh)
         settings = source.settings if source else None
         release_connection()
-        context = PollContext(claim.cursor, stop, secrets, name, settings, source_secrets, profiles)
+        notes, started_at = PollNotes(claim.pk), claim.started_at or trigger.created_at
+        context = PollContext(
+            claim.cursor, stop, secrets, name, settings, source_secrets, profiles, notes, clock.now, started_at
+        )
         return PollResult(claim, trigger.settings.poll(context))
     except (NotReady, Stopped, *OUTAGE):
         return PollResult(claim)

@@ -41,14 +41,14 @@ class SourceProfiles:
 
     def _read(self, source: Source, since: datetime) -> Profile:
         settings = source.settings
-        files = access.fingerprint(settings)
+        files = access.fingerprint(settings, self._secrets, self._stop)
         fingerprint = files or source.spec
         latest = source.profiles.order_by("id").last()
         if latest and latest.fingerprint == fingerprint and (files or latest.checked_at >= since):
             return latest
         release_connection()
         value = access.profile(settings, self._secrets, self._stop)
-        if access.fingerprint(settings) != files:
+        if access.fingerprint(settings, self._secrets, self._stop) != files:
             raise errors.NotReady("It changed while it was being read.")
         return _keep(source, fingerprint, value)
 

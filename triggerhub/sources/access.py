@@ -14,18 +14,24 @@ from triggerhub.sources.profiles import Profile
 from triggerhub.sources.profiling import build_profile
 from triggerhub.sources.reports import Report
 from triggerhub.sources.settings import SourceSettings
+from triggerhub.sources.stores.settings import is_remote
 from triggerhub.sources.tables import Table
 from triggerhub.sources.validation import run_checks
 lazy from triggerhub.sources.databases.opening import open_database
+lazy from triggerhub.sources.files.fetching import list_remote
 lazy from triggerhub.sources.files.opening import open_files
 
 
-def fingerprint(source: SourceSettings) -> str | None:
+def fingerprint(
+    source: SourceSettings, secrets: Mapping[str, str] = frozendict(), stop: threading.Event | None = None
+) -> str | None:
     """Stays the same while the files, and how they are read, do. A database has none."""
     if not source.path:
         return None
-    reading = source.model_dump_json(exclude={"description", "timeout", "settle"})
-    return hashlib.sha256(repr((reading, list_files(source.path))).encode()).hexdigest()
+    reading = source.model_dump_json(exclude={"description", "timeout", "settle", "storage"})
+    deadline = Deadline(source.timeout, stop)
+    files = list_remote(source, secrets, deadline) if is_remote(source.path) else list_files(source.path)
+    return hashlib.sha256(repr((reading, files)).encode()).hexdigest()
 
 
 def test_connection(source: SourceSettings, secrets: Mapping[str, str]) -> str:
@@ -58,7 +64,7 @@ def validate(
 def _open(source: SourceSettings, secrets: Mapping[str, str], stop: threading.Event | None) -> Iterator[Table]:
     # DuckDB and SQLAlchemy are slow to import, and most processes need neither.
     deadline = Deadline(source.timeout, stop)
-    opened = open_files(source, deadline) if source.path else open_database(source, secrets, deadline)
+    opened = open_files(source, secrets, deadline) if source.path else open_database(source, secrets, deadline)
     try:
         with opened as table:
             if table.types:  # An empty file has no columns for a condition to name.

@@ -10,6 +10,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, field_validator, model_validator
 
+from triggerhub.sources.errors import SourceError
+from triggerhub.sources.stores.globs import Glob
+from triggerhub.sources.stores.settings import Location, Storage, absolute, check_storage, is_remote
 from triggerhub.values.durations import Duration
 from triggerhub.values.placeholders import PLACEHOLDER, names_in, secrets_in
 from triggerhub.values.settings import Misplaced, Settings, policy
@@ -49,8 +52,10 @@ Threshold = Annotated[
 class SourceSettings(Settings):
     description: str = ""
     """What the data is, for people."""
-    path: Text | None = None
-    """A file or a glob: CSV, TSV, Parquet, JSON, JSON Lines or xlsx. Text formats may end in .gz or .zst."""
+    path: Location | None = None
+    """A file or a glob, also under s3://, gs://, az:// or sftp://: CSV, TSV, Parquet, JSON, JSON Lines or xlsx."""
+    storage: Storage = {}
+    """Options for the store of a URL, such as key, secret and endpoint_url. Values may be {{ secrets.name }}."""
     url: Text | None = None
     """A SQLAlchemy URL of SQLite, PostgreSQL, MariaDB or MySQL. Write it, or its password, as {{ secrets.name }}."""
     table: Text | None = None
@@ -127,18 +132,30 @@ class SourceSettings(Settings):
         if self.url:
             for key in self.model_dump(exclude_defaults=True).keys() - DATABASE_KEYS:
                 raise Misplaced(key, "applies only to files")
+        check_storage(self.path, self.storage)
         if self.timeout <= (self.settle if self.path else timedelta(0)):
             raise Misplaced("timeout", "must be longer than settle" if self.path else "must be longer than 0s")
         return self
 
     @property
     def secret_names(self) -> set[str]:
-        return secrets_in(self.url)
+        return secrets_in([self.url, self.storage])
+
+    def narrowed(self, file: str) -> Self:
+        """The same source with only one of its files, named in full or from the folder of its glob."""
+        if not self.path:
+            raise SourceError("the source is a database, so there is no file to pick")
+        own = Glob(absolute(self.path))
+        path = file if file.startswith("/") or is_remote(file) else own.folder + file
+        if path != self.path and (not own.holds(path) or "\0" in path):
+            raise SourceError(f"{file} is not one of the source's files, which are {self.path}")
+        start = f"{own.scheme}://{own.host}" if own.scheme else ""
+        return self.model_copy(update={"path": start + glob.escape(path.removeprefix(start))})
 
     def anchored(self, folder: Path) -> Self:
         """The same source, with a relative path or SQLite file taken to start at `folder`."""
         folder = folder.absolute()
-        if self.path:
+        if self.path and not is_remote(self.path):
             start = Path(glob.escape(str(folder))) if glob.has_magic(self.path) else folder
             return self.model_copy(update={"path": str(start / os.path.expanduser(self.path))})  # noqa: PTH111
         if self.url and (prefix := RELATIVE_SQLITE.match(self.url)):

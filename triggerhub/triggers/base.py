@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
@@ -108,6 +109,19 @@ class TriggerSettings(Settings):
     def outside_sender(self) -> Sender:
         """Who sends the events that reach it from outside."""
         return Sender.CALLER
+
+    @property
+    def uses_source(self) -> bool:
+        return self.needs_source
+
+    @property
+    def reads_as_worker(self) -> bool:
+        """Whether it names files for a worker to read, which takes the same role as defining a source."""
+        return False
+
+    def anchored(self, folder: Path) -> Self:
+        """With relative paths starting at this folder."""
+        return self
 
     @property
     def cooldown(self) -> timedelta:

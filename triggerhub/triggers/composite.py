@@ -1,5 +1,6 @@
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
@@ -50,6 +51,9 @@ class CompositeTrigger(Joining):
         data = data | {"triggers": {name: TYPES.migrated(input, version) for name, input in inputs.items()}}
         follows_jobs = any(input.get("type") in ("upstream", "composite") for input in inputs.values())
         return with_empty_key(data) if version < 2 and data.get("mode") != "or" and follows_jobs else data
+
+    def anchored(self, folder: Path) -> Self:
+        return self.model_copy(update={"triggers": {name: own.anchored(folder) for name, own in self.triggers.items()}})
 
     def inputs(self) -> dict[str, dict[str, bool]]:
         return {name: trigger.supplied() for name, trigger in self.triggers.items()}

@@ -5,7 +5,7 @@ nothing behind and is simply run again.
 """
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -14,6 +14,7 @@ from triggerhub.sources.profiles import Profile
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers.base import Period, TriggerSettings
 from triggerhub.triggers.timing import Due, Step, Timer
+from triggerhub.values.statuses import Reason
 
 type Cursor = dict[str, Any]
 """JSON. It is empty at the first poll."""
@@ -34,6 +35,14 @@ class Profiles(Protocol):
     def current(self, reuse_for: timedelta) -> StoredProfile: ...
 
 
+class Notes(Protocol):
+    """Texts by key, for what is too large for a cursor. Only those that change are written."""
+
+    def get(self, keys: Collection[str]) -> dict[str, str]: ...
+
+    def some(self, most: int) -> dict[str, str]: ...
+
+
 @dataclass(slots=True)
 class PollContext:
     cursor: Cursor
@@ -44,6 +53,10 @@ class PollContext:
     source: SourceSettings | None
     source_secrets: dict[str, str]
     profiles: Profiles
+    notes: Notes
+    now: Callable[[], datetime]
+    started_at: datetime
+    """When the trigger was saved with an empty cursor."""
 
 
 @dataclass(slots=True)
@@ -55,7 +68,9 @@ class Found:
     details: dict[str, Any] = field(default_factory=dict)
     """Stored with its decision."""
     mark: Any = None
-    """JSON that `after_run` gets back."""
+    """JSON that `after_run` gets back. A refused event without one is decided again after the next edit."""
+    skip: tuple[Reason, str] | None = None
+    """Why it only goes on record."""
 
 
 class Polled(NamedTuple):
@@ -65,6 +80,10 @@ class Polled(NamedTuple):
     """For the trigger's page, when nothing was found."""
     more: bool = False
     """There is more to read, so the next poll starts at once."""
+    again_at: datetime | None = None
+    """The next poll starts no later than this."""
+    notes: Mapping[str, str | None] = frozendict()
+    """The notes to change, by keys of up to 32 characters. None removes one."""
 
 
 class Polling(TriggerSettings):

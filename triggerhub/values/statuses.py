@@ -61,6 +61,7 @@ class Reason(StrEnum):
 
     # Skipped.
     DISCARDED = auto()
+    EXISTING = auto()
     EXPIRED = auto()
     FILTERED = auto()
     LOOP = auto()

@@ -70,9 +70,9 @@ def redefined(
     new = trigger.settings
     other_data = _what_is_polled(new, trigger.source_id) != _what_is_polled(old, old_source_id)
     if other_data:
-        cursors.replace(unit, trigger, {})
+        cursors.start_over(unit, trigger)
     elif isinstance(new, Polling):
-        cursors.restart_poll(unit, trigger)
+        cursors.go_on(unit, trigger)
     if other_data or (new.type, new.timing) != (old.type, old.timing):
         owed_slots.before_new_timing(unit, trigger, old)
         arm(unit, trigger)
@@ -100,4 +100,6 @@ def mended(unit: UnitOfWork, trigger: Trigger) -> None:
 
 
 def _what_is_polled(settings: TriggerSettings, source_id: int | None) -> object:
-    return (settings.type, source_id, settings.cursor_scope) if isinstance(settings, Polling) else None
+    if not isinstance(settings, Polling):
+        return None
+    return settings.type, source_id if settings.needs_source else None, settings.cursor_scope

@@ -15,7 +15,7 @@ from triggerhub.values.statuses import DecisionStatus, Reason
 
 MAX_DEPTH = 100
 BY_HAND = ("manual", "redrive", "report")
-SKIPS = (Reason.FILTERED, Reason.LOOP, Reason.MISSED)
+SKIPS = (Reason.FILTERED, Reason.LOOP, Reason.MISSED, Reason.EXISTING)
 RETRY_AFTER = timedelta(seconds=10)
 
 type Check = tuple[str, Verdict | None]

@@ -3,8 +3,22 @@
 from django.db.models import F
 
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import Poll, Trigger
+from triggerhub.models import Poll, PollNote, RefusedFind, Trigger
 from triggerhub.triggers.polling import Cursor
+
+
+def start_over(unit: UnitOfWork, trigger: Trigger) -> None:
+    """It reads something else from now on."""
+    replace(unit, trigger, {})
+    Poll.objects.filter(trigger=trigger).update(started_at=unit.now)
+    PollNote.objects.filter(trigger=trigger).delete()
+    RefusedFind.objects.filter(trigger=trigger).delete()
+
+
+def go_on(unit: UnitOfWork, trigger: Trigger) -> None:
+    """After an edit of the trigger or its job, which may let in what was refused."""
+    restart_poll(unit, trigger)
+    RefusedFind.objects.filter(trigger=trigger, due=False).update(due=True)
 
 
 def replace(unit: UnitOfWork, trigger: Trigger, cursor: Cursor) -> None:

@@ -1,18 +1,21 @@
 """A polling trigger's reads: requesting one, a worker's claim and lease, and committing what it found."""
 
+from collections import deque
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.conf import settings as site
 from django.db.models import Q, QuerySet
 
 from triggerhub.engine.admission import gate, pacing
 from triggerhub.engine.runs.claims import LEASE
 from triggerhub.engine.store import notices
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import Poll, Tally, Trigger, clock
+from triggerhub.engine.timers import refused_finds
+from triggerhub.models import Job, Poll, PollNotes, Tally, Trigger, clock
 from triggerhub.models.prepared import prepared
-from triggerhub.triggers.polling import Cursor, Polled, Polling
+from triggerhub.triggers.polling import Cursor, Found, Polled, Polling
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.events import Event, Sender
 from triggerhub.values.statuses import DecisionStatus
@@ -49,14 +52,21 @@ def request(unit: UnitOfWork, trigger: Trigger, afresh: bool = False) -> bool:
 
 def _postpone_if_busy(unit: UnitOfWork, trigger: Trigger, settings: Polling) -> bool:
     """Postpone the poll while the trigger runs or cools down, or holds an event that it found earlier."""
+    root = unit.root(trigger)
+    if backlog_is_full(root, unit.jobs[root.job_id]):  # What is not read yet waits in its source.
+        trigger.next_check_at = unit.now + min(SOON, settings.every)
+        return True
     if settings.polls_while_busy:
         return False
-    root = unit.root(trigger)
     if busy := pacing.busy(root, unit.now):
         trigger.next_check_at = busy.until or unit.now + min(SOON, settings.every)
     elif root.held:
         trigger.next_check_at = unit.now + settings.every
     return bool(busy or root.held)
+
+
+def backlog_is_full(root: Trigger, job: Job) -> bool:
+    return bool(job.unfinished + root.held >= site.HUB_MAX_BACKLOG)
 
 
 def any_claimable(wanted: Q) -> bool:
@@ -109,18 +119,22 @@ def conclude(unit: UnitOfWork, result: PollResult) -> None:
     elif result.polled is None:
         trigger.next_check_at = min(trigger.next_check_at, unit.now + SOON)
     elif not (result.polled.found and _postpone_if_busy(unit, trigger, settings)):
-        if (cursor := _admit(unit, trigger, settings, result.polled)) != result.claim.cursor:
+        polled, earlier = result.polled, refused_finds.take_due(trigger)
+        if (cursor := _admit(unit, trigger, settings, polled, [*earlier, *polled.found])) != result.claim.cursor:
             poll.update(cursor=cursor)
-        if result.polled.more:
+        PollNotes(trigger.pk).change(polled.notes)
+        trigger.next_check_at = min(trigger.next_check_at, polled.again_at or trigger.next_check_at)
+        if polled.more or len(earlier) == refused_finds.MOST_AT_ONCE:
             request(unit, trigger)
 
 
-def _admit(unit: UnitOfWork, trigger: Trigger, settings: Polling, polled: Polled) -> Cursor:
+def _admit(unit: UnitOfWork, trigger: Trigger, settings: Polling, polled: Polled, finds: list[Found]) -> Cursor:
     cursor = polled.cursor
-    if not polled.found:
+    if all(found.skip for found in finds) and not refused_finds.caused_error(trigger):
         notices.trigger_works(unit, trigger)
+    if not finds:
         _count(unit, trigger, "unchanged", polled.message)
-    for found in polled.found:
+    for found in finds:
         marks = None if found.mark is None else {str(trigger.pk): found.mark}
         event = Event(
             trigger.type,
@@ -130,10 +144,23 @@ def _admit(unit: UnitOfWork, trigger: Trigger, settings: Polling, polled: Polled
             payload=found.payload,
             details=found.details,
             marks=marks,
+            verdict=found.skip,
         )
-        if gate.decide(unit, event).status == DecisionStatus.REFUSED and marks:
+        if gate.decide(unit, event).status != DecisionStatus.REFUSED:
+            continue
+        if marks:
             cursor = settings.after_run(cursor, found.mark, succeeded=False, may_repeat=True)
+        else:
+            refused_finds.keep(unit, trigger, found)
+    _announce_once(unit)
     return cursor
+
+
+def _announce_once(unit: UnitOfWork) -> None:
+    """A thousand refused events of one poll are one failure, not a thousand alerts."""
+    health = ("trigger.failed", "trigger.recovered")
+    last = {notice.type: notice for notice in unit.notices if notice.type in health}
+    unit.notices = deque(notice for notice in unit.notices if last.get(notice.type, notice) is notice)
 
 
 def _count(unit: UnitOfWork, trigger: Trigger, kind: str, message: str) -> None:

@@ -46,6 +46,10 @@ class Database(Table):
     def column_types(self, description: Sequence[Row]) -> list[str]:
         """Our names for the types of the relation's columns."""
 
+    def open_transactions(self) -> set[str] | None:
+        """A name for each that others have open in this database. None if it does not tell."""
+        return None
+
     def describe(self) -> None:
         description, _ = self.query(f"SELECT * FROM {self.relation} AS source LIMIT 0")
         self.types = dict(zip((column[0] for column in description), self.column_types(description), strict=True))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from sqlalchemy import URL
+from sqlalchemy.exc import OperationalError
 
 from triggerhub.sources.databases.base import CONNECT_SECONDS, Database
 from triggerhub.sources.dialects import MYSQL
@@ -19,6 +20,10 @@ TYPES = {
     "other": (16, 245, 255),
 }
 BY_CODE = {code: kind for kind, codes in TYPES.items() for code in codes}
+NO_PRIVILEGE = 1227
+OPEN_TRANSACTIONS = """
+    SELECT trx_mysql_thread_id, trx_started FROM information_schema.innodb_trx
+    WHERE trx_mysql_thread_id <> connection_id()"""
 
 
 class MySQL(Database):
@@ -43,6 +48,15 @@ class MySQL(Database):
     def interrupt(self) -> None:
         with self.connection.engine.connect() as other:
             other.exec_driver_sql(f"KILL QUERY {self.driver.thread_id()}")
+
+    def open_transactions(self) -> set[str] | None:
+        """It tells only an account with the PROCESS privilege."""
+        try:
+            return {f"{thread} {started}" for thread, started in self.rows(OPEN_TRANSACTIONS)}
+        except OperationalError as error:
+            if error.orig and error.orig.args[0] == NO_PRIVILEGE:
+                return None
+            raise
 
     def column_types(self, description: Sequence[Row]) -> list[str]:
         # BOOLEAN is stored as TINYINT(1).

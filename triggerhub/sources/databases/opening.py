@@ -31,6 +31,14 @@ REFUSED_BY_DRIVER = (TypeError, ValueError, OverflowError)  # An unknown option 
 
 @contextmanager
 def open_database(source: SourceSettings, secrets: Mapping[str, str], deadline: Deadline) -> Iterator[Table]:
+    with connect(source, secrets, deadline) as table:
+        table.describe()
+        yield table
+
+
+@contextmanager
+def connect(source: SourceSettings, secrets: Mapping[str, str], deadline: Deadline) -> Iterator[Database]:
+    """Without the types of its columns, which can take a scan to learn."""
     address = _fill(source.url or "", secrets)
     url = _parse(address)
     kind = KINDS[url.get_backend_name()]
@@ -42,7 +50,6 @@ def open_database(source: SourceSettings, secrets: Mapping[str, str], deadline: 
             with deadline.interrupting(table.interrupt):
                 table.begin()
                 table.relation = enclosed(source.query) if source.query else _table_name(table, source.table or "")
-                table.describe()
                 yield table
             with suppress(SQLAlchemyError):  # All is read, so a connection lost now is no failure.
                 connection.close()

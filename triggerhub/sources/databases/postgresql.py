@@ -22,6 +22,13 @@ TYPES = {
 }
 BY_OID = {types[name].oid: kind for kind, names in TYPES.items() for name in names}
 BY_OID |= {known.array_oid: "other" for known in types}
+# Any account may read these. A transaction has its virtual id from its start, before it writes, and keeps it when it
+# is prepared and has no process. Vacuum has no user.
+OPEN_TRANSACTIONS = """
+    SELECT DISTINCT virtualtransaction FROM pg_locks LEFT JOIN pg_stat_activity USING (pid)
+    WHERE datname = current_database() AND usesysid IS NOT NULL AND pid <> pg_backend_pid()
+        OR pid IS NULL AND mode <> 'SIReadLock'
+            AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
 
 
 class PostgreSQL(Database):
@@ -44,6 +51,10 @@ class PostgreSQL(Database):
                 self.driver.cancel_safe(timeout=2)
             finally:  # psycopg would wait for ever on a server that no longer answers.
                 line.shutdown(socket.SHUT_RDWR)
+
+    def open_transactions(self) -> set[str] | None:
+        ((is_replica,),) = self.rows("SELECT pg_is_in_recovery()")
+        return None if is_replica else {name for (name,) in self.rows(OPEN_TRANSACTIONS)}
 
     def column_types(self, description: Sequence[Row]) -> list[str]:
         return [BY_OID.get(column[1], "text") for column in description]

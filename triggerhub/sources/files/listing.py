@@ -3,14 +3,15 @@
 import glob
 import stat
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from triggerhub.sources.deadline import Deadline
 from triggerhub.sources.errors import NotReady, SourceError
 from triggerhub.sources.settings import SourceSettings
+from triggerhub.sources.stores.globs import Entry
 
 
 class File(NamedTuple):
@@ -44,15 +45,20 @@ def list_files(pattern: str) -> list[File]:
     raise SourceError(f"there is no file {pattern}" if literal else f"no file matches {pattern}")
 
 
+def settled_files(source: SourceSettings, deadline: Deadline) -> AbstractContextManager[list[File]]:
+    return settled(lambda: list_files(source.path or ""), lambda file: file.path, source, deadline)
+
+
 @contextmanager
-def settled_files(source: SourceSettings, deadline: Deadline) -> Iterator[list[File]]:
+def settled[F: (File, Entry)](
+    listing: Callable[[], list[F]], path_of: Callable[[F], object], source: SourceSettings, deadline: Deadline
+) -> Iterator[list[F]]:
     """The files, provided that they stay as they are from a while before the block until its end."""
-    pattern = source.path or ""
-    files = list_files(pattern)
+    files = listing()
 
     def refuse_if_changed() -> None:
-        for file in set(files) ^ set(list_files(pattern)):
-            raise NotReady(f"{file.path} is still being written")
+        for file in set(files) ^ set(listing()):
+            raise NotReady(f"{path_of(file)} is still being written")
 
     if (rest := source.settle.total_seconds() - min(file.age for file in files)) > 0:
         deadline.sleep(rest)

@@ -2,7 +2,7 @@
 
 import csv
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,7 +17,9 @@ from triggerhub.sources.files.parquet import load_parquet
 from triggerhub.sources.files.text import DECOMPRESSORS
 from triggerhub.sources.files.workspace import Workspace
 from triggerhub.sources.settings import SourceSettings
+from triggerhub.sources.stores.settings import is_remote
 from triggerhub.sources.tables import Table
+lazy from triggerhub.sources.files.fetching import fetched_files
 
 EXTENSIONS = {
     "csv": (".csv", ".txt", ".psv"),
@@ -31,8 +33,9 @@ LOADERS = {"parquet": load_parquet, "json": load_documents, "jsonl": load_docume
 
 
 @contextmanager
-def open_files(source: SourceSettings, deadline: Deadline) -> Iterator[Table]:
-    with settled_files(source, deadline) as files, tempfile.TemporaryDirectory(prefix="triggerhub-") as folder:
+def open_files(source: SourceSettings, secrets: Mapping[str, str], deadline: Deadline) -> Iterator[Table]:
+    local = fetched_files(source, secrets, deadline) if is_remote(source.path) else settled_files(source, deadline)
+    with local as files, tempfile.TemporaryDirectory(prefix="triggerhub-") as folder:
         source = source.model_copy(update={"format": source.format or _format(files)})
         workspace = Workspace(Path(folder), deadline)
         try:

@@ -1,0 +1,47 @@
+"""What the types share that fire once for each new thing, such as a file or a row."""
+
+import hashlib
+from datetime import timedelta
+from typing import Any, ClassVar, Literal
+
+from triggerhub.triggers.base import Period
+from triggerhub.triggers.polling import Cursor, Found, Polling
+from triggerhub.values.data import storable_text
+from triggerhub.values.events import MAX_ID_LENGTH
+from triggerhub.values.statuses import Reason
+
+PAGE = 2000  # Events in one commit, during which their job is locked.
+
+
+class Arrivals(Polling):
+    noun: ClassVar[str]
+
+    every: Period = timedelta(seconds=5)
+    """The time between checks."""
+    existing: Literal["skip", "run"] = "skip"
+    """What becomes of all that is there at the start."""
+
+    @property
+    def timing(self) -> object:
+        return self.dump()  # After any edit it checks at once.
+
+    def progress(self, cursor: Cursor) -> dict[str, Any]:
+        """How far it has read, for its page."""
+        raise NotImplementedError
+
+    def counted(self, count: int) -> str:
+        return f"{count:,} {self.noun}{'' if count == 1 else 's'}"
+
+    def skipped(self, count: int) -> list[Found]:
+        """One decision for all that was there at the start."""
+        message = f"Skipped {self.counted(count)} that existed at the start."
+        return [Found("existing", None, {"count": count}, skip=(Reason.EXISTING, message))] if count else []
+
+
+def key_of(text: str) -> str:
+    return hashlib.blake2s(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+
+
+def event_id(text: str) -> str:
+    """A long one loses its start, since its end says most."""
+    return storable_text(text if len(text) <= MAX_ID_LENGTH else f"…{text[1 - MAX_ID_LENGTH :]}")
