@@ -13,9 +13,9 @@ from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store.transactions import OUTAGE, allow_pauses, release_connection, together_or_singly, writing
 from triggerhub.engine.timers import polls
 from triggerhub.engine.timers.polls import PollResult
+from triggerhub.jobs.run import MAX_ERROR_LENGTH
 from triggerhub.models import Poll, PollNotes, Trigger, clock
 from triggerhub.models.secret import secret_values
-from triggerhub.runtime.attempt import MAX_ERROR_LENGTH
 from triggerhub.runtime.lease_renewer import RENEW_SECONDS
 from triggerhub.runtime.loop import Resilient
 from triggerhub.runtime.profiles import SourceProfiles
