@@ -101,7 +101,7 @@ def _event(unit: UnitOfWork, old: Decision) -> Event:
 
 @restartable
 def discard(access: Access, trigger: Trigger, seen: datetime | None = None) -> int:
-    """They stay in the ledger as refused. Gives their number."""
+    """Discard the kept events and return their number. They stay in the ledger as refused."""
     with operating(access, "discard kept", trigger) as (_, trigger):
         message = Replace("message", Value(kept.NOTE), Value(kept.closing_note(f"discarded by {access.name}")))
         return Decision.objects.kept_by(trigger).filter(**arrived_by(seen)).update(kept=False, message=message)

@@ -149,13 +149,14 @@ class TriggerWriter:
         mended = old.unreadable and row.type == settings.type
         row.define(spec_of(settings), settings)
         row.job_id, row.source_id = node.job.pk, node.source_id
-        if mended:  # What it said cannot be compared. Taking it as unchanged keeps its cursor and the slots owed.
+        # The old definition was unreadable. Treat it as unchanged, which keeps its cursor and its due slots.
+        if mended:
             old = settings
             arming.mended(unit, row)
         arming.redefined(unit, row, old, old_source_id, enabled)
 
     def _enabled(self, row: Trigger, settings: TriggerSettings) -> bool:
-        """A pause stays, unless a person says otherwise or what is declared changes."""
+        """Whether the trigger is enabled after saving. A pause stays unless a person or the manifest changes it."""
         if Address(row.namespace, row.name.partition(".")[0]) not in self._given:  # It is only checked against its job.
             return row.enabled
         if self._by_hand and "enabled" in settings.model_fields_set:

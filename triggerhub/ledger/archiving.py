@@ -70,9 +70,10 @@ def archive(
     advance: Callable[[int], object] = lambda count: None,
     dead_letter_logs: bool = False,
 ) -> dict[str, int]:
-    """Gives what was removed. `advance` hears of each decision twice: when it is copied, and when it is removed.
+    """Archive old history and return what was removed.
 
-    With `dead_letter_logs`, those move too if finished history does not make up `most_bytes`.
+    `advance` is called twice for each decision: when it is copied, and when it is removed. With `dead_letter_logs`, the
+    logs of dead letters are archived too if finished history does not make up `most_bytes`.
     """
     groups = [archivable(before)]
     if dead_letter_logs:
@@ -105,7 +106,7 @@ def _oldest_first(groups: list[QuerySet[Decision]], most_bytes: float) -> Iterat
 
 
 def _ids_and_sizes(decisions: QuerySet[Decision]) -> Iterator[tuple[UUID, int]]:
-    """The log is measured, since `size` leaves out that of an attempt which was never handed in."""
+    """Measures the log too, because `size` omits the log of an attempt whose result was never stored."""
     own = Execution.objects.filter(pk=OuterRef("execution"), decision=OuterRef("pk"))
     weighed = decisions.annotate(
         weight=F("size") + Coalesce(Subquery(own.values(all=F("size") + log_length())), 0, output_field=IntegerField())
@@ -144,7 +145,7 @@ def _items(decisions: list[Decision]) -> list[Item]:
 
 @restartable
 def _remove_verified(copies: list[Entry], path: Path) -> dict[str, int]:
-    """Only what the file, read back, holds exactly as the database does."""
+    """Remove only the entries that, read back from the file, are identical to the database's."""
     rows = Decision.objects.filter(pk__among=[UUID(copy.id) for copy in copies])
     with unit_of_work() as unit:
         allow_pauses(30)
@@ -167,7 +168,7 @@ def _remove_verified(copies: list[Entry], path: Path) -> dict[str, int]:
 
 
 def _keep_traces_of(unit: UnitOfWork, decisions: list[Decision]) -> None:
-    """What stays behind: the count of what was queued, the slots that ran, and the execution that answers a replay."""
+    """Keep what is needed after archiving: queued counts, the slots that ran, and execution ids for replays."""
     queued = Counter(decision.trigger_id for decision in decisions if decision.status == "queued")
     for trigger_id in sorted(unit.triggers.keys() & queued.keys()):
         Tally.add(trigger_id, "archived", queued[trigger_id], [])

@@ -1,4 +1,4 @@
-"""The one way in. Every event is judged by the same rules, and its decision is recorded before anything runs."""
+"""The entry point for events. Each is judged by the same rules, and its decision recorded before anything runs."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -20,11 +20,12 @@ from triggerhub.values.ids import new_id
 from triggerhub.values.statuses import DecisionStatus, Reason
 
 MISFITS = (Reason.MISSING_ARGUMENT, Reason.INVALID_ARGUMENT, Reason.INVALID_PAYLOAD)
-BREACHES = (Reason.CONTENT_TYPE, Reason.PAYLOAD_TOO_LARGE, Reason.MISSING_EVENT_ID)  # Of what a trigger takes.
+# Refusals of a request that does not meet the trigger's requirements.
+BREACHES = (Reason.CONTENT_TYPE, Reason.PAYLOAD_TOO_LARGE, Reason.MISSING_EVENT_ID)
 
 
 def refusal(reason: str, message: str) -> Decision:
-    """An answer that is not on record."""
+    """A refusal that is not stored in the ledger."""
     return Decision(status=DecisionStatus.REFUSED, reason=reason, message=message)
 
 
@@ -43,7 +44,7 @@ def _consumed() -> QuerySet[ConsumedId]:
 
 
 def _consumed_key(event: Event) -> tuple[str, str] | None:
-    """Only callers repeat themselves: the hub's own events are decided in the transaction that makes them."""
+    """The key for detecting a replay. Only outside senders repeat events; the hub's own are decided once."""
     if event.id and event.sender.is_outside:
         return ConsumedId.scope_of(event.trigger_id, event.job_id), event.id
     return None
@@ -59,7 +60,8 @@ def open_case(unit: UnitOfWork, event: Event) -> Case | None:
         return None
     key = _consumed_key(event)
     consumed = unit.consumed[key] if key else None
-    full = unit.ledger_full(lineage[-1].job_id) and event.kind != "redrive"  # Dead letters may be what fills it.
+    # A redrive is allowed on a full ledger, because dead letters may be what fills it.
+    full = unit.ledger_full(lineage[-1].job_id) and event.kind != "redrive"
     return Case(event, lineage, unit.jobs[lineage[-1].job_id], unit.now, consumed, full)
 
 
@@ -78,7 +80,7 @@ def derived_for(unit: UnitOfWork, case: Case) -> Derived:
 
 
 def decide(unit: UnitOfWork, event: Event) -> Decision:
-    """For an event that has been prepared."""
+    """Judge an event and record the decision. Call `prepare` for it first."""
     case = open_case(unit, event)
     if case is None:
         return refusal(Reason.UNKNOWN_TRIGGER, "The trigger has been removed.")
@@ -95,7 +97,7 @@ def decide(unit: UnitOfWork, event: Event) -> Decision:
         derived.joined or derived.kept
     )
     if dropped and case.ledger_full:
-        decision.pk = None  # Only counted.
+        decision.pk = None  # The decision is counted, but not stored.
     else:
         unit.record(decision)
     if decision.status == DecisionStatus.HELD:
@@ -104,7 +106,7 @@ def decide(unit: UnitOfWork, event: Event) -> Decision:
 
 
 def judge(unit: UnitOfWork, case: Case) -> tuple[Verdict, Derived]:
-    """Changes nothing."""
+    """The verdict and arguments for an event. It changes nothing."""
     if verdict := rules.objection(rules.event_checks(case)):
         keeps = verdict.reason == Reason.DISABLED and not case.event.sender.sends_again
         return _keep(case, verdict) if keeps else (verdict, Derived())
@@ -113,7 +115,7 @@ def judge(unit: UnitOfWork, case: Case) -> tuple[Verdict, Derived]:
 
 
 def _keep(case: Case, refusal: Verdict) -> tuple[Verdict, Derived]:
-    """Nobody will send this event again, so a pause keeps its arguments."""
+    """Keep the arguments of an event that a paused trigger refuses, because its sender will not send it again."""
     own = derive_own(case.event, case.lineage[0], case.job.settings)
     if own.problem is None:
         return refusal._replace(message=f"{refusal.message} {kept.NOTE}"), own._replace(kept=True)
@@ -165,8 +167,8 @@ def _refuse(unit: UnitOfWork, case: Case, decision: Decision) -> None:
             (first.execution_id for first in unit.decisions(pk=case.consumed.decision_id)), None
         )
     if event.sender is not Sender.CALLER and decision.reason in (*MISFITS, *BREACHES):
-        # No caller hears this refusal, so the trigger fails. If the event was itself about a failed trigger, no
-        # further one is emitted, or two triggers could go on answering each other.
+        # No caller sees this refusal, so mark the trigger as failed. If the event was itself `trigger.failed`, emit no
+        # new one, or two triggers could set each other off for ever.
         echo = decision.event_id.startswith("trigger.failed")
         notices.trigger_broke(unit, case.lineage[0], decision.message, event.depth, quietly=echo)
 
