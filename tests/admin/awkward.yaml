@@ -17,6 +17,7 @@ sources:
   bare: {path: x.csv, null_values: [], where: null, types: {}}
   database: {url: "postgresql://u:{{ secrets.key }}@127.0.0.1/db", query: "\nSELECT 1\n", sample: 500, timeout: 90}
 jobs:
+  sign-off: {kind: approval, message: "Publish <b>now</b>?"}
   plain: {kind: command, command: [echo, "", " two  words ", "a\nb", "5", '"quoted"'], env: {A: "", "B.C": "true"}}
   script: {kind: command, shell: "echo a\r\necho b\n", limits: {}, retry: {attempts: 1, delay: 1s}, idempotent: false}
   typed:

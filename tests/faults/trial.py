@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import ExitStack
 from random import Random
 
-from tests.faults import drills, workload
+from tests.faults import clock, drills, workload
 from tests.faults.cluster import Cluster
 from tests.faults.faults import EMBEDDED, SEPARATE, draw_faults
 from tests.faults.judge import judge
@@ -30,16 +30,20 @@ def hold_trial(folder, events, faults, seed, embedded=False, program=TRIGGERHUB,
         hub.env["TMPDIR"] = str(folder)  # A worker that is killed cannot remove its temporary folder.
         writers = Writers(folder, None if embedded else servers[0].new_database())
         hub.apply(workload.manifest(writers.url), SENDERS_TOKEN=workload.TOKEN)
+        if not embedded:
+            clock.make_settable(hub)
         with (
             Marks(folder) as marks,
             Cluster(hub, program, *servers) as cluster,
             Senders(cluster.ports, writers) as senders,
         ):
             cluster.wait_until_whole()
-            _storm(cluster, senders, to_send, [kinds[name] for name in to_inject], random)
+            spared = 0 if embedded else len(to_send) // 50
+            _storm(cluster, senders, to_send[spared:], [kinds[name] for name in to_inject], random)
             _wait_out(lambda: senders.unsent)
             cluster.wait_until_whole()
             deadlines = _time_drills(cluster) if timed else {}
+            went_on = embedded or _step_clock(cluster, senders, to_send[:spared])
             _wait_out(lambda: unheard(senders.acknowledged, records(hub)))
             _end_schedules(hub, workload.manifest(writers.url))
             _wait_out(lambda: unfinished(hub))
@@ -52,6 +56,7 @@ def hold_trial(folder, events, faults, seed, embedded=False, program=TRIGGERHUB,
     verdict.charges |= {
         "Never acknowledged": sorted(set(to_send) - senders.acknowledged),
         "Answers other than 200, 202 and 503": sorted(senders.answers.keys() - {200, 202, 503, None}),
+        "Silent after the clock was set back": [] if went_on else ["latest-slot"],
         "Processes that ended unasked": cluster.crashes,
         "Problems that `triggerhub verify` found": problems,
     }
@@ -70,6 +75,15 @@ def _storm(cluster, senders, events, faults, random):
         fault(cluster, random)
         time.sleep(random.uniform(0.3, 1.2))
     senders.send(events)
+
+
+def _step_clock(cluster, senders, events):
+    """Alone, since the judge compares the hub's times with its own for each lost worker."""
+    cluster.wait_until_whole()
+    _wait_out(lambda: unfinished(cluster.hub) > 2)
+    went_on = clock.step_ahead_and_back(cluster.hub, lambda: senders.send(events))
+    _wait_out(lambda: senders.unsent)
+    return went_on
 
 
 def _time_drills(cluster):

@@ -12,7 +12,7 @@ from triggerhub.models import Execution, Job
 from triggerhub.models.execution import Executions
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.errors import Conflict, Forbidden, NotFound
-from triggerhub.values.roles import Access
+from triggerhub.values.roles import OPERATOR, Access
 from triggerhub.values.settings import Settings
 from triggerhub.values.statuses import Status
 
@@ -48,6 +48,7 @@ def deadline_of(execution: Execution) -> datetime | None:
 @restartable
 def decide(access: Access, execution: Execution, approved: bool, comment: str = "") -> None:
     if not isinstance(execution.settings, ApprovalJob):
+        access.require(OPERATOR, execution.namespace)
         raise Conflict(f"Job '{execution.job_name}' is not an approval.")
     if not may_decide(access, execution):
         raise Forbidden(f"This takes {execution.settings.waits_for}.")
