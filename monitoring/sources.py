@@ -15,7 +15,7 @@ class Failure(NamedTuple):
 
 
 def failed_reads(access: Access, sources: Collection[Source]) -> dict[int | None, Failure]:
-    """By source. It is what the triggers that watch it, and the jobs that validate it, last found."""
+    """The last read failure of each source, as found by the triggers that watch it and the jobs that validate it."""
     ended = Execution.objects.filter(job=OuterRef("pk"), finished_at__isnull=False).order_by("-id")
     jobs = Job.objects.visible_to(access).filter(source__in=sources, last_status="failed")
     readers = {
@@ -24,7 +24,7 @@ def failed_reads(access: Access, sources: Collection[Source]) -> dict[int | None
     found: dict[int | None, Failure] = {
         run.source_id: Failure(readers[run.id], run.details.get("error", ""))
         for run in Execution.objects.filter(pk__in=list(filter(None, readers)), status="failed")
-        if "failed_checks" not in run.outputs  # A verdict on its data is no failure to read it.
+        if "failed_checks" not in run.outputs  # Failed checks mean that the source could be read.
     }
     broken = Trigger.objects.visible_to(access).filter(source__in=sources).exclude(error="")
     return found | {each.source_id: Failure(each, each.error) for each in broken if each.settings.uses_source}

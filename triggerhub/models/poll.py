@@ -15,8 +15,8 @@ class Poll(models.Model):
     started_at = models.DateTimeField(null=True)  # When an edit last emptied the cursor.
     queue = models.CharField(max_length=100, default="")
     requested_at = models.DateTimeField(null=True)  # Set from the request until its result is committed.
-    afresh = models.BooleanField(default=False)  # A person asked, so nothing that was read earlier will do.
-    claimable_at = models.DateTimeField(null=True)  # A claim moves it to the end of its lease.
+    afresh = models.BooleanField(default=False)  # A person asked for this poll, so earlier readings must not be reused.
+    claimable_at = models.DateTimeField(null=True)  # A claim sets this to the end of its lease.
     claims = models.PositiveIntegerField(default=0)  # A result counts only for the claim that it came from.
 
     class Meta:
@@ -71,7 +71,7 @@ class PollNotes:
 
 
 class RefusedFind(models.Model):
-    """An event of a poll that was refused, kept until an edit gives it another chance."""
+    """A refused event from a poll, kept so that it can be decided again after an edit."""
 
     trigger = models.ForeignKey(Trigger, models.CASCADE, related_name="+", db_index=False)
     content = models.TextField()  # JSON as text, since it may hold what a JSON column refuses.

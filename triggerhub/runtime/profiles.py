@@ -36,7 +36,7 @@ class SourceProfiles:
         if self._source is None:
             raise errors.SourceError("The trigger has no source.")
         release_connection()
-        with _reading[self._source.pk]:  # Whoever comes second finds the profile ready.
+        with _reading[self._source.pk]:  # A second thread waits here, and then reuses the first one's profile.
             return self._read(self._source, self._asked_at if self._afresh else self._asked_at - reuse_for)
 
     def _read(self, source: Source, since: datetime) -> Profile:

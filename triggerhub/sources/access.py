@@ -1,4 +1,4 @@
-"""The way to a source's data. Every call opens its own connection, so any thread may make one."""
+"""The entry point for reading a source. Every call opens its own connection, so it is thread-safe."""
 
 import hashlib
 import threading
@@ -25,7 +25,7 @@ lazy from triggerhub.sources.files.opening import open_files
 def fingerprint(
     source: SourceSettings, secrets: Mapping[str, str] = frozendict(), stop: threading.Event | None = None
 ) -> str | None:
-    """Stays the same while the files, and how they are read, do. A database has none."""
+    """A hash that changes when the files, or the settings for reading them, change. None for a database."""
     if not source.path:
         return None
     reading = source.model_dump_json(exclude={"description", "timeout", "settle", "storage"})
@@ -71,5 +71,5 @@ def _open(source: SourceSettings, secrets: Mapping[str, str], stop: threading.Ev
                 table.relation = table.filtered(source.where)
             yield table
     except SourceError:
-        deadline.check()  # An interrupted query fails in its driver's words.
+        deadline.check()  # Report a timeout or stop instead of the driver's error.
         raise

@@ -1,4 +1,4 @@
-"""What the types share that fire once for each new thing, such as a file or a row."""
+"""The base for trigger types that fire once for each new item, such as a file or a row."""
 
 import hashlib
 from datetime import timedelta
@@ -43,5 +43,5 @@ def key_of(text: str) -> str:
 
 
 def event_id(text: str) -> str:
-    """A long one loses its start, since its end says most."""
+    """The text as an event id. A long one is cut at the start, because its end is more specific."""
     return storable_text(text if len(text) <= MAX_ID_LENGTH else f"…{text[1 - MAX_ID_LENGTH :]}")

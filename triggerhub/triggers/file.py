@@ -25,12 +25,12 @@ UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
 
 
 class Note(NamedTuple):
-    """What a trigger remembers of a file. It outlives the file, so a mount that returns brings nothing new."""
+    """What a trigger remembers of a file. It is kept after the file is gone, so a remount fires nothing again."""
 
     fired: str = ""
     """The version that has fired, or was skipped."""
     settling: str = ""
-    """How a later version looked when it last changed."""
+    """The size and times of a newer version that has not yet settled."""
     since: str = ""
 
     @classmethod
@@ -42,9 +42,9 @@ class Note(NamedTuple):
 
 
 class FileTrigger(Arrivals):
-    """It compares the whole listing with its notes, since no time or name tells which files are new.
+    """Compares the whole listing with its notes, because neither times nor names reliably tell which files are new.
 
-    Its cursor has what it `watches`, its counts, and the `digest` of a listing in which nothing is left to do.
+    Its cursor holds what it `watches`, its counts, and the `digest` of the last listing that was fully handled.
     """
 
     color = "teal"
@@ -102,7 +102,7 @@ class FileTrigger(Arrivals):
         for key, entry in files.items():
             if key in existing or (note := Note.parse(notes.get(key, ""))).fired == _version(entry):
                 continue
-            # Only two looks can tell: a file's own times may be old, or come from another clock.
+            # Compare two listings, because a file's own times may be old or come from another clock.
             looks = f"{_version(entry)} {entry.changed_ns}"
             if self.settle and note.settling != looks:
                 changes[key] = str(note := Note(note.fired, looks, listed.isoformat()))
@@ -136,7 +136,7 @@ class FileTrigger(Arrivals):
             return glob, remote.list_files(), remote.unreadable
 
     def _existing(self, context: PollContext, glob: Glob, files: dict[str, Entry], notes: dict[str, str]) -> set[str]:
-        """Those that were there before it was saved, or that only an edit has brought into view."""
+        """The files to skip: those that predate the trigger, or that match only since an edit."""
         if self.existing == "run" or (before := context.cursor.get("watches")) == [glob.pattern, self.pattern]:
             return set()
         if before is None:
@@ -170,7 +170,7 @@ class FileTrigger(Arrivals):
 
 
 def _version(entry: Entry) -> str:
-    """Without the time of a change of owner or mode, and without the inode, which a new mount may alter."""
+    """A file's version. It ignores changes of owner or mode, and the inode, which a remount may change."""
     return f"{entry.size} {entry.modified_ns} {entry.tag}"
 
 

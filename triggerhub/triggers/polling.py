@@ -1,7 +1,7 @@
-"""What the types share that read from outside: a poll takes a cursor, and gives events and the next cursor.
+"""The base for trigger types that read from outside. A poll takes a cursor, and returns events and the next cursor.
 
-A worker runs the poll. Its events and its cursor are committed together, so a poll that is lost or overtaken leaves
-nothing behind and is simply run again.
+A worker runs the poll. Its events and its cursor are committed together, so a lost or outdated poll changes nothing and
+is simply run again.
 """
 
 import threading
@@ -70,7 +70,7 @@ class Found:
     mark: Any = None
     """JSON that `after_run` gets back. A refused event without one is decided again after the next edit."""
     skip: tuple[Reason, str] | None = None
-    """Why it only goes on record."""
+    """If set, the event is recorded as skipped, with this reason and message."""
 
 
 class Polled(NamedTuple):
@@ -94,7 +94,7 @@ class Polling(TriggerSettings):
     """The time between checks."""
 
     def poll(self, context: PollContext) -> Polled:
-        """On a worker. NotReady has it tried again soon; any other error is a failed check."""
+        """Read on a worker. After NotReady it is tried again soon; any other error is a failed check."""
         raise NotImplementedError
 
     def after_run(self, cursor: Cursor, mark: Any, succeeded: bool, may_repeat: bool) -> Cursor:
@@ -106,7 +106,7 @@ class Polling(TriggerSettings):
         return set()
 
     def waits_at(self, cursor: Cursor) -> str:
-        """Completes "It ..." between two polls."""
+        """The end of the sentence "It ...", for the time between two polls."""
         return f"waits for {self.awaited()}"
 
     @property

@@ -1,8 +1,8 @@
 """Finds each version of each row once, in whatever order transactions commit.
 
-All rows up to the `floor` are done with. Those above it are told apart by notes, so one that commits late is still
+All rows up to the `floor` have been handled. Each handled row above it has a note, so a row that commits late is still
 found. The floor rises to a value only when no row can appear below it: the look-back has passed since that value was
-seen, the transactions that were open then have ended, and a scan has begun since and run to its end.
+seen, the transactions that were open then have ended, and a whole scan has run since.
 """
 
 from dataclasses import asdict, dataclass, field
@@ -13,7 +13,8 @@ from triggerhub.sources.databases.ordered import OrderedTable, Packed, Place, Sp
 from triggerhub.triggers.arrivals import PAGE, key_of
 from triggerhub.triggers.polling import Cursor, PollContext
 
-NOTED_AT_START = 10_000  # A transaction that is open at the start is heard if its rows are among the last so many.
+# Late rows of a transaction that is open at the start are found if they are among this many newest.
+NOTED_AT_START = 10_000
 MOST_TIDIED = 50_000
 
 
@@ -25,14 +26,14 @@ class Progress:
     floor: Packed | None = None
     top: Packed | None = None
     checksum: str = ""
-    """Of all between floor and top at the last scan. While it stays the same, only what is above the top is read."""
+    """The checksum from floor to top at the last scan. While it is unchanged, only rows above the top are read."""
     next_floor: Packed | None = None
     next_floor_seen_at: str = ""
     open_transactions: list[str] | None = None
-    """Those that the next floor waits for; None during the look-back."""
+    """The transactions that must end before the floor rises; None during the look-back."""
     knows_transactions: bool | None = None
     scan: dict[str, Any] = field(default_factory=dict)
-    """One that takes several polls: where it reads, and the floor, top and checksum that hold when it ends."""
+    """The state of a scan that spans several polls: its position, and the floor, top and checksum for its end."""
     untidy: bool = False
     """There may be notes below the floor."""
 
@@ -56,7 +57,7 @@ class RowScan:
         self._begin(None, self._table.newest_by(long_ago, Span(None, self.newest), skip=NOTED_AT_START))
 
     def skip_existing(self) -> int:
-        """After `start`. Gives their number."""
+        """Mark the existing rows as handled, and return their number. Call it after `start`."""
         scan = self.progress.scan
         scan["above"] = scan["floor"]
         while self.progress.scan:
@@ -92,7 +93,7 @@ class RowScan:
         self.progress.scan = {"above": above, "after": None, "floor": floor, "top": self.newest, "checksum": checksum}
 
     def _next_page(self) -> list[Place]:
-        """Its places that are new."""
+        """Read the next page, and return the places that are new."""
         progress, scan = self.progress, self.progress.scan
         places = self._table.places(Span(scan["above"], scan["top"]), scan["after"] and Place(*scan["after"]), PAGE)
         by_key = {key_of(repr((progress.reads, *place))): place for place in places}

@@ -40,7 +40,7 @@ class RowsTrigger(Arrivals):
                 table = OrderedTable(database, source.where, self.id, self.cursor or self.id)
                 return self._read(table, source, context)
         except SourceError:
-            deadline.check()  # An interrupted query fails in its driver's words.
+            deadline.check()  # Report a timeout or stop instead of the driver's error.
             raise
 
     def _read(self, table: OrderedTable, source: SourceSettings, context: PollContext) -> Polled:
@@ -86,5 +86,5 @@ class RowsTrigger(Arrivals):
 
 
 def _place_of(url: str) -> str:
-    """Another account or option leads to the same rows."""
+    """The URL's host and database, without the account and options, which do not change the rows."""
     return url.partition("?")[0].rpartition("://")[2].rpartition("@")[2]

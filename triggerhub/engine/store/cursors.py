@@ -8,7 +8,7 @@ from triggerhub.triggers.polling import Cursor
 
 
 def start_over(unit: UnitOfWork, trigger: Trigger) -> None:
-    """It reads something else from now on."""
+    """Reset the cursor, because the trigger now reads different data."""
     replace(unit, trigger, {})
     Poll.objects.filter(trigger=trigger).update(started_at=unit.now)
     PollNote.objects.filter(trigger=trigger).delete()
@@ -16,7 +16,7 @@ def start_over(unit: UnitOfWork, trigger: Trigger) -> None:
 
 
 def go_on(unit: UnitOfWork, trigger: Trigger) -> None:
-    """After an edit of the trigger or its job, which may let in what was refused."""
+    """After an edit of the trigger or its job, restart the poll and retry the events that were refused."""
     restart_poll(unit, trigger)
     RefusedFind.objects.filter(trigger=trigger, due=False).update(due=True)
 

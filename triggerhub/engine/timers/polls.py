@@ -33,7 +33,7 @@ class PollResult(NamedTuple):
 
 
 def request(unit: UnitOfWork, trigger: Trigger, afresh: bool = False) -> bool:
-    """Ask for a worker. Gives whether a poll is now under way."""
+    """Request a poll from a worker. Returns whether one is now under way."""
     settings = trigger.settings
     assert isinstance(settings, Polling)
     poll = Poll.objects.filter(trigger=trigger)
@@ -53,7 +53,7 @@ def request(unit: UnitOfWork, trigger: Trigger, afresh: bool = False) -> bool:
 def _postpone_if_busy(unit: UnitOfWork, trigger: Trigger, settings: Polling) -> bool:
     """Postpone the poll while the trigger runs or cools down, or holds an event that it found earlier."""
     root = unit.root(trigger)
-    if backlog_is_full(root, unit.jobs[root.job_id]):  # What is not read yet waits in its source.
+    if backlog_is_full(root, unit.jobs[root.job_id]):  # Unread items stay in the source, so nothing is lost.
         trigger.next_check_at = unit.now + min(SOON, settings.every)
         return True
     if settings.polls_while_busy:
@@ -90,7 +90,7 @@ def claim(wanted: Q, most: int, now: datetime) -> list[Poll]:
 
 
 def renew(claims: Collection[Poll]) -> set[tuple[int, int]]:
-    """Within a transaction. Gives the trigger and number of each claim that has been overtaken."""
+    """Renew leases within a transaction. Returns the trigger id and claim number of each outdated claim."""
     ours = {(poll.pk, poll.claims) for poll in claims}
     requested = Poll.objects.filter(pk__among=[id for id, _ in ours], requested_at__isnull=False)
     free = ours & set(requested.select_for_update(skip_locked=True).values_list("pk", "claims"))
@@ -99,7 +99,7 @@ def renew(claims: Collection[Poll]) -> set[tuple[int, int]]:
 
 
 def conclude(unit: UnitOfWork, result: PollResult) -> None:
-    """Admit its events and store its cursor. A result from a claim that has been overtaken changes nothing."""
+    """Admit a poll's events and store its cursor. A result from an outdated claim changes nothing."""
     unit.lock([result.claim.pk])
     poll = Poll.objects.filter(pk=result.claim.pk)
     if not poll.filter(claims=result.claim.claims, requested_at__isnull=False).update(
@@ -157,7 +157,7 @@ def _admit(unit: UnitOfWork, trigger: Trigger, settings: Polling, polled: Polled
 
 
 def _announce_once(unit: UnitOfWork) -> None:
-    """A thousand refused events of one poll are one failure, not a thousand alerts."""
+    """Keep only the last failure and recovery notice, so that one poll's many refusals raise one alert."""
     health = ("trigger.failed", "trigger.recovered")
     last = {notice.type: notice for notice in unit.notices if notice.type in health}
     unit.notices = deque(notice for notice in unit.notices if last.get(notice.type, notice) is notice)

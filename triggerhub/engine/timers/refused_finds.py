@@ -15,7 +15,7 @@ def keep(unit: UnitOfWork, trigger: Trigger, found: Found) -> None:
 
 
 def take_due(trigger: Trigger) -> list[Found]:
-    """Those whose trigger or job has been edited since."""
+    """Remove and return the refused events whose trigger or job has been edited since."""
     rows = list(RefusedFind.objects.filter(trigger=trigger, due=True).order_by("pk")[:MOST_AT_ONCE])
     if rows:
         RefusedFind.objects.filter(pk__among=[row.pk for row in rows]).delete()
@@ -23,5 +23,5 @@ def take_due(trigger: Trigger) -> list[Found]:
 
 
 def caused_error(trigger: Trigger) -> bool:
-    """Then a check that finds nothing is no sign that the trigger works again."""
+    """Whether the trigger's error came from a refused event. If so, an empty check does not clear it."""
     return bool(trigger.error) and RefusedFind.objects.filter(trigger=trigger, cause=trigger.error).exists()

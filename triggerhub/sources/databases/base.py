@@ -47,7 +47,7 @@ class Database(Table):
         """Our names for the types of the relation's columns."""
 
     def open_transactions(self) -> set[str] | None:
-        """A name for each that others have open in this database. None if it does not tell."""
+        """An id for each transaction that others have open in this database. None if that cannot be known."""
         return None
 
     def describe(self) -> None:

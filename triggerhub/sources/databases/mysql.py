@@ -50,7 +50,7 @@ class MySQL(Database):
             other.exec_driver_sql(f"KILL QUERY {self.driver.thread_id()}")
 
     def open_transactions(self) -> set[str] | None:
-        """It tells only an account with the PROCESS privilege."""
+        """This needs the PROCESS privilege; without it, returns None."""
         try:
             return {f"{thread} {started}" for thread, started in self.rows(OPEN_TRANSACTIONS)}
         except OperationalError as error:

@@ -38,7 +38,7 @@ def open_database(source: SourceSettings, secrets: Mapping[str, str], deadline: 
 
 @contextmanager
 def connect(source: SourceSettings, secrets: Mapping[str, str], deadline: Deadline) -> Iterator[Database]:
-    """Without the types of its columns, which can take a scan to learn."""
+    """Connect without looking up the column types, which can take a scan."""
     address = _fill(source.url or "", secrets)
     url = _parse(address)
     kind = KINDS[url.get_backend_name()]
@@ -86,7 +86,7 @@ def _parse(address: str) -> URL:
 
 
 def _table_name(table: Database, name: str) -> str:
-    """Dots part a schema from a table, except inside double quotes."""
+    """Quote a table name. A dot separates schema and table, except inside double quotes."""
     parts = [quoted or bare for quoted, bare in re.findall(r'"([^"]+)"|([^.]+)', name)]
     if len(parts) == 1 and table.default_schema:
         parts.insert(0, table.default_schema)

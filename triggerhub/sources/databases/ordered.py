@@ -14,7 +14,7 @@ from triggerhub.sources.tables import plain
 from triggerhub.values.errors import suggest
 
 type Packed = str
-"""A value of the database as text that gives it back exactly."""
+"""A database value as text, from which it can be restored exactly."""
 
 UNPACKERS: frozendict[str, Callable[[str], Any]] = frozendict(
     int=int, float=float, Decimal=Decimal, datetime=datetime.fromisoformat, bytes=bytes.fromhex
@@ -58,7 +58,10 @@ class OrderedTable:
         return None if value is None else pack(value)
 
     def newest_by(self, time: datetime, span: Span, skip: int = 0) -> Packed | None:
-        """After `newest`. Timestamps later than `time` do not count, or one wrong date would hide all before it."""
+        """The newest value in the span, ignoring timestamps after `time`. Call `newest` first.
+
+        Otherwise one wrong date in the future would hide every row before it.
+        """
         epoch = self.database.dialect.epoch.format(self._column)
         in_time = f" AND {epoch} <= {self.database.bind(time.timestamp())}" if self._is_time else ""
         value = self._last(self._within(span) + in_time, skip)
@@ -71,7 +74,7 @@ class OrderedTable:
         return bool(self.database.rows(f"SELECT 1 {self._from} WHERE {self._column} IS NULL LIMIT 1"))
 
     def checksum(self, span: Span) -> str:
-        """Of the places in a span."""
+        """The count and checksum of the rows in a span."""
         dialect = self.database.dialect
         total = dialect.checksum.format(", ".join(map(dialect.checksum_item.format, (self._column, self._id))))
         ((count, checksum),) = self.database.rows(f"SELECT count(*), {total} {self._from} WHERE {self._within(span)}")

@@ -60,7 +60,8 @@ class Glob:
         found: list[Entry] = []
         last, pending = len(self.parts) - 1, [("", {0})]
         while pending:
-            folder, places = pending.pop()  # The parts of the pattern that a name in this folder can match.
+            # `places` are the indexes of the pattern parts that a name in this folder can match.
+            folder, places = pending.pop()
             for place in range(last):
                 if place in places and self.parts[place] == ANY_DEPTH:
                     places.add(place + 1)

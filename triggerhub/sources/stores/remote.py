@@ -92,7 +92,7 @@ class Remote:
 
 
 class Bucket(Remote):
-    """It has no real folders: one that holds nothing does not exist, and all below one can be listed at once."""
+    """A bucket has no real folders: an empty one does not exist, and a whole subtree can be listed at once."""
 
     def list_files(self) -> list[Entry]:
         found: list[Entry] = []
