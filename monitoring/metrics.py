@@ -5,18 +5,21 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import chain
 
-from django.db.models import Count, Sum
+from django.db.models import Count
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from monitoring.health import health
 from monitoring.state import stats_of
-from triggerhub.models import Execution, Process, Tally, Trigger, clock
+from triggerhub.ledger.snapshot import snapshot
+from triggerhub.models import Execution, Job, Process, RemovedCounts, Trigger, clock
 from triggerhub.models.execution import stored_statuses
+from triggerhub.models.removed_counts import counts_of
 from triggerhub.values.roles import Access
-from triggerhub.values.statuses import UNFINISHED
+from triggerhub.values.statuses import FAILURES, UNFINISHED
 
 RECENT = 1000
+MOST_JOBS = 1000
 QUANTILES = (0.5, 0.9, 0.99, 1)
 
 
@@ -24,20 +27,19 @@ class HubMetrics(Collector):
     def __init__(self, access: Access) -> None:
         self._triggers = Trigger.objects.visible_to(access)
         self._executions = Execution.objects.visible_to(access)
+        self._jobs = Job.objects.visible_to(access)
+        self._removed = RemovedCounts.objects.visible_to(access)
 
     def collect(self) -> Iterator[Metric]:
         now = clock.now()
-        return chain(self._decisions(), self._backlog(now), self._timings(), self._hub(now))
+        return chain(self._decisions(), self._backlog(now), self._timings(), self._each_job(), self._hub(now))
 
     def _decisions(self) -> Iterator[Metric]:
-        totals: Counter[str] = Counter()
-        for counters in self._triggers.exclude(last_evaluation_at=None).values_list("counters", flat=True).iterator():
-            totals.update(counters)
-        turned_away = Tally.objects.filter(trigger__in=self._triggers, kind="unauthorized")
-        totals["refused.unauthorized"] = turned_away.aggregate(count=Sum("count", default=0))["count"]
-        final = CounterMetricFamily(
-            "triggerhub_decisions", "Final decisions of today's triggers.", labels=["status", "reason"]
-        )
+        with snapshot():  # A trigger that is removed meanwhile counts once.
+            totals = counts_of(self._triggers)
+            for removed in self._removed:
+                totals.update(removed.counters)
+        final = CounterMetricFamily("triggerhub_decisions", "Final decisions of triggers.", labels=["status", "reason"])
         pending = GaugeMetricFamily(
             "triggerhub_pending_events", "Events that are held or waiting.", labels=["status", "reason"]
         )
@@ -68,10 +70,30 @@ class HubMetrics(Collector):
             ("duration", "From started to finished", durations),
         ):
             values.sort()
-            quantiles = {str(q): values[round(q * (len(values) - 1))] for q in QUANTILES if values}
-            yield _gauge(
-                f"execution_{name}_seconds", f"{text}, over the last {RECENT} executions.", "quantile", quantiles
+            summary = Metric(
+                f"triggerhub_execution_{name}_seconds", f"{text}, over the last {RECENT} executions.", "summary"
             )
+            for quantile in QUANTILES if values else ():
+                summary.add_sample(
+                    summary.name, {"quantile": str(quantile)}, values[round(quantile * (len(values) - 1))]
+                )
+            yield summary
+
+    def _each_job(self) -> Iterator[Metric]:
+        """The oldest jobs, so that the same ones have series at every scrape."""
+        labels = ["job_namespace", "job_name"]  # Prometheus and Kubernetes set `job` and `namespace` themselves.
+        success = GaugeMetricFamily("triggerhub_job_last_success_timestamp_seconds", "0 without one.", labels=labels)
+        failures = CounterMetricFamily("triggerhub_job_failures", "Executions that failed.", labels=labels)
+        failing = GaugeMetricFamily("triggerhub_job_failing", "1 if its last execution failed.", labels=labels)
+        overdue = GaugeMetricFamily("triggerhub_job_overdue", "1 if it is past its expect_every.", labels=labels)
+        for job in self._jobs.order_by("pk")[:MOST_JOBS]:
+            success.add_metric(job.address, job.last_success_at.timestamp() if job.last_success_at else 0)
+            failures.add_metric(job.address, job.total_failures)
+            failing.add_metric(job.address, job.last_status in FAILURES)
+            overdue.add_metric(job.address, job.overdue)
+        yield from (success, failures, failing, overdue)
+        left_out = max(0, self._jobs.count() - MOST_JOBS)
+        yield GaugeMetricFamily("triggerhub_jobs_left_out", "Jobs that have no series of their own.", left_out)
 
     def _hub(self, now: datetime) -> Iterator[Metric]:
         hub = health(now)

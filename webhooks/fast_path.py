@@ -7,6 +7,7 @@ from django.urls import ResolverMatch
 from triggerhub.api.bodies import BadBody
 from triggerhub.api.middleware import Handler
 from triggerhub.engine.intake import submit_from_loop
+from triggerhub.models.secret import WrongKey
 from webhooks.reception import Submission, receive
 from webhooks.urls import urlpatterns
 
@@ -24,7 +25,7 @@ async def skip_thread(request: HttpRequest) -> HttpResponse | None:
     try:
         match = _match(request)
         outcome = receive(request, **match.kwargs) if match else None
-    except SynchronousOnlyOperation, BadBody:  # The former when a trigger has to be read from the database.
+    except SynchronousOnlyOperation, BadBody, WrongKey:  # The first when a trigger has to be read from the database.
         return None
     return outcome.answer(await submit_from_loop(outcome.events)) if isinstance(outcome, Submission) else None
 

@@ -1,5 +1,6 @@
 """Webhook triggers with their secrets, remembered so that a request costs no query."""
 
+import logging
 import time
 from dataclasses import dataclass
 
@@ -7,25 +8,39 @@ from django.db.models import QuerySet
 
 from triggerhub.models import Secret, Source, Trigger, clock
 from triggerhub.models.cache import until_definitions_change
-from triggerhub.models.secret import WrongKey
+from triggerhub.models.secret import WrongKey, read_file
 from webhooks.senders.base import Delivery, Sender
 from webhooks.senders.token import Token
 from webhooks.trigger import WebhookTrigger, path_topic
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Keys:
-    current: str
+    stored: str
     previous: str = ""
     previous_until: float = 0
     """By the monotonic clock."""
+    file: str = ""
+    """If there is one, `stored` is only the secret's name."""
 
     @classmethod
     def of(cls, secret: Secret) -> Keys:
+        if secret.file:
+            return cls(secret.name, file=secret.file)
         if secret.previous_until is None:
             return cls(secret.reveal())
         left = (secret.previous_until - clock.now()).total_seconds()
         return cls(secret.reveal(), secret.reveal_previous(), time.monotonic() + left)
+
+    @property
+    def current(self) -> str:
+        try:
+            return read_file(self.file, self.stored) if self.file else self.stored
+        except WrongKey as error:  # The caller has not proved itself, so it is not told the path.
+            logger.warning("%s", error)
+            raise WrongKey("This trigger's secret cannot be read from its file.") from None
 
     def valid(self) -> list[str]:
         return [self.current, self.previous] if time.monotonic() < self.previous_until else [self.current]

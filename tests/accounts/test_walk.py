@@ -35,6 +35,8 @@ NEEDS = {
     r"P.* /admin/triggerhub/(job|source)/\*/change/|[PD].* /api/v1/(jobs|sources)(/\*)?": OWNER,
     r"P.* /admin/triggerhub/(trigger|secret)/\*/change/|[PD].* /api/v1/(triggers|secrets)(/\*)?": ADMIN,
     r".*/rotate-token/?|.* /jobs/\*/add-trigger/": ADMIN,
+    r"POST /api/v1/apply": ADMIN,
+    r"POST /api/v1/commands": VIEWER,  # Each command checks its own role.
     r"GET /\w+/\*/(fire|backfill|run|resolve)/": OPERATOR,
     r"POST /(admin/password_change/|api/v1/schedules/preview|api/v1/triggers/\*/backtest)": VIEWER,
     r"GET .*": VIEWER,
@@ -67,6 +69,8 @@ def body_for(stop, rows):
         r".*/secrets?(/\*|/add/|/\*/change/)?": named | {"value": "other"},
         r".*/backfill/?": {"start": "2027-02-01", "end": "2027-02-02"},
         r"/api/v1/executions/redrive": {"ids": [str(rows["execution"].pk)]},
+        r"/api/v1/apply": {"files": {"m": {"namespace": NAMESPACE, "secrets": {"new": {"value": "x"}}}}},
+        r"/api/v1/commands": {"words": ["status"]},
         r"/api/v1/events": {"type": "a"},
         r"/executions/\*/decide/": {"action": "approve"},
     }

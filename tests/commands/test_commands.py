@@ -29,8 +29,10 @@ def test_init_inspect_apply_and_export(embedded):
     assert "nothing was saved" in embedded.command("apply", "triggerhub.yaml", "--dry-run").stdout
     assert "+ trigger by-hand\n4 created." in embedded.command("apply", "triggerhub.yaml").stdout
     exported = embedded.command("export").stdout
-    assert embedded.command("apply", embedded.write(exported), "--prune").stdout == "No changes.\n"
-    edited = embedded.command("apply", embedded.write(exported.replace("every: 1m", "every: 2m"))).stdout
+    assert embedded.command("apply", embedded.write(exported, "triggerhub.yaml"), "--prune").stdout == "No changes.\n"
+    edited = embedded.command(
+        "apply", embedded.write(exported.replace("every: 1m", "every: 2m"), "triggerhub.yaml")
+    ).stdout
     assert edited == '~ trigger every-minute\n    every: "1m" -> "2m"\n1 changed.\n'
     assert stat.S_IMODE((embedded.folder / "home").stat().st_mode) == 0o700
 
@@ -104,6 +106,7 @@ def test_backfill_and_backtest(embedded):
 def test_a_failure_is_one_message(embedded, arguments, env, message):
     embedded.write(json.loads('{"triggers": {"t": {"type": "manual", "job": "gone"}}}'), "wrong.yaml")
     done = embedded.command(*arguments, check=False, **env)
+    done.stderr = done.stderr.removeprefix(f"Made a new hub in {embedded.folder}/home/triggerhub.sqlite3.\n")
     assert (done.returncode, done.stdout, done.stderr.count("\n"), message in done.stderr) == (1, "", 1, True), (
         done.stderr
     )

@@ -6,10 +6,11 @@ import pytest
 
 from triggerhub.config.documents import dump_documents, load_documents
 from triggerhub.config.export import export
-from triggerhub.config.manifest import read_manifest
+from triggerhub.config.manifest_files import ManifestFiles
 from triggerhub.config.schema import manifest_schema
 from triggerhub.models import AuditEntry, Job, Secret, Trigger
 from triggerhub.values.errors import Conflict, Invalid
+from triggerhub.values.given_files import read_given
 
 DEMO = Path(__file__).parents[2] / "examples/demo.yaml"
 JOBS = """
@@ -117,7 +118,7 @@ def test_a_wrong_trigger_is_refused_with_its_place_and_cause_and_nothing_is_appl
 def test_a_wrong_file_is_refused_with_its_line(tmp_path, text, message):
     (tmp_path / "hub.yaml").write_text(text)
     with pytest.raises(Invalid, match=message):
-        read_manifest(tmp_path / "hub.yaml")
+        ManifestFiles([read_given(str(tmp_path / "hub.yaml"))]).definitions()
 
 
 def test_plain_values_mean_what_people_mean(hub):

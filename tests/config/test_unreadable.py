@@ -142,7 +142,6 @@ def test_applying_the_manifest_mends_them_and_they_keep_their_tokens(broken):
 def test_they_are_pruned(broken):
     broken.apply(WITHOUT_THEM, prune=True)
     assert [len(broken.api.results(section)) for section in ("sources", "jobs", "triggers")] == [0, 1, 1]
-    assert broken.api.call("DELETE", "secrets/password").status_code == 204
     assert not Secret.objects.exists()
 
 

@@ -45,7 +45,7 @@ def test_behind_pgbouncer(tmp_path, postgres, mode):
             assert set(senders.map(lambda n: deliver(hub, token, str(n)).status_code, range(24))) == {202}
         wait_for(lambda: len(hub.executions(status="success")) == 24, 60)
         assert hub.api.get(f"{hub.url}/metrics").status_code == 200
-        assert hub.json("verify")["ok"]
+        assert hub.api.post("commands", json={"words": ["verify"]}).json()["exit_status"] == 0
         assert "ERROR" not in served.log.read_text()
         show = "with transaction.atomic(): print(connection.cursor().execute('SHOW enable_seqscan').fetchone())"
         assert "('off',)" in hub.command("shell", "-c", f"from django.db import connection, transaction\n{show}").stdout

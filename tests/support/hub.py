@@ -1,6 +1,7 @@
 """The hub inside the test's own process, on a clock that the test moves."""
 
 import json
+import os
 import threading
 from datetime import UTC, datetime, timedelta
 from textwrap import dedent
@@ -10,8 +11,8 @@ from django.test import Client
 
 from triggerhub.actions import firing
 from triggerhub.config import tokens
-from triggerhub.config.documents import load_documents
 from triggerhub.config.manifest import parse_manifests
+from triggerhub.config.manifest_files import manifests_in
 from triggerhub.config.saving import save
 from triggerhub.engine.runs import claims, completion
 from triggerhub.engine.scope import unit_of_work
@@ -74,8 +75,11 @@ class Hub:
         return Api(headers={"Authorization": f"Bearer {tokens.create(COMMAND_LINE, token)}"})
 
     def apply(self, manifest, **options):
-        documents = load_documents(dedent(manifest).encode()) if isinstance(manifest, str) else [manifest]
-        report = save(parse_manifests(documents, self.folder), COMMAND_LINE, **options)
+        documents = manifests_in(dedent(manifest).encode()) if isinstance(manifest, str) else [manifest]
+        definitions = parse_manifests(documents, self.folder, os.environ)
+        definitions.manifests = ["hub.yaml"]  # As ManifestFiles has it, whose errors would also name the file.
+        definitions.origins = {(name, key): "hub.yaml" for name, part in definitions.sections.items() for key in part}
+        report = save(definitions, COMMAND_LINE, **options)
         self.tokens |= {str(address): token for address, token in report.tokens.items()}
         return report
 

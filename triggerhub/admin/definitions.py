@@ -21,6 +21,7 @@ from triggerhub.config import editing
 from triggerhub.config.definitions import Report, editing_scope
 from triggerhub.config.revisions import revision_of, with_current
 from triggerhub.engine.store.locks import restartable
+from triggerhub.models import Origin
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import Conflict, Forbidden, HubError, Invalid
 from triggerhub.values.names import DEFAULT_NAMESPACE
@@ -92,6 +93,7 @@ class DefinitionAdmin(HubAdmin):
             "title": f"{'Add' if not row else 'Change' if editable else 'View'} {self.opts.verbose_name}",
             "subtitle": row and str(row),
             "original": row,
+            "origin": row and Origin.of(row),
             "form": form,
             "editable": editable,
             "absolute_url": self.get_view_on_site_url(row),

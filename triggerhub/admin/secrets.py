@@ -27,6 +27,7 @@ class SecretAdmin(DefinitionAdmin):
     list_display = (
         *("name", "namespace"),
         cells.column("Read from", "env"),
+        cells.column("File", "file"),
         cells.column("Changed", "changed_at", cells.moment),
     )
 
@@ -46,7 +47,9 @@ class SecretAdmin(DefinitionAdmin):
 
     def definition(self, request: HttpRequest, row: Any, form: DefinitionForm) -> dict[str, Any]:
         data = super().definition(request, row, form)
-        if not row and "value" not in data and "_restore" not in request.POST:
+        if data.get("file"):
+            data.pop("env", None)
+        if not row and data.keys().isdisjoint({"value", "file"}) and "_restore" not in request.POST:
             raise Invalid({"value": "is required"})
         if row and "value" in data and request.POST.get("_revision") not in (None, revision_of(row)):
             form.hidden["_revision"] = revision_of(row)

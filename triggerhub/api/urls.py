@@ -2,7 +2,19 @@ from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from triggerhub.accounts.documentation import browsable
-from triggerhub.api import approvals, backfills, definitions, events, executions, jobs, schedules, sources, triggers
+from triggerhub.api import (
+    applying,
+    approvals,
+    backfills,
+    commands,
+    definitions,
+    events,
+    executions,
+    jobs,
+    schedules,
+    sources,
+    triggers,
+)
 
 urlpatterns = [
     path("triggers/<str:id>/fire", triggers.Fire.as_view()),
@@ -39,6 +51,8 @@ urlpatterns = [
     path("executions/<str:id>/complete", executions.Complete.as_view()),
     path("executions/<str:id>/approve", approvals.Approve.as_view()),
     path("executions/<str:id>/reject", approvals.Reject.as_view()),
+    path("apply", applying.Apply.as_view()),
+    path("commands", commands.Commands.as_view()),
     path("approvals", approvals.Pending.as_view()),
     path("ledger", executions.Ledger.as_view()),
     path("schedules/preview", schedules.PreviewSchedule.as_view()),

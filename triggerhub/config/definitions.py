@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
 
 from triggerhub.jobs import KINDS, JobSettings
 from triggerhub.models import Job, Source
@@ -16,7 +18,7 @@ from triggerhub.values.durations import Duration
 from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
 from triggerhub.values.roles import EVERYWHERE
-from triggerhub.values.settings import Settings
+from triggerhub.values.settings import Misplaced, Settings
 from triggerhub.values.specs import Reader, shape_in
 
 MAX_DEFINITION_BYTES = 1024 * 1024
@@ -26,10 +28,23 @@ READERS: dict[str, Reader[Any]] = {"source": SourceSettings, "job": KINDS, "trig
 class SecretSettings(Settings):
     env: str | None = None
     """The environment variable that `apply` reads it from."""
+    file: Annotated[str, Field(pattern="^/", max_length=4096)] | None = None
+    """An absolute path on the hub's machines, which is read each time that the secret is used."""
     value: str | None = None
     """The value itself. It is stored encrypted and never shown again."""
     overlap: Duration | None = None
     """When the value changes, how long webhooks still accept the old one."""
+
+    @model_validator(mode="after")
+    def _file_stands_alone(self) -> Self:
+        if self.file and (self.env or self.value or self.overlap):
+            raise Misplaced("file", "cannot go with `env`, `value` or `overlap`")
+        return self
+
+    @property
+    def is_given(self) -> bool:
+        """Otherwise it only names one that the hub has."""
+        return bool(self.env or self.file or self.value)
 
 
 @dataclass
@@ -41,6 +56,14 @@ class Definitions:
     namespaces: set[str] = field(default_factory=set)
     """Those that a manifest speaks for. Without any, this is an edit by hand."""
     removals: list[Named] = field(default_factory=list)
+    manifests: list[str] = field(default_factory=list)
+    """The names of the files and folders that they were read from."""
+    origins: dict[tuple[str, Address], str] = field(default_factory=dict)
+    """By section and address, the manifest of each."""
+
+    @property
+    def sections(self) -> dict[str, dict[Address, Any]]:
+        return {name: parsed for name, parsed in vars(self).items() if isinstance(parsed, dict) and name != "origins"}
 
 
 @dataclass

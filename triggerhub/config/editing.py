@@ -39,7 +39,7 @@ class Naming(Settings):
 def shape_of(row: Job | Secret | Source | Trigger) -> dict[str, Any]:
     """As a manifest has it."""
     if isinstance(row, Secret):
-        return {"env": row.env} if row.env else {}
+        return {key: value for key in ("env", "file") if (value := getattr(row, key))}
     shape = shape_in(row.spec, READERS[str(row._meta.verbose_name)])
     return _with_pauses(row, shape) if isinstance(row, Trigger) else shape
 
@@ -91,6 +91,7 @@ def patch[N: (Job, Secret, Source, Trigger)](
 ) -> tuple[N | None, Report]:
     with _locked(row) as row:
         shape = {key: value for key, value in shape_of(row).items() if key != "enabled"}
+        shape = {} if isinstance(row, Secret) and changes.get("file" if row.env else "value") else shape
         return put(access, type(row), patched(shape, changes), row)
 
 

@@ -1,19 +1,17 @@
 """A manifest file, as definitions."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
 from triggerhub.config.definitions import Definitions, SecretSettings, at, check_definition
-from triggerhub.config.documents import MAX_BYTES, line_of, load_documents
-from triggerhub.jobs import KINDS
+from triggerhub.config.documents import MAX_BYTES
+from triggerhub.jobs import KINDS, JobSettings
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES, TriggerSettings
-from triggerhub.values.errors import HubError, Invalid, suggest
+from triggerhub.values.errors import Invalid, suggest
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address, Name
 from triggerhub.values.settings import Settings
 
@@ -24,6 +22,8 @@ Section = Annotated[dict[Name, Any], BeforeValidator(lambda section: {} if secti
 class Manifest(Settings):
     namespace: Name = DEFAULT_NAMESPACE
     """The namespace of everything in it."""
+    vars: Section = {}
+    """Values for {{ vars.NAME }}, which --var can change."""
     defaults: Section = {}
     """Keys for all its triggers whose type knows them."""
     secrets: Section = {}
@@ -36,36 +36,13 @@ class Manifest(Settings):
     """Rules that start jobs."""
 
 
-def read_manifest(path: Path) -> Definitions:
-    try:
-        raw = path.read_bytes()
-    except OSError as error:
-        raise HubError(f"Cannot read {path}: {error.strerror}.") from None
-    with blaming(path):
-        return parse_manifests(load_documents(raw), path.resolve().parent)
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Put the file and line before each place of bad input."""
-    try:
-        yield
-    except Invalid as error:
-        raw = path.read_bytes() if path.is_file() else b""
-        lines = {place: line_of(raw, place) if place and " " not in place else None for place in error.fields}
-        fields = {
-            ": ".join(filter(None, [f"{path}:{lines[place]}" if lines[place] else str(path), place])): cause
-            for place, cause in error.fields.items()
-        }
-        raise Invalid(fields) from None
-
-
-def parse_manifests(documents: list[Any], folder: Path) -> Definitions:
+def parse_manifests(documents: list[Any], folder: Path | None, environment: Mapping[str, str | None]) -> Definitions:
+    """Without a folder, relative paths stay as they are."""
     if not documents:
         raise Invalid({"": "the manifest is empty"})
     definitions = Definitions()
     problems: dict[str, str] = {}
-    for document in documents[0] if len(documents) == 1 and isinstance(documents[0], list) else documents:
+    for document in documents:
         manifest = Manifest.parse(document)
         _check_defaults(manifest.defaults, len(manifest.triggers))
         definitions.namespaces.add(manifest.namespace)
@@ -77,7 +54,7 @@ def parse_manifests(documents: list[Any], folder: Path) -> Definitions:
                     if address in parsed:
                         raise Invalid({"": "is defined twice"})
                     check_definition(data)
-                    parsed[address] = _parse(section, data, manifest, folder)
+                    parsed[address] = _parse(section, data, manifest, folder, environment)
                 except Invalid as error:
                     problems |= error.under(f"{section}.{address}").fields
     if problems:
@@ -85,15 +62,21 @@ def parse_manifests(documents: list[Any], folder: Path) -> Definitions:
     return definitions
 
 
-def _parse(section: str, data: Any, manifest: Manifest, folder: Path) -> Settings:
+def _parse(
+    section: str, data: Any, manifest: Manifest, folder: Path | None, environment: Mapping[str, str | None]
+) -> Settings:
     if section == "triggers":
-        return TYPES.parse(_with_defaults(data, manifest.defaults) if manifest.defaults else data).anchored(folder)
+        return _anchored(TYPES.parse(_with_defaults(data, manifest.defaults) if manifest.defaults else data), folder)
     if section == "jobs":
-        return KINDS.parse(data).anchored(folder)
+        return _anchored(KINDS.parse(data), folder)
     if section == "sources":
-        return SourceSettings.parse(data).anchored(folder)
+        return _anchored(SourceSettings.parse(data), folder)
     secret = SecretSettings.parse(data)
-    return secret.model_copy(update={"value": os.environ.get(secret.env) or None}) if secret.env else secret
+    return secret.model_copy(update={"value": environment.get(secret.env) or None}) if secret.env else secret
+
+
+def _anchored(settings: JobSettings | SourceSettings | TriggerSettings, folder: Path | None) -> Settings:
+    return settings.anchored(folder) if folder else settings
 
 
 def _check_defaults(defaults: dict[str, Any], triggers: int) -> None:

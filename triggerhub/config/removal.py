@@ -8,7 +8,7 @@ from triggerhub.config.definitions import Definitions
 from triggerhub.config.references import stored, users_of
 from triggerhub.engine.runs import completion
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import Job, Secret, Source, Trigger
+from triggerhub.models import Job, RemovedCounts, Secret, Source, Trigger
 from triggerhub.models.base import Named
 from triggerhub.triggers.base import generated_name
 from triggerhub.triggers.topics import job_topic
@@ -17,13 +17,13 @@ from triggerhub.values.names import Address
 
 
 def left_out(definitions: Definitions) -> list[Named]:
-    """What the manifest's namespaces hold and the manifest does not. Of secrets, only those that came from one."""
+    """What the manifest's namespaces hold and the manifest does not."""
     here = Q(namespace__in=definitions.namespaces)
     return [
         *(row for row in Trigger.objects.roots().filter(here) if row.address not in definitions.triggers),
         *(row for row in Job.objects.filter(here) if row.address not in definitions.jobs),
         *(row for row in Source.objects.filter(here) if row.address not in definitions.sources),
-        *(row for row in Secret.objects.filter(here).exclude(env="") if row.address not in definitions.secrets),
+        *(row for row in Secret.objects.filter(here).filter(generated=False) if row.address not in definitions.secrets),
     ]
 
 
@@ -41,6 +41,7 @@ def remove_triggers(unit: UnitOfWork, triggers: list[Trigger]) -> None:
     for trigger in triggers:
         _refuse(_waiting(trigger))
     retire_tokens(tokens_of(triggers))
+    RemovedCounts.keep(Trigger.objects.filter(pk__among=[trigger.pk for trigger in triggers]))
     Trigger.objects.filter(pk__among=[unit.triggers.pop(trigger.pk).pk for trigger in triggers]).delete()
 
 

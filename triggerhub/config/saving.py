@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.db.models import Q
 
+from triggerhub.config import origins
 from triggerhub.config.definitions import READERS, Change, Definitions, Report, at, editing_scope
 from triggerhub.config.join_keys import check_joins_have_keys
 from triggerhub.config.references import Directory, stored
@@ -27,8 +28,10 @@ def save(definitions: Definitions, access: Access, *, prune: bool = False, dry_r
         with unit_of_work() as unit:
             allow_pauses(120)
             if prune:
-                definitions.removals = left_out(definitions)
+                definitions.removals = origins.own(definitions, left_out(definitions))
             report = Saving(unit, definitions, access).run()
+            if definitions.origins or definitions.removals:
+                origins.remember(definitions, report)
         transaction.set_rollback(dry_run)
     if dry_run:
         report.tokens.clear()

@@ -8,7 +8,7 @@ from triggerhub.config.references import stored, users_of
 from triggerhub.engine.store import audit
 from triggerhub.engine.store.transactions import changing_definitions
 from triggerhub.models import Secret, Trigger, bulk, clock
-from triggerhub.models.secret import encrypt
+from triggerhub.models.secret import as_meant, encrypt
 from triggerhub.values.durations import format_duration
 from triggerhub.values.errors import Conflict, Invalid
 from triggerhub.values.names import Address
@@ -22,14 +22,21 @@ def save_secrets(wanted: dict[Address, SecretSettings], access: Access, report: 
     for address, settings in wanted.items():
         access.require(ADMIN, address.namespace)
         secret = existing.get(address) or Secret(**address._asdict(), created_at=now)
+        if settings.file:
+            _save_file(secret, settings.file, access, report, now)
+            continue
         if settings.env and settings.env != secret.env and not access.allows(ADMIN):
             cause = "would hide that variable from the jobs of every namespace; give only `value`"
             raise Invalid({f"secrets.{address}.env": cause})
-        value = _as_meant(settings.value or "")
-        if not value and not secret.pk:
-            cause = f"the environment variable {settings.env} is not set" if settings.env else "give `env` or `value`"
+        value = as_meant(settings.value or "")
+        if not value and (not secret.pk or (secret.file and settings.env)):
+            cause = (
+                f"the environment variable {settings.env} is not set"
+                if settings.env
+                else "give `env`, `file` or `value`"
+            )
             raise Invalid({f"secrets.{address}": cause})
-        if value and not (secret.readable and secret.reveal() == value):
+        if value and (secret.file or not (secret.readable and secret.reveal() == value)):
             if not access.allows(ADMIN) and any(not isinstance(user, Trigger) for user in users_of(secret)):
                 access.require(ADMIN)  # It can decide where a job connects, or what it runs.
             report.changes.append(Change("update" if secret.pk else "create", "secret", address))
@@ -40,13 +47,18 @@ def save_secrets(wanted: dict[Address, SecretSettings], access: Access, report: 
         secret.save()
 
 
-def _as_meant(value: str) -> str:
-    """One line loses the breaks that pasting or `echo` adds. Several lines, as in a private key, keep them."""
-    line = value.strip("\r\n")
-    return value if "\n" in line else line
+def _save_file(secret: Secret, file: str, access: Access, report: Report, now: datetime) -> None:
+    if file != secret.file:
+        access.require(ADMIN)  # It could be any file of the hub's, such as its key.
+        fields = {"file": (secret.file or None, file)} if secret.pk else {}
+        report.changes.append(Change("update" if secret.pk else "create", "secret", secret.address, fields))
+        set_value(secret, file, now)
+        secret.file, secret.env = file, ""
+        secret.save()
 
 
 def set_value(secret: Secret, value: str, now: datetime, overlap: timedelta | None = None) -> None:
+    overlap, secret.file = None if secret.file else overlap, ""
     secret.previous_ciphertext = secret.ciphertext if overlap else ""
     secret.previous_until = now + overlap if overlap and secret.ciphertext else None
     secret.ciphertext, secret.changed_at = encrypt(value), now

@@ -27,8 +27,12 @@ def history_csv(executions: QuerySet[Execution], most: int | None = None) -> Ite
     after, left = None, most or float("inf")
     while left > 0:
         page = page_of(executions, int(min(left, 1000)), after, newest_first=True)
-        yield csv_lines(map(_row, page.rows))
+        yield history_lines(page.rows)
         after, left = page.next, left - len(page.rows) if page.next else 0
+
+
+def history_lines(executions: Iterable[Execution]) -> str:
+    return csv_lines(map(_row, executions))
 
 
 def _row(execution: Execution) -> list[Any]:

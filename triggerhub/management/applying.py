@@ -1,33 +1,42 @@
-"""Loading a manifest from the command line, and saying what that changed."""
+"""What the commands that read manifests share: their options, and saying what changed."""
 
 import json
+from argparse import ArgumentParser
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from triggerhub.config.definitions import Definitions, Report
-from triggerhub.config.manifest import blaming
+from triggerhub.actions.applying import Applied
+from triggerhub.config.definitions import Report
+from triggerhub.config.manifest_files import ManifestFiles
 from triggerhub.config.references import stored
-from triggerhub.config.saving import save
+from triggerhub.management.base import assignment
+from triggerhub.management.callers import Caller
 from triggerhub.models import Trigger
 from triggerhub.models.links import endpoint_of
-from triggerhub.values.roles import COMMAND_LINE
 
 SIGNS = {"create": "+", "delete": "-"}
 
 
-def apply(path: Path, definitions: Definitions, prune: bool = False, dry_run: bool = False) -> Report:
-    with blaming(path):
-        return save(definitions, COMMAND_LINE, prune=prune, dry_run=dry_run)
+def add_filling_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--namespace", help="for documents that name none")
+    parser.add_argument(
+        "--var", action="append", default=[], type=assignment, metavar="NAME=VALUE", help="fills {{ vars.NAME }}"
+    )
 
 
-def dump(report: Report) -> dict[str, Any]:
-    return {
-        "changes": [change.dump() for change in report.changes],
-        "warnings": report.warnings,
-        "tokens": {str(address): token for address, token in report.tokens.items()},
-    }
+def files_of(caller: Caller, paths: list[str], options: dict[str, Any]) -> ManifestFiles:
+    return ManifestFiles(
+        caller.given(paths), dict(options["var"]), options["namespace"], options.get("name"), not caller.is_remote
+    )
+
+
+def describe(applied: Applied) -> Iterator[str]:
+    yield from diff(applied.report)
+    for test in applied.backtests:
+        yield f"Backtest of {test.trigger}. {test.sentence}"
+        yield from (f"    {text}" for text in test.unknown[:-1])
+    yield from summary(applied.report, applied.dry_run)
 
 
 def diff(report: Report) -> Iterator[str]:

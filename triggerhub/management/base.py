@@ -1,22 +1,44 @@
-"""What the commands share: the home, --json, printing, and errors as one message."""
+"""What the commands share: the caller, --json, printing, and errors as one message."""
 
 import json
 import os
 import re
 import sys
+import time
 from argparse import SUPPRESS, ArgumentTypeError
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
+from uuid import UUID
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
-from django.db import DatabaseError, InterfaceError
+from django.db import DatabaseError, InterfaceError, connection
+from pydantic import Field
 from pydantic_core import to_jsonable_python
 lazy from rich.console import Console
-lazy from rich.progress import Progress
+lazy from rich.progress import Progress as Bars
 
+from triggerhub.management.callers import Caller
 from triggerhub.runtime.home import prepare
 from triggerhub.values.errors import HubError
+from triggerhub.values.roles import Access
+from triggerhub.values.settings import Settings
+
+POLL_SECONDS = 0.2
+
+
+class Progress(Settings):
+    """How far a command has got. A remote caller keeps it between requests, so waiting holds no thread of the hub's."""
+
+    subject: Annotated[str, Field(max_length=100)]
+    """What it follows."""
+    count: Annotated[int, Field(ge=0)] = 0
+    """How much it has printed."""
+    tail: str = ""
+    """The end of that."""
+    seen: list[Annotated[UUID, Field(strict=False)]] = []
+    """The executions and decisions that it has printed."""
 
 
 class HubCommand(BaseCommand):
@@ -24,14 +46,34 @@ class HubCommand(BaseCommand):
     suppressed_base_arguments = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback"}
     suppressed_base_arguments |= {"--no-color", "--force-color"}
     needs_hub: ClassVar[bool] = True
+    works_remotely: ClassVar[bool] = False
+    """Such a command checks `access`, and reads files and variables only through `caller`."""
+    caller = Caller()
     json = False
 
-    def perform(self, **options: Any) -> None:
+    @property
+    def access(self) -> Access:
+        return self.caller.access
+
+    def perform(self, **options: Any) -> Progress | None:
+        """Gives its progress if `follow` has to go on from there."""
         raise NotImplementedError
+
+    def follow(self, progress: Progress, **options: Any) -> Progress | None:
+        """Print what is new, and change nothing. It is called until it gives None."""
+        raise HubError("This command follows nothing.")
+
+    def wait(self, progress: Progress, **options: Any) -> None:
+        """On the hub's own machine."""
+        while following := self.follow(progress, **options):
+            time.sleep(POLL_SECONDS if following == progress else 0)
+            progress = following
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)
         parser.add_argument("--json", action="store_true", help="print JSON")
+        if self.works_remotely:
+            parser.add_argument("--remote", metavar="URL", help="run it on this hub, with TRIGGERHUB_TOKEN")
         return parser
 
     def add_action(self, actions: Any, name: str, help: str) -> Any:
@@ -42,23 +84,32 @@ class HubCommand(BaseCommand):
 
     def handle(self, **options: Any) -> None:
         self.json = options["json"]
+        if options.get("remote"):  # The full word never gets here.
+            raise HubError("Write --remote in full.")
         if self.needs_hub:
-            prepare()
-        self.perform(**options)
+            self.open_hub()
+        if progress := self.perform(**options):
+            self.wait(progress, **options)
+
+    def open_hub(self, **how: bool) -> None:
+        if self.caller.is_remote:
+            return
+        if os.environ.get("TRIGGERHUB_REMOTE"):
+            raise HubError("This works only on the hub's own machine, without TRIGGERHUB_REMOTE.")
+        if prepare(**how):
+            is_file = connection.vendor == "sqlite"
+            place = f"{'' if is_file else 'the database '}{connection.settings_dict['NAME']}"
+            self.warn(f"Made a new hub in {place}{'' if is_file else f', with its home in {settings.HUB_HOME}'}.")
 
     def run_from_argv(self, argv: list[str]) -> None:
         try:
             super().run_from_argv(argv)
-        except HubError as error:
-            sys.exit(f"error: {error}")
         except (DatabaseError, InterfaceError) as error:
             sys.exit(f"error: The database cannot be used: {str(error).splitlines()[0]}")
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise
         except OSError as error:
             sys.exit(f"error: {error}")
-        except KeyboardInterrupt:
-            sys.exit(130)
 
     def print(self, *lines: object) -> None:
         self.stdout.write("\n".join(map(_harmless, lines)))
@@ -84,10 +135,10 @@ class HubCommand(BaseCommand):
     @contextmanager
     def progress(self, description: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
         """A bar on a terminal; otherwise nothing."""
-        if not sys.stderr.isatty():
+        if self.caller.is_remote or not sys.stderr.isatty():
             yield lambda count: None
             return
-        with Progress(console=Console(stderr=True), transient=True) as bars:
+        with Bars(console=Console(stderr=True), transient=True) as bars:
             task = bars.add_task(description, total=total)
             yield lambda count: bars.advance(task, count)
 

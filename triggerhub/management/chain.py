@@ -8,11 +8,13 @@ from django.db.models import Q
 
 from triggerhub.ledger.records import ExecutionRecord
 from triggerhub.models import Decision, Execution, Trigger
+from triggerhub.values.roles import Access
 from triggerhub.values.statuses import OPEN, DecisionStatus, Status
 
 
 class Chain:
-    def __init__(self, first: Decision) -> None:
+    def __init__(self, first: Decision, access: Access) -> None:
+        self._access = access
         assert first.execution_id
         self._first = first.execution_id
         self._running: set[UUID] = {first.execution_id}
@@ -50,7 +52,7 @@ class Chain:
         yield from ended
         # A finish and its decisions are one commit, and their ids are in the order of time.
         new = Q(pk__gt=self._first, caused_by__in=[execution.id for execution in ended])
-        for decision in Decision.objects.filter(new | Q(pk__in=self._open)).order_by("id"):
+        for decision in Decision.objects.visible_to(self._access).filter(new | Q(pk__in=self._open)).order_by("id"):
             earlier, self.decisions[decision.id] = self.decisions.get(decision.id), decision
             (self._open.add if decision.status in OPEN else self._open.discard)(decision.id)
             if decision.execution_id:

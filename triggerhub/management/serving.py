@@ -7,14 +7,15 @@ from django.conf import settings
 from django.db import connection
 
 from triggerhub.management.base import HubCommand
-from triggerhub.runtime.home import prepare
 from triggerhub.runtime.rescue import watching_home
 from triggerhub.values.errors import HubError
 
 
 class Serving(HubCommand):
+    needs_hub = False
+
     def handle(self, **options: Any) -> None:
-        prepare()
+        self.open_hub()
         with watching_home():
             super().handle(**options)
 

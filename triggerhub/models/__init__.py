@@ -5,8 +5,10 @@ from triggerhub.models.decision import ConsumedId, Decision
 from triggerhub.models.execution import Execution, LogPart, Rank
 from triggerhub.models.hub import DefinitionsVersion, LeaseCheck, LedgerSize, LedgerWarning
 from triggerhub.models.job import Job, JobVersion
+from triggerhub.models.origin import Origin
 from triggerhub.models.poll import Poll, PollNote, PollNotes, RefusedFind
 from triggerhub.models.process import Process
+from triggerhub.models.removed_counts import RemovedCounts
 from triggerhub.models.secret import Secret
 from triggerhub.models.source import Profile, Source
 from triggerhub.models.trigger import Subscription, Tally, Trigger
@@ -27,6 +29,7 @@ __all__ = [
     "LedgerWarning",
     "LogPart",
     "LoginAllowance",
+    "Origin",
     "Poll",
     "PollNote",
     "PollNotes",
@@ -34,6 +37,7 @@ __all__ = [
     "Profile",
     "Rank",
     "RefusedFind",
+    "RemovedCounts",
     "Secret",
     "Source",
     "Subscription",

@@ -36,6 +36,7 @@ class Job(Named, Counting):
     version = models.ForeignKey(JobVersion, models.PROTECT, related_name="+")
     source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="jobs")
     active = models.PositiveIntegerField(default=0)  # Unfinished, less those blocked by its concurrency.
+    total_failures = models.BigIntegerField(default=0)
 
     objects = Addressed["Job"].as_manager()
 

@@ -2,6 +2,7 @@ import base64
 import hashlib
 from collections.abc import Collection
 from functools import cache
+from pathlib import Path
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
@@ -10,13 +11,20 @@ from django.db import models
 from triggerhub.models.base import Addressed, Named
 from triggerhub.values.errors import HubError
 
+MAX_FILE_BYTES = 1024 * 1024
+
 
 class WrongKey(HubError):
     reason = "wrong_key"
 
 
+class UnreadableFile(WrongKey):
+    """Like a wrong key, it is the hub's fault, and callers should try again."""
+
+
 class Secret(Named):
     ciphertext = models.TextField()
+    file = models.TextField(blank=True, default="")  # If it has one, the ciphertext only serves to check the key.
     env = models.CharField(max_length=200, blank=True)  # The variable it was read from, which jobs do not inherit.
     generated = models.BooleanField(default=False)
     previous_ciphertext = models.TextField(blank=True)
@@ -26,17 +34,17 @@ class Secret(Named):
     objects = Addressed["Secret"].as_manager()
 
     def reveal(self) -> str:
-        return self._decrypt(self.ciphertext)
+        return read_file(self.file, self.name) if self.file else self._decrypt(self.ciphertext)
 
     @property
     def readable(self) -> bool:
         try:
-            return bool(self.reveal())
+            return bool(self._decrypt(self.ciphertext))
         except WrongKey:
             return False
 
     def reencrypt(self) -> None:
-        self.ciphertext = encrypt(self.reveal())
+        self.ciphertext = encrypt(self._decrypt(self.ciphertext))
         self.previous_ciphertext = self.previous_ciphertext and encrypt(self.reveal_previous())
 
     def reveal_previous(self) -> str:
@@ -44,6 +52,28 @@ class Secret(Named):
 
     def _decrypt(self, ciphertext: str) -> str:
         return decrypt(ciphertext, f"Secret '{self}'")
+
+
+def read_file(path: str, name: str) -> str:
+    """It is opened anew for each use, since agents rotate it by replacing it."""
+    try:
+        if not Path(path).is_file():  # A pipe would block.
+            raise UnreadableFile(f"Secret '{name}' cannot be read: {path} is missing, or not a regular file.")
+        with Path(path).open("rb") as file:
+            raw = file.read(MAX_FILE_BYTES + 1)
+        value = as_meant(raw.decode("utf-8-sig"))
+    except (OSError, UnicodeDecodeError) as error:
+        cause = getattr(error, "strerror", "It is not UTF-8 text")
+        raise UnreadableFile(f"Secret '{name}' cannot be read from {path}: {cause}.") from None
+    if not value or "\0" in value or len(raw) > MAX_FILE_BYTES:
+        raise UnreadableFile(f"Secret '{name}' cannot be read: {path} is empty, not text, or larger than 1 MiB.")
+    return value
+
+
+def as_meant(value: str) -> str:
+    """One line loses the breaks that pasting or `echo` adds. Several lines, as in a private key, keep them."""
+    line = value.strip("\r\n")
+    return value if "\n" in line else line
 
 
 def secret_values(namespace: str, names: Collection[str]) -> dict[str, str]:

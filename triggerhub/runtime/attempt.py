@@ -18,7 +18,7 @@ from triggerhub.jobs.run import MAX_ERROR_LENGTH, SEALED, Context, JobError, Out
 from triggerhub.models import Execution, Secret, Source
 from triggerhub.models.cache import until_definitions_change
 from triggerhub.models.links import link
-from triggerhub.models.secret import decrypt, encrypt, secret_values
+from triggerhub.models.secret import decrypt, encrypt
 from triggerhub.runtime.inbox import inbox
 from triggerhub.values.brief import last_line
 from triggerhub.values.errors import HubError
@@ -150,8 +150,12 @@ def _unsealed(resume: dict[str, Any] | None) -> dict[str, Any] | None:
 
 
 @until_definitions_change
+def _stored_secrets(namespace: str, names: frozenset[str]) -> list[Secret]:
+    return list(Secret.objects.filter(namespace=namespace, name__in=names))
+
+
 def _secrets(namespace: str, names: frozenset[str]) -> dict[str, str]:
-    values = secret_values(namespace, names)
+    values = {secret.name: secret.reveal() for secret in _stored_secrets(namespace, names)}
     for name in names - values.keys():
         raise JobError(f"Secret '{name}' has been removed.")
     return values

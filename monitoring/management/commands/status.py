@@ -11,11 +11,11 @@ from triggerhub.management.base import HubCommand
 from triggerhub.models import clock
 from triggerhub.values.durations import roughly
 from triggerhub.values.names import Address
-from triggerhub.values.roles import COMMAND_LINE
 
 
 class Command(HubCommand):
     help = "Show the state of every trigger."
+    works_remotely = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("q", nargs="?", metavar="TEXT", help="only names that hold this")
@@ -25,7 +25,7 @@ class Command(HubCommand):
 
     def perform(self, **options: Any) -> None:
         now, pauses = clock.now(), Pauses.load()
-        triggers = filtered(TriggerFilter, monitored(COMMAND_LINE).roots(), options)
+        triggers = filtered(TriggerFilter, monitored(self.access).roots(), options)
         states = [TriggerState.at(trigger, now, pauses) for trigger in triggers.order_by("namespace", "name")]
         stats, warnings = stats_of(triggers, now), health(now).warnings
         if self.json:

@@ -24,6 +24,8 @@ def apply(unit: UnitOfWork) -> None:
 def _apply(unit: UnitOfWork, ended: Ended) -> None:
     execution, outcome, earlier_status = ended
     job, trigger = unit.jobs.get(execution.job_id), unit.triggers.get(execution.trigger_id or 0)
+    if job and execution.status in FAILURES and earlier_status not in FAILURES:
+        job.total_failures += 1
     if earlier_status:  # A late result says nothing about a job or trigger that has run again since.
         ended_later = Execution.objects.filter(pk__gt=execution.id, finished_at__isnull=False)
         job = None if job and ended_later.filter(job=job).exists() else job

@@ -4,15 +4,15 @@ from typing import Any
 
 from triggerhub.actions import backfilling
 from triggerhub.ledger.records import BackfillRecord
-from triggerhub.management.base import HubCommand, positive
+from triggerhub.management.base import HubCommand, Progress, positive
 from triggerhub.management.following import hub_is_running
 from triggerhub.models import Backfill, Trigger
-from triggerhub.values.errors import HubError
-from triggerhub.values.roles import COMMAND_LINE
+from triggerhub.values.errors import HubError, NotFound
 
 
 class Command(HubCommand):
     help = "Run a schedule's slots over a past range, in order. Without a range, list its backfills."
+    works_remotely = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("trigger", help="its name or id")
@@ -24,42 +24,58 @@ class Command(HubCommand):
         parser.add_argument("--wait", action="store_true", help="follow it to its end")
         parser.add_argument("--cancel", type=positive, metavar="ID", help="drop what is left of this backfill")
 
-    def perform(self, **options: Any) -> None:
-        trigger = Trigger.objects.find(options["trigger"])
+    def perform(self, **options: Any) -> Progress | None:
+        trigger = Trigger.objects.visible_to(self.access).find(options["trigger"])
         if options["cancel"]:
-            return self._show(backfilling.cancel(COMMAND_LINE, trigger, options["cancel"]))
+            self._show(backfilling.cancel(self.access, trigger, options["cancel"]))
+            return None
         if not options["start"] and not options["end"]:
             records = [BackfillRecord.of(backfill) for backfill in trigger.backfills.order_by("id")]
-            return self.show(
-                [record.dump() for record in records], *map(_describe, records) if records else ["No backfills."]
-            )
+            self.show([record.dump() for record in records], *map(_describe, records) if records else ["No backfills."])
+            return None
         request = backfilling.BackfillRequest.parse(
             {key: options[key] for key in backfilling.BackfillRequest.known_keys()}
         )
         if request.dry_run:
-            plan = backfilling.plan(COMMAND_LINE, trigger, request)
-            return self.show(
+            plan = backfilling.plan(self.access, trigger, request)
+            self.show(
                 plan.dump() | {"preview": backfilling.preview(trigger, plan.slots)},
                 *(backfilling.on_its_clock(trigger, slot) for slot in plan.slots),
                 f"{len(plan.slots)} slots would run; {len(plan.already_run)} have run before.",
             )
-        backfill = backfilling.start(COMMAND_LINE, trigger, request)
+            return None
+        backfill = backfilling.start(self.access, trigger, request)
         if not hub_is_running():
             self.warn("No worker is running; the slots wait for one.")
         if options["wait"]:
-            self._follow(backfill)
+            return Progress(subject=str(backfill.pk))
         self._show(backfill)
-        if options["wait"] and backfill.results.keys() - {"success", "skipped"}:
+        return None
+
+    def follow(self, progress: Progress, **options: Any) -> Progress | None:
+        backfill = self._followed(progress, options["trigger"])
+        if backfill.ended < backfill.total:
+            return progress
+        self._show(backfill)
+        if backfill.results.keys() - {"success", "skipped"}:
             raise HubError("Not every slot succeeded.")
         return None
 
-    def _follow(self, backfill: Backfill) -> None:
+    def wait(self, progress: Progress, **options: Any) -> None:
+        backfill = self._followed(progress, options["trigger"])
         with self.progress(f"Backfill {backfill.pk}", backfill.total) as advance:
             advance(backfill.ended)
             while (ended := backfill.ended) < backfill.total:
                 time.sleep(0.2)
                 backfill.refresh_from_db()
                 advance(backfill.ended - ended)
+        self.follow(progress, **options)
+
+    def _followed(self, progress: Progress, trigger: str) -> Backfill:
+        backfills = Trigger.find_for(self.access, trigger).backfills
+        for backfill in backfills.filter(pk=progress.subject) if progress.subject.isdecimal() else []:
+            return backfill
+        raise NotFound("There is no such backfill.")
 
     def _show(self, backfill: Backfill) -> None:
         record = BackfillRecord.of(backfill)

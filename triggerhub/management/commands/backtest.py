@@ -1,11 +1,10 @@
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from triggerhub.config.documents import load_documents
 from triggerhub.config.editing import patched, shape_of
-from triggerhub.config.manifest import read_manifest
 from triggerhub.ledger.backtest import PERIOD, backtest
+from triggerhub.management import applying
 from triggerhub.management.base import HubCommand, assignment
 from triggerhub.models import Trigger
 from triggerhub.triggers import TYPES
@@ -15,6 +14,7 @@ from triggerhub.values.errors import NotFound
 
 class Command(HubCommand):
     help = "Replay a trigger's stored events through edited settings, and show the firings gained, lost and delayed."
+    works_remotely = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("trigger", help="its name or id")
@@ -26,16 +26,21 @@ class Command(HubCommand):
             metavar="KEY=VALUE",
             help="an edit, such as limits.max_runs_per_day=5",
         )
-        parser.add_argument("--manifest", type=Path, help="take the edited settings from this file")
+        parser.add_argument("--manifest", help="take the edited settings from this file")
+        applying.add_filling_arguments(parser)
         parser.add_argument(
             "--since", type=parse_duration, default=PERIOD, metavar="DURATION", help="how far back (7d)"
         )
 
     def perform(self, **options: Any) -> None:
-        trigger = Trigger.objects.find(options["trigger"])
+        trigger = Trigger.objects.visible_to(self.access).find(options["trigger"])
         shape = shape_of(trigger)
         if options["manifest"]:
-            edited = read_manifest(options["manifest"]).triggers.get(trigger.address)
+            edited = (
+                applying.files_of(self.caller, [options["manifest"]], options)
+                .definitions()
+                .triggers.get(trigger.address)
+            )
             if edited is None:
                 raise NotFound(f"{options['manifest']} has no trigger '{trigger}'.")
             shape = edited.dump()

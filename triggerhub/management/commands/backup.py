@@ -4,7 +4,6 @@ from typing import Any
 
 from triggerhub.ledger.backup import back_up
 from triggerhub.management.base import HubCommand
-from triggerhub.runtime.home import prepare
 
 
 class Command(HubCommand):
@@ -15,7 +14,7 @@ class Command(HubCommand):
         parser.add_argument("file", type=Path, help="the new file; nothing is overwritten")
 
     def perform(self, **options: Any) -> None:
-        prepare(may_be_shared=True)
+        self.open_hub(may_be_shared=True)
         with self.progress("Copying") as advance:
             counts = back_up(options["file"], advance)
         note = "The key is not in it: keep TRIGGERHUB_SECRET_KEY, or the home's secret_key file, to open its secrets."

@@ -1,28 +1,29 @@
-import os
-import time
 from argparse import ArgumentParser
 from collections.abc import Iterable
-from contextlib import nullcontext
-from pathlib import Path
+from contextlib import nullcontext, suppress
 from typing import Any
+from uuid import UUID, uuid5
 
 from django.db.models import Q
 
 from triggerhub.actions import firing
 from triggerhub.engine.timers.scheduler import Scheduler
 from triggerhub.ledger.records import ExecutionRecord
-from triggerhub.management.base import HubCommand, assignment
+from triggerhub.management.base import HubCommand, Progress, assignment
+from triggerhub.management.callers import Caller
 from triggerhub.management.chain import Chain
-from triggerhub.management.following import describe, hub_is_running
+from triggerhub.management.following import describe, hub_is_running, verdict
 from triggerhub.models import Decision, Execution, Trigger
-from triggerhub.values.data import load_json
-from triggerhub.values.errors import HubError, Invalid
-from triggerhub.values.roles import COMMAND_LINE
+from triggerhub.values.errors import HubError, NotFound
+from triggerhub.values.statuses import OPEN
 lazy from triggerhub.runtime import roles
 
 
 class Command(HubCommand):
     help = "Fire a trigger by hand."
+    works_remotely = True
+    _chain: Chain | None = None
+    _is_interrupted = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("trigger", help="its name or id")
@@ -40,33 +41,38 @@ class Command(HubCommand):
         parser.add_argument("--wait", action="store_true", help="wait for the execution; without a hub, run it here")
         parser.add_argument("--follow", action="store_true", help="likewise for all that it starts in turn")
 
-    def perform(self, **options: Any) -> None:
-        trigger, request = Trigger.objects.find(options["trigger"]), _request(options)
+    def perform(self, **options: Any) -> Progress | None:
+        trigger, request = Trigger.find_for(self.access, options["trigger"]), _request(self.caller, options)
         if request.dry_run:
-            answer = firing.dry_run(COMMAND_LINE, trigger, request, from_text=True)
+            answer = firing.dry_run(self.access, trigger, request, from_text=True)
             checks = (
                 f"{'ok' if check['passed'] else 'NO'}  {check['check']}  {check['message']}".rstrip()
                 for check in answer["checks"]
             )
-            return self.show(
-                answer, *checks, f"It would be {answer['status']}. This was a dry run; nothing was written."
-            )
-        decision = firing.fire(COMMAND_LINE, trigger, request, from_text=True)
+            self.show(answer, *checks, f"It would be {answer['status']}. This was a dry run; nothing was written.")
+            return None
+        decision = firing.fire(self.access, trigger, request, from_text=True)
         if decision.status == "refused" and decision.reason != "replay":
             if self.json:
                 self.print_json(decision.answer())
             raise HubError(f"refused ({decision.reason}): {decision.message}")
-        signals = roles.Signals() if options["wait"] or options["follow"] else None
-        if signals:
-            _wait_for_release(decision, signals)
-        if not (signals and decision.execution_id):
-            reason = f" ({decision.reason})" if decision.reason else ""
-            which = f" Execution {decision.execution_id}." if decision.execution_id else ""
-            self.show(decision.answer(), f"{decision.status}{reason}: {decision.message}{which}")
+        if options["wait"] or options["follow"]:
+            return Progress(subject=str(decision.id))
+        self.show(decision.answer(), verdict(decision))
+        return None
+
+    def follow(self, progress: Progress, **options: Any) -> Progress | None:
+        decision = self._decision(progress)
+        if _is_open(decision) and not self._is_interrupted:
+            return progress
+        if not decision.execution_id:
+            self.show(decision.answer(), verdict(decision))
             return None
+        execution = Execution.objects.visible_to(self.access).find(str(decision.execution_id))
         if options["follow"]:
-            return self._follow(decision, signals)
-        execution = _wait_for_execution(decision, signals)
+            return self._follow_chain(decision, execution, progress)
+        if not (execution.finished or self._is_interrupted):
+            return progress
         answer = decision.answer() | {"execution": ExecutionRecord.of(execution).dump()}
         self.show(
             answer, *execution.log().splitlines(), *([describe(execution)] if execution.status == "success" else [])
@@ -75,61 +81,75 @@ class Command(HubCommand):
             raise HubError(describe(execution))
         return None
 
-    def _follow(self, decision: Decision, signals: roles.Signals) -> None:
-        chain = Chain(decision)
+    def wait(self, progress: Progress, **options: Any) -> None:
+        """Without a hub, the work runs here."""
+        signals, left = roles.Signals(), [progress]
 
         def has_ended() -> bool:
-            if chain.holding and not hub_is_running("beat"):
-                Scheduler(only=Q(pk__in=chain.holding)).tick()
-            self._report(chain.advance())
-            return chain.ended
+            if self._chain and self._chain.holding and not hub_is_running("beat"):
+                Scheduler(only=Q(pk__in=self._chain.holding)).tick()
+            left[:] = filter(None, [self.follow(left[0], **options)])
+            return not left
 
-        with nullcontext() if hub_is_running() else roles.worker(signals, only=chain.work):
+        signals.wait(until=lambda: not _is_open(self._decision(progress)))
+        decision, work = self._decision(progress), None
+        if decision.execution_id and not hub_is_running():
+            work = Chain(decision, self.access).work if options["follow"] else _work_for(decision)
+        with roles.worker(signals, only=work) if work else nullcontext():
             signals.wait(until=has_ended, every=0.05)
+        self._is_interrupted = True
+        if left:
+            self.follow(left[0], **options)
+
+    def _decision(self, progress: Progress) -> Decision:
+        with suppress(ValueError, Decision.DoesNotExist):
+            return Decision.objects.visible_to(self.access).get(pk=UUID(progress.subject))
+        raise NotFound("The decision is no longer in the ledger.")
+
+    def _follow_chain(self, decision: Decision, first: Execution, progress: Progress) -> Progress | None:
+        """Each request of a remote caller walks the chain from its start, and prints only what is new."""
+        chain = self._chain = self._chain or Chain(decision, self.access)
+        steps: list[Execution | Decision] = []
+        while more := list(chain.advance()):
+            steps += more
+        seen = set(progress.seen)
+        new = {key: step for step in steps if (key := uuid5(step.id, step.status)) not in seen}
+        self._report(new.values())
+        if not (chain.ended or self._is_interrupted):
+            return Progress(subject=progress.subject, seen=[*progress.seen, *new])
         self._report(chain.waiting)
         if self.json:
-            first = ExecutionRecord.of(Execution.objects.find(str(decision.execution_id))).dump()
-            self.print_json(decision.answer() | {"execution": first, "chain": chain.dump()})
+            record = ExecutionRecord.of(chain.executions.get(first.id, first)).dump()
+            self.print_json(decision.answer() | {"execution": record, "chain": chain.dump()})
         if chain.problems:
             raise HubError(f"The chain failed: {'; '.join(chain.problems)}.")
+        return None
 
     def _report(self, steps: Iterable[Execution | Decision]) -> None:
-        for step in steps:
-            if self.json:
-                continue
+        for step in [] if self.json else steps:
             if isinstance(step, Execution):
                 self.print(f"--- {step.job_name}", *step.log().splitlines(), describe(step))
             else:
-                self.print(f"--- trigger {step.trigger_name}", f"{step.status} ({step.reason}): {step.message}")
+                self.print(f"--- trigger {step.trigger_name}", verdict(step))
 
 
-def _wait_for_release(decision: Decision, signals: roles.Signals) -> None:
-    while decision.status in ("held", "waiting") and not signals.count:
-        if not hub_is_running("beat"):
-            raise HubError(
-                f"{decision.status} ({decision.reason}): {decision.message} No hub is running to take it further."
-            )
-        time.sleep(0.2)
-        decision.refresh_from_db()
+def _is_open(decision: Decision) -> bool:
+    if decision.status in OPEN and not hub_is_running("beat"):
+        raise HubError(f"{verdict(decision)} No hub is running to take it further.")
+    return decision.status in OPEN
 
 
-def _wait_for_execution(decision: Decision, signals: roles.Signals) -> Execution:
-    ours = Execution.objects.filter(pk=str(decision.execution_id))
-    earlier = (
-        Q(job=decision.job_id, pk__lte=decision.execution_id) if ours.get().blocked else Q(pk=decision.execution_id)
-    )
-    with nullcontext() if hub_is_running() else roles.worker(signals, only=earlier):
-        signals.wait(until=lambda: ours.get().finished, every=0.02)
-    return ours.get()
+def _work_for(decision: Decision) -> Q:
+    """Its execution, and those that it has to wait behind."""
+    if Execution.objects.get(pk=str(decision.execution_id)).blocked:
+        return Q(job=decision.job_id, pk__lte=decision.execution_id)
+    return Q(pk=decision.execution_id)
 
 
-def _request(options: dict[str, Any]) -> firing.Fire:
+def _request(caller: Caller, options: dict[str, Any]) -> firing.Fire:
     request: dict[str, Any] = {key: options[key] for key in ("event_id", "force", "dry_run") if options[key]}
     if text := options["event_json"]:
-        try:
-            given = load_json(Path(text[1:]).read_bytes() if text.startswith("@") else os.fsencode(text))
-        except ValueError as error:
-            raise Invalid({"--event-json": f"is {error}"}) from None
+        given = caller.json("--event-json", text)
         whole = (
             isinstance(given, dict)
             and given.keys() & {"source_kind", "payload"}

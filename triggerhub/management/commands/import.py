@@ -14,7 +14,6 @@ from triggerhub.config.importing.draft import PAUSED, Draft
 from triggerhub.config.manifest import Manifest
 from triggerhub.ledger.state_import import import_state
 from triggerhub.management.base import HubCommand
-from triggerhub.runtime.home import prepare
 from triggerhub.values.errors import HubError
 from triggerhub.values.names import DEFAULT_NAMESPACE
 from triggerhub.values.roles import COMMAND_LINE
@@ -66,7 +65,7 @@ class Command(HubCommand):
         return self.warn(f"Triggers imported: {len(draft.triggers)}. {PAUSED}")
 
     def _state(self, file: Path, apply: bool) -> None:
-        prepare()
+        self.open_hub()
         report = import_state(file, apply, COMMAND_LINE.name)
         lines = (
             f"{name}: {ids['new']} new ids, {ids['already_consumed']} consumed already"

@@ -6,8 +6,9 @@ from typing import Any
 
 from triggerhub.config.compatibility import check_fit
 from triggerhub.config.definitions import Definitions, at
-from triggerhub.config.manifest import blaming, read_manifest
+from triggerhub.config.manifest_files import ManifestFiles
 from triggerhub.ledger.archive_file import open_archive
+from triggerhub.management import applying
 from triggerhub.management.base import HubCommand
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import HubError
@@ -21,6 +22,7 @@ class Command(HubCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
+        applying.add_filling_arguments(parser)
 
     def perform(self, **options: Any) -> None:
         path = options["file"]
@@ -31,7 +33,7 @@ class Command(HubCommand):
         elif b'"triggerhub_trace"' in head:
             self._traces(path)
         else:
-            self._manifest(path)
+            self._manifest(applying.files_of(self.caller, [str(path)], options))
 
     def _archive(self, path: Path) -> None:
         with open_archive(path) as archive:
@@ -51,9 +53,9 @@ class Command(HubCommand):
             raise HubError(f"{path} is a damaged trace: {error}") from None
         self.show({"file": "trace", "traces": traces}, *lines)
 
-    def _manifest(self, path: Path) -> None:
-        definitions = read_manifest(path)
-        with blaming(path):
+    def _manifest(self, files: ManifestFiles) -> None:
+        definitions = files.definitions()
+        with files.blaming():
             triggers = [_describe(definitions, address) for address in definitions.triggers]
         jobs = [
             {"name": str(address), "kind": job.kind, "limits": dict(job.limits_in_force)}

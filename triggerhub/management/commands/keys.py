@@ -5,11 +5,12 @@ from typing import Any
 
 from django.conf import settings
 
+from triggerhub.actions.applying import Applied
 from triggerhub.config.secrets import forget_unreadable, reencrypt
 from triggerhub.management import applying
 from triggerhub.management.base import HubCommand
 from triggerhub.management.following import hub_is_running
-from triggerhub.runtime.home import prepare, write_private
+from triggerhub.runtime.home import write_private
 from triggerhub.values.errors import Conflict
 
 
@@ -25,10 +26,10 @@ class Command(HubCommand):
         self.add_action(actions, "forget", "remove the secrets that no key opens, and generate new webhook tokens")
 
     def perform(self, **options: Any) -> None:
-        prepare(check_key=options["action"] == "rotate")
+        self.open_hub(check_key=options["action"] == "rotate")
         if options["action"] == "forget":
             report = forget_unreadable()
-            self.show(applying.dump(report), *applying.diff(report), *applying.summary(report))
+            self.show(Applied(report).dump(), *applying.diff(report), *applying.summary(report))
         else:
             count = reencrypt() if os.environ.get("TRIGGERHUB_SECRET_KEY") else _replace_home_key()
             self.show({"secrets": count}, f"{count} secrets are now under the newest key.")

@@ -8,12 +8,14 @@ from triggerhub.ledger.pages import page_of
 from triggerhub.ledger.records import DecisionRecord
 from triggerhub.management.base import HubCommand, positive
 from triggerhub.models import Decision, Trigger
-from triggerhub.runtime.home import prepare
+from triggerhub.values.errors import HubError
 from triggerhub.values.names import Address
+from triggerhub.values.roles import Access
 
 
 class Command(HubCommand):
     help = "List decisions, oldest first: the hub's, or an archive's."
+    works_remotely = True
     needs_hub = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -26,7 +28,11 @@ class Command(HubCommand):
         parser.add_argument("--after", metavar="CURSOR", help="go on after an earlier page")
 
     def perform(self, **options: Any) -> None:
-        page = _archived(options) if options["archive"] else _live(options)
+        if options["archive"] and self.caller.is_remote:
+            raise HubError("An archive is read without a remote; unset TRIGGERHUB_REMOTE and TRIGGERHUB_TOKEN.")
+        if not options["archive"]:
+            self.open_hub()
+        page = _archived(options) if options["archive"] else _live(self.access, options)
         if self.json:
             return self.print_json(page)
         keys = ("created_at", "trigger", "event_id", "status", "reason", "execution_id")
@@ -38,12 +44,13 @@ class Command(HubCommand):
         return self.print(*filter(None, [counters, more])) if counters or more else None
 
 
-def _live(options: dict[str, Any]) -> dict[str, Any]:
-    prepare()
-    page = page_of(filtered(DecisionFilter, Decision.objects.all(), options), options["limit"], options["after"])
-    trigger = Trigger.objects.addressed(options["trigger"] or "").first()
+def _live(access: Access, options: dict[str, Any]) -> dict[str, Any]:
+    page = page_of(
+        filtered(DecisionFilter, Decision.objects.visible_to(access), options), options["limit"], options["after"]
+    )
+    trigger = Trigger.objects.visible_to(access).addressed(options["trigger"] or "").first()
     if options["trigger"] and not (trigger or page.rows):
-        Trigger.objects.find(options["trigger"])  # Says that there is none, and which is nearest.
+        Trigger.objects.visible_to(access).find(options["trigger"])  # Says that there is none, and which is nearest.
     results = [DecisionRecord.of(decision).dump() for decision in page.rows]
     return {"results": results, "next": page.next} | ({"counters": counters_of(trigger)} if trigger else {})
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from django.conf import settings
 
-from triggerhub.config.definitions import Report
-from triggerhub.config.manifest import read_manifest
+from triggerhub.actions.applying import Applied, apply
 from triggerhub.ledger.settled import settled
 from triggerhub.ledger.trace import write_traces
 from triggerhub.management import applying
@@ -24,7 +23,8 @@ class Command(Serving):
     help = "Run everything at once. The first start makes the database, the keys and an admin user."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("manifest", nargs="?", type=Path, help="a manifest to apply first")
+        parser.add_argument("manifest", nargs="?", help="a manifest, or a folder of them, to apply first")
+        applying.add_filling_arguments(parser)
         self.add_address_arguments(parser)
         parser.add_argument(
             "--max-events",
@@ -38,24 +38,25 @@ class Command(Serving):
         with exclusively("serve", refusal=f"Another `triggerhub serve` is running on {settings.HUB_HOME}."):
             signals, server = roles.Signals(), WebServer(options["host"], options["port"])
             settings.HUB_OWN_URL = server.url
-            report = self._apply(options["manifest"])
+            applied = self._apply(options) if options["manifest"] else Applied()
             start = new_id(clock.now())
             accepted = Decision.objects.filter(pk__gt=start, status__in=("queued", "held", "waiting"))
             most, trace = options["max_events"], _tracer(options["trace_dir"])
             with roles.worker(signals):
                 with roles.web(server), roles.beat():
-                    self.announce(server.url, create_first_admin(), **applying.dump(report))
+                    self.announce(server.url, create_first_admin(), **applied.dump())
                     signals.wait(lambda: trace() or (most and accepted.count() >= most), every=0.02 if most else 0.2)
                 if most:
                     ours = Execution.objects.filter(pk__gt=start, status__in=UNFINISHED)
                     signals.wait(lambda: not ours.exists(), every=0.02)
             trace()
 
-    def _apply(self, path: Path | None) -> Report:
-        report = applying.apply(path, read_manifest(path)) if path else Report()
-        if path and not self.json:
-            self.print(*applying.diff(report), *applying.summary(report))
-        return report
+    def _apply(self, options: dict[str, Any]) -> Applied:
+        files = applying.files_of(self.caller, [options["manifest"]], options)
+        applied = apply(self.access, files, self.caller.variables(files.environment_names))
+        if not self.json:
+            self.print(*applying.describe(applied))
+        return applied
 
 
 def _tracer(folder: Path | None) -> Callable[[], None]:

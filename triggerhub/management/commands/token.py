@@ -7,11 +7,13 @@ from triggerhub.config.secrets import OVERLAP, rotate_token
 from triggerhub.management.base import HubCommand
 from triggerhub.models import Token, Trigger
 from triggerhub.values.durations import parse_duration
-from triggerhub.values.roles import COMMAND_LINE, EVERYWHERE, ROLES
+from triggerhub.values.errors import Forbidden
+from triggerhub.values.roles import ADMIN, EVERYWHERE, ROLES
 
 
 class Command(HubCommand):
     help = "Create, list and revoke API tokens, and rotate a webhook trigger's."
+    works_remotely = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -33,20 +35,25 @@ class Command(HubCommand):
 
     def perform(self, **options: Any) -> None:
         if options["action"] == "create":
+            if self.caller.is_remote:
+                raise Forbidden("A token cannot make another, which would outlive its revocation; use the admin.")
             token = tokens.create(
-                COMMAND_LINE, Token(name=options["name"], role=options["role"], namespace=options["namespace"])
+                self.access, Token(name=options["name"], role=options["role"], namespace=options["namespace"])
             )
-            for warning in warnings_about(COMMAND_LINE, [options["namespace"]]):
+            for warning in warnings_about(self.access, [options["namespace"]]):
                 self.stderr.write(warning)
             self.show({"token": token}, token)
         elif options["action"] == "rotate":
-            token = rotate_token(COMMAND_LINE, Trigger.objects.find(options["trigger"]), options["overlap"])
+            token = rotate_token(
+                self.access, Trigger.objects.visible_to(self.access).find(options["trigger"]), options["overlap"]
+            )
             self.show({"token": token}, token)
         elif options["action"] == "revoke":
-            tokens.revoke(COMMAND_LINE, options["name"])
+            tokens.revoke(self.access, options["name"])
             self.show({"revoked": options["name"]}, f"Revoked {options['name']}.")
         else:
-            rows = list(Token.objects.order_by("name").values("name", "role", "namespace", "created_at"))
+            stored = Token.objects.order_by("name").values("name", "role", "namespace", "created_at")
+            rows = [row for row in stored if self.access.allows(ADMIN, row["namespace"])]
             self.show(
                 rows, *(f"{row['name']}: {row['role']} in {row['namespace'] or 'all namespaces'}" for row in rows)
             )

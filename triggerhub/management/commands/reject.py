@@ -1,0 +1,10 @@
+from typing import Any
+
+from triggerhub.management.deciding import Deciding
+
+
+class Command(Deciding):
+    help = "Reject an execution that waits for a decision."
+
+    def perform(self, **options: Any) -> None:
+        self.decide(False, options)
