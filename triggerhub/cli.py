@@ -128,6 +128,6 @@ def _run_here(words: list[str]) -> None:
     except (ImproperlyConfigured, ValueError) as error:
         sys.exit(f"error: {error}")
     gc.freeze()
-    gc.set_threshold(20_000)  # A batch's objects are gone before a collection would look at them.
+    gc.set_threshold(20_000)  # Collect less often: most of a batch's objects are freed before then anyway.
     gc.enable()
     execute_from_command_line([sys.argv[0], *words])

@@ -1,4 +1,4 @@
-"""Two short ways to the webhooks, which have no use for sessions, cookies or redirects."""
+"""Two fast paths for webhooks, which need no sessions, cookies or redirects."""
 
 from django.core.exceptions import SynchronousOnlyOperation
 from django.http import HttpRequest, HttpResponse
@@ -21,7 +21,7 @@ def skip_middleware(handle: Handler) -> Handler:
 
 
 async def skip_thread(request: HttpRequest) -> HttpResponse | None:
-    """On the event loop, for a delivery that needs only the gate. None leaves it to the view, which starts afresh."""
+    """Handle a delivery on the event loop if it needs only the gate. None means that the view must handle it."""
     try:
         match = _match(request)
         outcome = receive(request, **match.kwargs) if match else None

@@ -51,10 +51,10 @@ class Hook:
     trigger_id: int
     settings: WebhookTrigger
     locks: list[tuple[Sender, Keys]]
-    """Each must open. The scheme's own comes first."""
+    """The credential checks, which must all pass. The scheme's own comes first."""
 
     def objection(self, delivery: Delivery) -> str | None:
-        """Why the request's credentials do not open it."""
+        """Why the request's credentials are refused, or None if they are valid."""
         for sender, keys in self.locks:
             if not any(sender.verify(delivery, key) for key in keys.valid()):
                 return sender.complaint
@@ -88,7 +88,7 @@ def _hooks(triggers: QuerySet[Trigger]) -> list[Hook]:
 
 def _hook(trigger: Trigger) -> Hook:
     settings = trigger.settings
-    if not isinstance(settings, WebhookTrigger):  # The caller has not proved itself, so it is not told the cause.
+    if not isinstance(settings, WebhookTrigger):  # The caller is not authenticated yet, so it is not told the cause.
         raise WrongKey("This trigger's stored definition cannot be read; save it again.")
     own, token = settings.auth.secret or settings.generated_secret(trigger.name), settings.auth.token
     if own is None:

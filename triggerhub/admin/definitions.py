@@ -125,7 +125,7 @@ class DefinitionAdmin(HubAdmin):
         return self.saved(request, row, report)
 
     def _made_before(self, request: HttpRequest, data: dict[str, Any]) -> Any:
-        """The row that this very form has made, if it is sent a second time."""
+        """The row that this form already created, if the form is submitted twice."""
         rows = self.get_queryset(request).addressed(f"{data.get('namespace', DEFAULT_NAMESPACE)}:{data.get('name')}")  # type: ignore[attr-defined]
         twin = rows.first()
         return twin if twin and self.is_defined_as(request, twin, data) else None

@@ -20,7 +20,7 @@ from triggerhub.config.revisions import revision_of
 from triggerhub.models.secret import Secret, cipher, encrypt
 from triggerhub.values.errors import Conflict, Invalid
 
-TYPED = "typed in a form: "  # Keeps a stored secret's ciphertext from passing for one that was typed.
+TYPED = "typed in a form: "  # This prefix keeps a stored secret's ciphertext from being submitted as a typed value.
 
 
 class SecretAdmin(DefinitionAdmin):
@@ -41,7 +41,7 @@ class SecretAdmin(DefinitionAdmin):
         return Consequences(["Its value, which the audit trail does not hold."], obstacles=obstacles(row))
 
     def inputs(self, request: HttpRequest) -> Inputs:
-        """A form that was refused carries its value along, encrypted."""
+        """After a validation error, the form carries the typed value along, encrypted."""
         inputs, carried = super().inputs(request), request.POST.get("_typed")
         return {**inputs, "value": [_opened(carried)]} if carried and not request.POST.get("value") else inputs
 
@@ -58,7 +58,7 @@ class SecretAdmin(DefinitionAdmin):
         return data
 
     def is_defined_as(self, request: HttpRequest, row: Any, data: dict[str, Any]) -> bool:
-        return False  # An answer would tell whether a guess at its value is right.
+        return False  # Comparing would reveal whether a guess at the value is right.
 
     def draw(
         self, request: HttpRequest, row: Any, form: DefinitionForm, status: int = 200, **more: Any

@@ -54,7 +54,7 @@ class Definitions:
     jobs: dict[Address, JobSettings] = field(default_factory=dict)
     triggers: dict[Address, TriggerSettings] = field(default_factory=dict)
     namespaces: set[str] = field(default_factory=set)
-    """Those that a manifest speaks for. Without any, this is an edit by hand."""
+    """The namespaces that a manifest covers. Empty for an edit through the API or admin."""
     removals: list[Named] = field(default_factory=list)
     manifests: list[str] = field(default_factory=list)
     """The names of the files and folders that they were read from."""
@@ -108,7 +108,7 @@ def differences(old: Any, new: Any, place: str = "") -> Iterator[tuple[str, tupl
 
 
 def editing_scope(model: type, namespace: str) -> str:
-    """Where it takes the admin role. Whoever defines a job or source can run code on the workers."""
+    """The namespace in which editing needs the admin role. All of them for jobs and sources, which run code."""
     return EVERYWHERE if model in (Job, Source) else namespace
 
 
@@ -123,7 +123,7 @@ def check_definition(data: Any) -> None:
 
 @contextmanager
 def at(*place: object) -> Iterator[None]:
-    """Say where the bad input is."""
+    """Prefix the place of any Invalid error with these keys."""
     try:
         yield
     except Invalid as error:

@@ -45,7 +45,7 @@ def shape_of(row: Job | Secret | Source | Trigger) -> dict[str, Any]:
 
 
 def _with_pauses(trigger: Trigger, shape: dict[str, Any]) -> dict[str, Any]:
-    """It, and its sub-triggers, may have been paused or resumed since they were defined."""
+    """Add the current `enabled` of the trigger and its sub-triggers, which may differ from their definitions."""
     for row in (trigger.root or trigger).descendants.all() if "triggers" in shape else ():
         if row.name.startswith(prefix := f"{trigger.name}."):
             own = reduce(lambda outer, name: outer["triggers"][name], row.name.removeprefix(prefix).split("."), shape)
@@ -115,7 +115,7 @@ def delete[N: (Job, Secret, Source, Trigger)](access: Access, row: N) -> None:
 
 @contextmanager
 def _locked(row: Any) -> Iterator[Any]:
-    """As it is now, if there is one. Nobody makes, changes or removes it between our reading and our writing."""
+    """Yield the current row, if any, while holding the lock on definitions."""
     with writing():
         DefinitionsVersion.lock()
         yield row and type(row).objects.find(row.pk)

@@ -35,7 +35,7 @@ def obstacles(row: Job | Secret | Source | Trigger) -> list[str]:
 
 
 def remove_triggers(unit: UnitOfWork, triggers: list[Trigger]) -> None:
-    """Locked ones, each with its inputs."""
+    """Delete locked triggers, with their sub-triggers."""
     if not triggers:
         return
     for trigger in triggers:
@@ -52,7 +52,7 @@ def tokens_of(triggers: Iterable[Trigger]) -> set[Address]:
 
 
 def retire_tokens(addresses: set[Address]) -> None:
-    """One that stayed would work again for the next trigger that needs a token under its name."""
+    """Delete generated tokens. One that was left would work again for a new trigger with the same name."""
     if addresses:
         Secret.objects.filter(pk__among=[secret.pk for secret in stored(Secret, addresses).values()]).delete()
 

@@ -145,7 +145,7 @@ class Saving:
         for change in self.report.changes:
             entry = change.dump()
             details = entry.pop("fields")
-            if change.action == "delete":  # By the id its history is still found.
+            if change.action == "delete":  # The id is needed to find its history later.
                 row = removed[change.kind, change.address]
                 details = {"id": row.pk}
                 if isinstance(row, Job | Source | Trigger):

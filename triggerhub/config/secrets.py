@@ -69,7 +69,7 @@ def new_token() -> str:
 
 
 def rotate_token(access: Access, trigger: Trigger, overlap: timedelta, replaces: str | None = None) -> str:
-    """A new generated token. The old one, whose revision `replaces` may give, is accepted during the overlap."""
+    """Generate a new token; the old one works during the overlap. Refuses if `replaces` is not its revision."""
     access.require(ADMIN, trigger.namespace)
     with changing_definitions():
         secret = _generated_secret(trigger)
@@ -83,7 +83,7 @@ def rotate_token(access: Access, trigger: Trigger, overlap: timedelta, replaces:
 
 
 def token_revision(trigger: Trigger) -> str | None:
-    """Tells its generated token, if it has one, from earlier and later ones."""
+    """The revision of the trigger's generated token, if it has one."""
     return _revision(_generated_secret(trigger)) if trigger.settings.generated_secret(trigger.name) else None
 
 
@@ -123,7 +123,7 @@ def forget_unreadable() -> Report:
 
 
 def generate_secrets(triggers: list[Trigger], report: Report, now: datetime) -> None:
-    """For those that need one and have none."""
+    """Generate a secret for each trigger that needs one and has none."""
     needs = {
         Address(trigger.namespace, name): trigger
         for trigger in triggers

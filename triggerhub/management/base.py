@@ -144,7 +144,7 @@ class HubCommand(BaseCommand):
 
 
 def _harmless(text: object) -> str:
-    """Users' text must not drive the terminal."""
+    """Replace control characters, so that users' text cannot send commands to the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", str(text))
 
 

@@ -1,4 +1,4 @@
-"""One claim on an execution, from its context to its masked result."""
+"""Runs one claimed execution: builds its context, runs the job, and masks secrets in the result."""
 
 import json
 import logging
@@ -138,7 +138,7 @@ class Attempt:
         )
 
     def _sealed(self, resume: dict[str, Any]) -> dict[str, Any]:
-        """A wait needs its values as they were, such as a URL to poll that holds a secret."""
+        """Mask secrets in `resume`, and keep an encrypted original, because the wait needs the real values."""
         masked, noted = mask_outputs(self._masker, resume)
         return masked | {SEALED: {"original": encrypt(json.dumps(resume)), **noted}} if noted else resume
 
@@ -163,7 +163,7 @@ def _secrets(namespace: str, names: frozenset[str]) -> dict[str, str]:
 
 @until_definitions_change
 def _inherited_environment() -> frozendict[str, str]:
-    """Ours, without the hub's settings and the variables that secrets were read from."""
+    """This process's environment, without the hub's settings and the variables that secrets were read from."""
     secret = set(Secret.objects.exclude(env="").values_list("env", flat=True))
     kept = {name: value for name, value in os.environ.items() if not (name in secret or name.startswith(OWN_VARIABLES))}
     del kept["TZ"]  # Django's, not the host's.

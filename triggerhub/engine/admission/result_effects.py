@@ -26,7 +26,7 @@ def _apply(unit: UnitOfWork, ended: Ended) -> None:
     job, trigger = unit.jobs.get(execution.job_id), unit.triggers.get(execution.trigger_id or 0)
     if job and execution.status in FAILURES and earlier_status not in FAILURES:
         job.total_failures += 1
-    if earlier_status:  # A late result says nothing about a job or trigger that has run again since.
+    if earlier_status:  # A late result must not change the state of a job or trigger that has run again since.
         ended_later = Execution.objects.filter(pk__gt=execution.id, finished_at__isnull=False)
         job = None if job and ended_later.filter(job=job).exists() else job
         trigger = None if trigger and ended_later.filter(trigger=trigger).exists() else trigger
@@ -90,7 +90,7 @@ def _note_success(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> N
 
 
 def _return_marks(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> None:
-    """Tell each polling trigger whose event this was how it ended."""
+    """Tell each polling trigger that produced the execution's event how the execution ended."""
     if not execution.marks:
         return
     unit.lock(map(int, execution.marks))
