@@ -172,6 +172,16 @@ def test_each_slot_of_a_pause_runs_or_is_missed(hub, keys, ran, missed):
     assert days(hub) == [*ran, 5]
 
 
+def test_a_pause_between_two_slots_of_an_interval_costs_none(hub):
+    schedule(hub, type="interval", cron=None, every="1d")
+    hub.advance("23h")
+    control(hub, "disable")
+    hub.advance("1m")
+    control(hub, "enable")
+    hub.advance("59m")
+    assert days(hub) == [2]
+
+
 @pytest.mark.parametrize(
     ("edit", "ran", "verdict"),
     [

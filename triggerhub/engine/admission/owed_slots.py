@@ -16,7 +16,9 @@ MOST_RUN = 10_000  # The most slots that an edit runs. The rest are recorded as 
 def after_pause(unit: UnitOfWork, trigger: Trigger) -> None:
     """Deal with the slots that came due during the pause. Call this after the trigger is armed again."""
     first, trigger.paused_slot = trigger.paused_slot, None
-    if first and first <= unit.now:
+    if first and first > unit.now:  # An interval that started afresh would lose this slot.
+        trigger.timer = trigger.settings.rewound(Timer(first, first), unit.now, trigger.pk)
+    elif first:
         if unit.root(trigger).settings.when_disabled == "hold":  # The pause counts as downtime, under `catch_up`.
             trigger.timer = Timer(unit.now, first)
         else:
