@@ -1,4 +1,4 @@
-"""Has a hub run a command, through its API. This loads no Django, and so starts at once."""
+"""Runs a command on a remote hub, through its API. It does not load Django, so it starts quickly."""
 
 import json
 import os
@@ -24,7 +24,7 @@ class Unreachable(HubError):
 
 class NoRedirects(HTTPRedirectHandler):
     def redirect_request(self, *_: Any) -> None:
-        """It would take the token along."""
+        """Never follow a redirect, which would send the token elsewhere."""
 
 
 class RemoteCommand:
@@ -60,7 +60,8 @@ class RemoteCommand:
             if not any(word == path or word.endswith((f"={path}", f"@{path}")) for word in self.words):
                 raise HubError(f"The hub asks for {path!r}, which the command does not name.")
             given = read_given(path)
-            self._texts += [file.content.replace(b"\0", b"") for file in given.files]  # UTF-16 has NULs between.
+            # Drop NULs so that names are found in UTF-16 files too.
+            self._texts += [file.content.replace(b"\0", b"") for file in given.files]
             files = [file._asdict() | {"content": b64encode(file.content).decode()} for file in given.files]
             self.paths[path] = {"name": given.name, "files": files}
         for name in variables:

@@ -67,6 +67,6 @@ def _backtests(definitions: Definitions, report: Report) -> list[Backtest]:
     edited = [change.address for change in report.changes if (change.action, change.kind) == ("update", "trigger")]
     tests = []
     for address, trigger in stored(Trigger, edited[:MOST_BACKTESTS]).items():
-        with suppress(Invalid):  # It fits only the job as this manifest changes it.
+        with suppress(Invalid):  # The trigger may be valid only with this manifest's changes to its job.
             tests.append(backtest(trigger, definitions.triggers[address]))
     return [test for test in tests if test.events or test.firings_after]

@@ -96,7 +96,7 @@ def _with_defaults(data: Any, defaults: dict[str, Any]) -> Any:
     merged = {key: value for key, value in defaults.items() if key in settings.known_keys()} | data
     if isinstance(merged.get("limits"), dict) and isinstance(defaults.get("limits"), dict):
         merged["limits"] = defaults["limits"] | merged["limits"]
-    if isinstance(merged.get("triggers"), dict):  # Its inputs take what is particular to their types, such as a zone.
+    if isinstance(merged.get("triggers"), dict):  # Its inputs get only the type-specific defaults, such as a zone.
         particular = {key: value for key, value in defaults.items() if key not in TriggerSettings.known_keys()}
         merged["triggers"] = {name: _with_defaults(child, particular) for name, child in merged["triggers"].items()}
     return merged

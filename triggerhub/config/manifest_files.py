@@ -92,7 +92,7 @@ class ManifestFiles:
 
     @contextmanager
     def blaming(self) -> Iterator[None]:
-        """For problems that are found in the definitions later."""
+        """Add the file and line to errors that are found in the definitions later."""
         try:
             yield
         except Invalid as error:

@@ -37,14 +37,14 @@ class Caller:
 
 
 class NotSent(Exception):
-    """The caller has to run the command again with these. A command asks for them before it changes anything."""
+    """Asks a remote caller to resend the command with these files and variables. Raised before any change."""
 
     def __init__(self, paths: Sequence[str] = (), variables: Sequence[str] = ()) -> None:
         self.paths, self.variables = paths, variables
 
 
 class RemoteCaller(Caller):
-    """Has only what it sent: the files and variables of the hub's own machine are out of its reach."""
+    """Can read only what it sent, and never the files or variables of the hub's own machine."""
 
     is_remote = True
 

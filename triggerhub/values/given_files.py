@@ -15,10 +15,10 @@ MAX_BYTES = 64 * 1024 * 1024
 
 class GivenFile(NamedTuple):
     path: str
-    """As the user knows it."""
+    """The path as the user gave it."""
     content: bytes
     name: str
-    """The same in every checkout of its repository."""
+    """A name that is the same in every checkout of its repository."""
 
 
 class Given(NamedTuple):
@@ -26,7 +26,7 @@ class Given(NamedTuple):
 
     files: list[GivenFile]
     name: str
-    """A folder's ends with a slash."""
+    """The name of a folder ends with a slash."""
 
 
 def read_given(path: str) -> Given:

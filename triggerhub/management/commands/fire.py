@@ -140,7 +140,7 @@ def _is_open(decision: Decision) -> bool:
 
 
 def _work_for(decision: Decision) -> Q:
-    """Its execution, and those that it has to wait behind."""
+    """The executions that a worker must run: the decision's own, and those that it is queued behind."""
     if Execution.objects.get(pk=str(decision.execution_id)).blocked:
         return Q(job=decision.job_id, pk__lte=decision.execution_id)
     return Q(pk=decision.execution_id)

@@ -38,7 +38,7 @@ class Command(HubCommand):
 
 
 def _secrets_elsewhere(definitions: Definitions) -> list[Address]:
-    """Those without a value here, as after `export`, count too."""
+    """The secrets that are used but get no value from these files, as after `export`."""
     used = {
         Address(address.namespace, name)
         for parsed in definitions.sections.values()
