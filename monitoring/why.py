@@ -27,7 +27,7 @@ class Why(NamedTuple):
     sentence: str
     action: Action = ""
     execution: Execution | None = None
-    """The one that it speaks of."""
+    """The execution that the sentence refers to."""
 
 
 def why(trigger: Trigger, now: datetime) -> Why:
@@ -143,7 +143,7 @@ def _awaited(settings: TriggerSettings) -> str:
 
 
 def _last_turned_away(trigger: Trigger, now: datetime) -> str:
-    """What became of the latest event, if it went nowhere."""
+    """A sentence on the latest event if it was refused or skipped. Otherwise empty."""
     last = Decision.objects.of(trigger).order_by("-id").first()
     for tally in Tally.objects.filter(trigger=trigger, kind="unauthorized"):
         at = datetime.fromisoformat(tally.latest[-1]["at"])

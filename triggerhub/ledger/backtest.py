@@ -92,7 +92,7 @@ def backtest(trigger: Trigger, edited: TriggerSettings, period: timedelta = PERI
 
 
 def _bounded(settings: TriggerSettings, since: datetime, now: datetime) -> datetime:
-    """A start late enough for no schedule to have too many slots."""
+    """Move the start forward until no schedule has too many slots."""
     for _, node in settings.tree(""):
         while (
             isinstance(node, Schedule)

@@ -50,24 +50,24 @@ class Topic(NamedTuple):
 
 
 class Heard(NamedTuple):
-    """What a trigger makes of one of the hub's own events."""
+    """A trigger's response to one of the hub's own events."""
 
     payload: dict[str, Any]
     input: str = ""
     filtered: str = ""
     """Why it does not count, if it does not."""
     asked_for: bool = False
-    """The trigger follows this very job's success, which even an alert may do after an alert."""
+    """True if the trigger follows this job's success by name. Then an alert may follow another alert."""
 
 
 class TriggerSettings(Settings):
     color: ClassVar[str]
     default_cooldown: ClassVar[float] = 0
     recurs: ClassVar[bool] = False
-    """It comes round again by itself, so one failed attempt is no dead letter."""
+    """True if it will fire again by itself, so that one failed attempt is not a dead letter."""
     needs_source: ClassVar[bool] = False
     may_loop: ClassVar[bool] = False
-    """It can close a cycle that saving does not see, so its chains are watched for branching."""
+    """True if it can form a cycle that saving cannot detect, so that its chains are checked for branching."""
 
     type: str
     job: Reference | None = None
@@ -191,7 +191,7 @@ class TriggerSettings(Settings):
         return Step(Timer())
 
     def missed(self, first: datetime, before: datetime, trigger_id: int) -> list[Event]:
-        """What puts on record that its slots from one up to an instant will not run."""
+        """The events that record its slots from `first` up to `before` as missed."""
         return []
 
     def rewound(self, timer: Timer, now: datetime, trigger_id: int) -> Timer:
@@ -209,7 +209,7 @@ class TriggerSettings(Settings):
     def fired_by_hand(
         self, event: Event, namespace: str, now: Callable[[], datetime], last_success_slot: datetime | None
     ) -> Event:
-        """The event, with what a real one of this type would have."""
+        """Complete an event that was fired by hand with what a real event of this type would have."""
         return event
 
     @property
@@ -231,7 +231,7 @@ class TriggerSettings(Settings):
         return None
 
     def warnings(self, now: datetime) -> list[str]:
-        """What whoever saves it may not expect."""
+        """Warnings to show when it is saved."""
         return []
 
     def summary(self) -> str:
@@ -239,7 +239,7 @@ class TriggerSettings(Settings):
         raise NotImplementedError
 
     def awaited(self) -> str:
-        """Completes "It waits for ..." for a trigger that is not timed."""
+        """The end of the sentence "It waits for ...", for a trigger that is not timed."""
         return "an event"
 
     def tree(self, name: str) -> Iterator[tuple[str, TriggerSettings]]:
@@ -250,7 +250,7 @@ class TriggerSettings(Settings):
 
 
 def generated_name(trigger_name: str) -> str:
-    """Of the secret that the hub makes for a trigger. Users' names hold no dot, so none of theirs is the same."""
+    """The name of a trigger's generated secret. Users' names cannot contain a dot, so they never clash with it."""
     return f"{trigger_name}.token"
 
 

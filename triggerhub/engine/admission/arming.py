@@ -15,13 +15,13 @@ from triggerhub.values.parameters import ArgumentError, Parameter, accept_values
 
 
 def arm(unit: UnitOfWork, trigger: Trigger) -> None:
-    """Start from now."""
+    """Set the trigger's timer from now, or clear it if the trigger is paused."""
     enabled = all(node.enabled for node in unit.lineage(trigger))
     trigger.timer = trigger.settings.arm(unit.now, trigger.pk) if enabled else Timer()
 
 
 def expect(unit: UnitOfWork, owner: Trigger | Job) -> None:
-    """Start the time within which an execution has to succeed."""
+    """Restart the `expect_every` deadline."""
     every = owner.settings.expect_every
     paused = isinstance(owner, Trigger) and not owner.enabled
     owner.overdue, owner.overdue_at = False, unit.now + every if every and not paused else None
@@ -43,7 +43,7 @@ def set_enabled(unit: UnitOfWork, trigger: Trigger, enabled: bool) -> None:
 
 
 def check_redefinable(unit: UnitOfWork, trigger: Trigger, new: Join | None, parameters: dict[str, Parameter]) -> None:
-    """Open joins stay, so a change that would strand one is refused."""
+    """Refuse a change that would keep an open join from ever completing."""
     old = trigger.settings.join
     if old is None or not unit.root(trigger).waiting:
         return
@@ -66,7 +66,7 @@ def _takes(parameters: dict[str, Parameter], values: dict[str, Any]) -> bool:
 def redefined(
     unit: UnitOfWork, trigger: Trigger, old: TriggerSettings, old_source_id: int | None, enabled: bool
 ) -> None:
-    """Keep all the state that still means something."""
+    """Adjust a trigger's state to its new definition, keeping whatever still applies."""
     new = trigger.settings
     other_data = _what_is_polled(new, trigger.source_id) != _what_is_polled(old, old_source_id)
     if other_data:
@@ -76,7 +76,7 @@ def redefined(
     if other_data or (new.type, new.timing) != (old.type, old.timing):
         owed_slots.before_new_timing(unit, trigger, old)
         arm(unit, trigger)
-    if trigger.error and new.dump() != old.dump():  # It gets a fresh start, and fails again if it is no better.
+    if trigger.error and new.dump() != old.dump():  # An edit clears the error. It returns if the edit did not fix it.
         notices.forget_error(unit, trigger)
     if new.expect_every != old.expect_every:
         expect(unit, trigger)
@@ -89,7 +89,7 @@ def redefined(
 
 
 def mended(unit: UnitOfWork, trigger: Trigger) -> None:
-    """For a trigger whose definition could not be read until now."""
+    """Restart the timers of a trigger whose definition was unreadable until now."""
     if trigger.next_slot and trigger.next_slot <= unit.now:
         trigger.next_check_at = unit.now
     else:
