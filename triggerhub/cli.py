@@ -78,7 +78,8 @@ def main() -> None:
         return
     if os.getpid() == 1:
         go_on_in_child()
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # Manifests and CSV are UTF-8 in any locale.
+    # Manifests and CSV are UTF-8 in any locale.
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     try:
         _dispatch(*_without_remote(sys.argv[1:]))
     except HubError as error:

@@ -14,6 +14,7 @@ from triggerhub.config import tokens
 from triggerhub.config.manifest import parse_manifests
 from triggerhub.config.manifest_files import manifests_in
 from triggerhub.config.saving import save
+from triggerhub.config.variables import Variables
 from triggerhub.engine.runs import claims, completion
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store.locks import restartable
@@ -76,7 +77,10 @@ class Hub:
 
     def apply(self, manifest, **options):
         documents = manifests_in(dedent(manifest).encode()) if isinstance(manifest, str) else [manifest]
-        definitions = parse_manifests(documents, self.folder, os.environ)
+        variables = Variables()
+        for document in documents:
+            variables.declare(document.get("vars") if isinstance(document, dict) else None)
+        definitions = parse_manifests(variables.filled(documents), self.folder, os.environ)
         definitions.manifests = ["hub.yaml"]  # As ManifestFiles has it, whose errors would also name the file.
         definitions.origins = {(name, key): "hub.yaml" for name, part in definitions.sections.items() for key in part}
         report = save(definitions, COMMAND_LINE, **options)
