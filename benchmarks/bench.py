@@ -8,8 +8,10 @@ from itertools import cycle
 from pathlib import Path
 from statistics import quantiles
 
+import httpx
+
 from benchmarks import load
-from tests.support.live import LiveHub
+from tests.support.live import PASSWORD, LiveHub
 from tests.support.servers import Postgres, Redis, wait_for
 
 MODES = ("embedded", "separate")
@@ -92,6 +94,15 @@ class Bench(ExitStack):
             return load.post("/api/v1/jobs/job/run", body, Authorization=token)
 
         return Service(hub.port, self.marks, request)
+
+
+@contextmanager
+def signed_in(hub):
+    with httpx.Client(base_url=hub.url, trust_env=False, timeout=60) as browser:
+        browser.get("/login/")
+        form = {"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        browser.post("/login/", data=form)
+        yield browser
 
 
 def report(what, value, unit, note=""):

@@ -6,11 +6,8 @@ import sys
 from statistics import median
 from urllib.parse import urljoin
 
-import httpx
-
-from benchmarks.bench import MODES, report, timed
+from benchmarks.bench import MODES, report, signed_in, timed
 from benchmarks.throughput import started, throughputs
-from tests.support.live import PASSWORD
 
 API = """
     triggers/monitoring triggers/monitoring?status=failed triggers/monitoring?q=9999 triggers/monitoring/stats
@@ -56,10 +53,7 @@ def measure(bench):
             hub.start()
             before, after = (pace.accepted for pace in throughputs([empty, service]))
             report(f"Acceptances with a million decisions stored: {mode}", after, "/s", f"{before:,.0f}/s without them")
-            with httpx.Client(base_url=hub.url, trust_env=False, timeout=60) as browser:
-                browser.get("/login/")
-                form = {"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
-                browser.post("/login/", data=form)
+            with signed_in(hub) as browser:
                 time_pages(f"API, {mode}", browser, " ".join(urljoin("/api/v1/", path) for path in API.split()))
                 time_pages(f"Dashboard, {mode}", browser, DASHBOARD.format(execution=hub.executions(limit=1)[0]["id"]))
                 time_pages(f"Admin, {mode}", browser, ADMIN)

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from monitoring.details import TriggerDetail, detail_of
+from monitoring.grid.api import PipelineGrid
 from monitoring.pauses import Pauses
 from monitoring.state import Stats, TriggerFilter, TriggerState, monitored, stats_of
 from triggerhub.api.base import Endpoint, Listing, documented
@@ -46,6 +47,7 @@ class Detail(Endpoint):
 
 
 urlpatterns = [
+    path("grid", PipelineGrid.as_view()),
     path("triggers/monitoring", States.as_view()),
     path("triggers/monitoring/stats", Statistics.as_view()),
     path("triggers/monitoring/<str:id>", Detail.as_view()),

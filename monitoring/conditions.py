@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.joining import Joining
-from triggerhub.triggers.upstream import Upstream, UpstreamTrigger
+from triggerhub.triggers.upstream import UpstreamTrigger
 
 ENDINGS = {"success": "success", "failed": "failure", "stopped": "stop"}
 
@@ -13,11 +12,6 @@ ENDINGS = {"success": "success", "failed": "failure", "stopped": "stop"}
 class Phrase(NamedTuple):
     text: str
     is_job: bool = False
-
-
-def upstreams_of(settings: TriggerSettings) -> list[Upstream]:
-    """The upstreams of the trigger and of its sub-triggers."""
-    return [each for _, node in settings.tree("") if isinstance(node, UpstreamTrigger) for each in node.upstreams]
 
 
 def ending(statuses: Collection[str]) -> str:
@@ -38,7 +32,7 @@ def condition(settings: Joining) -> Iterator[Phrase]:
 
 def _inputs(settings: Joining) -> Iterator[list[Phrase]]:
     for upstream in settings.upstreams if isinstance(settings, UpstreamTrigger) else ():
-        when = ending(upstream.statuses)
+        when = ", ".join(filter(None, ["all items" * (upstream.wait == "all"), ending(upstream.statuses)]))
         yield [Phrase(upstream.job, is_job=True), Phrase(when and f" ({when})")]
     for name, child in settings.children.items():
         if not isinstance(child, Joining):

@@ -9,8 +9,9 @@ from monitoring.joins import open_joins
 from monitoring.pauses import Pauses
 from monitoring.state import TriggerState
 from monitoring.why import why
+from triggerhub.ledger.backfill_progress import BackfillRecord
 from triggerhub.ledger.filters import counters_of
-from triggerhub.ledger.records import BackfillRecord, DecisionRecord
+from triggerhub.ledger.records import DecisionRecord
 from triggerhub.models import AuditEntry, Decision, Execution, Poll, Profile, RefusedFind, Tally, Trigger
 from triggerhub.models.links import endpoint_of
 from triggerhub.sources.comparison import compare
@@ -41,6 +42,7 @@ def details_of(trigger: Trigger, now: datetime) -> Details:
     kept = Decision.objects.kept_by(trigger)
     return {
         "summary": settings.summary(),
+        "for_each": settings.for_each,
         "cooldown_seconds": root.settings.cooldown.total_seconds(),
         "when_busy": root.settings.busy_policy,
         "limits": root.settings.limits.within(root.job.settings.limits_in_force),

@@ -26,7 +26,7 @@ QUANTILES = (0.5, 0.9, 0.99, 1)
 class HubMetrics(Collector):
     def __init__(self, access: Access) -> None:
         self._triggers = Trigger.objects.visible_to(access)
-        self._executions = Execution.objects.visible_to(access)
+        self._executions = Execution.objects.visible_to(access).filter(progress__isnull=True)
         self._jobs = Job.objects.visible_to(access)
         self._removed = RemovedCounts.objects.visible_to(access)
 

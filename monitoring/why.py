@@ -1,7 +1,8 @@
 """One sentence on what a trigger waits for, or what stopped it, with the action that would help."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from monitoring.conditions import condition
@@ -15,6 +16,7 @@ from triggerhub.models.base import Share
 from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.joining import Joining
 from triggerhub.triggers.polling import Polling
+from triggerhub.triggers.schedule import Schedule
 from triggerhub.values.brief import count
 from triggerhub.values.durations import roughly
 from triggerhub.values.statuses import IN_PROGRESS, UNFINISHED
@@ -118,12 +120,21 @@ def _waits_for(trigger: Trigger, now: datetime, hub: Health) -> Why:
         soon = roughly(trigger.next_check_at - now)
         if isinstance(settings, Polling):
             return _next_poll(trigger, settings, soon, hub)
-        return Why(
-            f"It waits for its next slot, at {trigger.next_check_at:%Y-%m-%d %H:%M:%S} UTC, in {soon}.{turned_away}"
-        )
+        at, left_out = f"{trigger.next_check_at:%Y-%m-%d %H:%M:%S} UTC", _days_left_out(trigger, now)
+        return Why(f"It waits for its next slot, at {at}, in {soon}.{left_out}{turned_away}")
     if trigger.type == "manual":
         return Why(f"It waits to be fired by hand.{turned_away}", "fire")
     return Why(f"It waits for {_awaited(settings)}.{turned_away}")
+
+
+def _days_left_out(trigger: Trigger, now: datetime) -> str:
+    """Today's too, so that it says why nothing ran this morning."""
+    schedule, slot = trigger.settings, trigger.next_slot
+    if not (isinstance(schedule, Schedule) and schedule.calendars and slot):
+        return ""
+    days = list(islice(schedule.left_out(now - timedelta(days=1), slot, slot), 4))
+    listed = "; ".join(f"{day} ({occasion})" for day, occasion in days[:3])
+    return f" It leaves out {listed}{' and more' * (len(days) > 3)}." if days else ""
 
 
 def _next_poll(trigger: Trigger, settings: Polling, soon: str, hub: Health) -> Why:

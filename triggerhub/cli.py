@@ -41,6 +41,7 @@ Configure
 Operate
   status     the state of every trigger
   why        what one trigger waits for, or what stopped it
+  grid       which days a pipeline has completed
   fire       fire a trigger by hand
   emit       publish an event
   pause      pause a trigger

@@ -132,7 +132,7 @@ class WebhookTrigger(TriggerSettings):
         return None if self.auth.secret or self.unauthenticated else generated_name(name)
 
     def mapping(self, input: str = "") -> Mapping[str, Mapped]:
-        return self.map | self.payload.map
+        return self.event_map | self.payload.map
 
     def topics(self, namespace: str) -> list[Topic]:
         return [Topic(path_topic(self.path), exclusive=True)] if self.path else []

@@ -10,7 +10,7 @@ from monitoring.conditions import ending
 from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
 from monitoring.templatetags.dashboard import milliseconds
 from triggerhub.models import Decision, Execution
-from triggerhub.values.events import FINAL_EVENTS
+from triggerhub.values.events import ENDINGS
 from triggerhub.values.roles import Access
 
 MOST_STEPS, MOST_PER_STEP = 4, 10
@@ -18,7 +18,8 @@ MOST_STEPS, MOST_PER_STEP = 4, 10
 
 def chain_of(access: Access, execution: Execution) -> Graph | None:
     """The graph of a few steps before and after the execution."""
-    visible = Execution.objects.visible_to(access)
+    visible = Execution.objects.visible_to(access).filter(group=None)
+    execution = visible.filter(pk=execution.group_id).first() or execution if execution.group_id else execution
 
     def earlier(runs: list[Execution]) -> QuerySet[Execution]:
         return visible.filter(pk__in=[cause for run in runs for cause in _causes(run)][:MOST_PER_STEP])
@@ -47,7 +48,7 @@ def chain_of(access: Access, execution: Execution) -> Graph | None:
 
 def decisions_after(access: Access, executions: list[Execution]) -> list[Decision]:
     """The decisions that these executions' ends led to, including those that wait in a join."""
-    ids = [f"{type}:{run.id}" for run in executions for type in (*FINAL_EVENTS, "execution.uncertain")]
+    ids = [f"{type}:{run.id}" for run in executions for type in (*ENDINGS[run.is_group], "execution.uncertain")]
     return list(Decision.objects.visible_to(access).filter(event_id__in=ids)[: 2 * MOST_PER_STEP])
 
 
@@ -67,4 +68,6 @@ def _causes(run: Execution) -> list[UUID]:
 
 def _execution_node(run: Execution, current: bool) -> Node:
     caption = run.shown_status if run.duration_ms is None else f"{run.shown_status} · {milliseconds(run.duration_ms)}"
+    if items := run.item_counts:
+        caption = f"{run.shown_status} · {items['success']:,} of {items['total']:,}"
     return Node("job", run.job_name, caption, run.shown_status, reverse("dashboard:execution", args=[run.id]), current)

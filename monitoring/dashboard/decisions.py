@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from monitoring.dashboard.paging import SIZE, newest_first
 from monitoring.dashboard.visit import Visit
+from triggerhub.engine.runs.groups import ITEM
 from triggerhub.ledger.filters import DecisionFilter
 from triggerhub.models import Decision, Trigger
 
@@ -14,7 +15,9 @@ from triggerhub.models import Decision, Trigger
 def decision_list(visit: Visit, trigger: Trigger | None = None, size: int = SIZE) -> dict[str, Any]:
     """The context of parts/decisions.html."""
     visible = Decision.objects.visible_to(visit.access)
-    own = visible.of(trigger) if trigger else visible
+    own = (
+        visible.of(trigger) if trigger else visible if visit.request.GET.get("event_id") else visible.exclude(kind=ITEM)
+    )
     sheet, elsewhere = newest_first(visit, visit.filtered(DecisionFilter, own), size), None
     if (event_id := visit.request.GET.get("event_id", "").strip()) and not sheet.rows:
         search = f"?{urlencode({'event_id': event_id})}#decisions"

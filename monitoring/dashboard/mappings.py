@@ -14,7 +14,7 @@ class Origin(NamedTuple):
     """The upstream or sub-trigger that brings it; empty for the trigger's own event."""
     value: str
     kind: str
-    """path, optional path, constant or default."""
+    """path, optional path, of each item, constant or default."""
 
 
 def mappings_of(trigger: Trigger) -> list[Origin]:
@@ -36,5 +36,6 @@ def origins(settings: TriggerSettings) -> list[Origin]:
             label = " / ".join(filter(None, (place, input)))
             for name, field in node.mapping(input).items():
                 found.append(Origin(name, label, field.path, "optional path" if field.optional else "path"))
+        found += [Origin(name, place, field.path, "of each item") for name, field in node.item_map.items()]
         found += [Origin(name, place, as_text(value), "constant") for name, value in node.arguments.items()]
     return sorted(found)

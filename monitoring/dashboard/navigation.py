@@ -35,13 +35,14 @@ SECTIONS = (
         (
             Link("All jobs", ("jobs", "job", "run", "add_trigger")),
             Link("Pipeline", ("pipeline",)),
+            Link("Grid", ("grid",)),
             Link("Sources", ("sources", "source")),
         ),
     ),
     Section(
         "History",
         (
-            Link("Executions", ("executions", "execution", "resolve", "failed_rows")),
+            Link("Executions", ("executions", "execution", "resolve", "rerun", "failed_rows")),
             Link("Ledger", ("ledger",)),
             Link("Approvals", ("approvals",)),
             Link("Dead letters", ("dead_letters",)),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 
-from monitoring.conditions import ending, upstreams_of
+from monitoring.conditions import ending
 from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
 from monitoring.dashboard.remembering import definitions
 from monitoring.pauses import Pauses
@@ -18,6 +18,7 @@ from monitoring.state import TriggerState, monitored
 from monitoring.templatetags.dashboard import label
 from triggerhub.models import Job, Subscription, Trigger
 from triggerhub.triggers.topics import job_topic
+from triggerhub.triggers.upstream import upstreams_of
 from triggerhub.values.names import Address
 from triggerhub.values.roles import VIEWER, Access
 
@@ -60,11 +61,16 @@ def _endings(jobs: Iterable[Job], triggers: Iterable[Trigger]) -> dict[Edge, str
     """A label for each link that is not simply on success."""
     keys = {job.address: Key("job", job.pk, job.namespace) for job in jobs}
     statuses: dict[Edge, set[str]] = defaultdict(set)
+    whole: set[Edge] = set()
     for trigger in triggers:
         for upstream in upstreams_of(trigger.settings):
             if start := keys.get(Address.of(upstream.job, trigger.namespace)):
-                statuses[start, Key("trigger", trigger.pk, trigger.namespace)].update(upstream.statuses)
-    return {edge: text for edge, counted in statuses.items() if (text := ending(counted))}
+                statuses[edge := (start, Key("trigger", trigger.pk, trigger.namespace))].update(upstream.statuses)
+                whole |= {edge} if upstream.wait == "all" else set()
+    labels = {
+        edge: ", ".join(filter(None, ["all items" * (edge in whole), ending(own)])) for edge, own in statuses.items()
+    }
+    return {edge: text for edge, text in labels.items() if text}
 
 
 def _connected(access: Access, links: Links, starts: list[Key]) -> Iterator[Key]:
@@ -109,7 +115,7 @@ def _trigger_node(trigger: Trigger, now: datetime, pauses: Pauses) -> Node:
     status = TriggerState.at(trigger, now, pauses).look
     if status == "active" and trigger.waiting:
         status = "waiting"
-    type = "AND" if trigger.settings.join else trigger.type
+    type = "for each" if trigger.settings.for_each else "AND" if trigger.settings.join else trigger.type
     return Node(
         "trigger", str(trigger), f"{type} · {label(status)}", status, reverse("dashboard:trigger", args=[trigger.pk])
     )

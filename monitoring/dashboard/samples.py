@@ -24,6 +24,12 @@ def sample_payload(settings: TriggerSettings, parameters: dict[str, Parameter]) 
         value = _sample(parameters.get(name, Parameter()))
         many = "[*]" in field.path and isinstance(value, list)
         payload = placed(payload, field.path, (value or ["example"])[0] if many else value)
+    if settings.for_each:
+        item: Any = {}
+        for name, field in settings.item_map.items():
+            item = placed(item, field.path, _sample(parameters.get(name, Parameter())))
+        one = item.get("item", "example")
+        payload = placed(payload, settings.for_each, one if "[*]" in settings.for_each else [one])
     for found in EQUALITY.finditer(settings.when or ""):
         with suppress(ValueError):
             payload = placed(payload, found["path"], json.loads(found["json"]) if found["json"] else found["text"])

@@ -16,8 +16,11 @@ sources:
     types: {"a.b": integer, "when": date}
   bare: {path: x.csv, null_values: [], where: null, types: {}}
   database: {url: "postgresql://u:{{ secrets.key }}@127.0.0.1/db", query: "\nSELECT 1\n", sample: 500, timeout: 90}
+calendars:
+  bank: {holidays: GB-ENG, dates: [2027-12-24]}
 jobs:
   sign-off: {kind: approval, message: "Publish <b>now</b>?"}
+  ask: {kind: approval, message: "Go?", approvers: finance, expect_by: {cron: "0 7 * * *", except: [bank]}}
   plain: {kind: command, command: [echo, "", " two  words ", "a\nb", "5", '"quoted"'], env: {A: "", "B.C": "true"}}
   script: {kind: command, shell: "echo a\r\necho b\n", limits: {}, retry: {attempts: 1, delay: 1s}, idempotent: false}
   typed:
@@ -78,7 +81,8 @@ triggers:
     cooldown_on_failure: true
     when_disabled: refuse
     window: {from: "00:00", to: "06:00", days: [sun, mon]}
-  often: {type: interval, job: plain, every: 90, jitter: 1s, window: {}, limits: {max_runs_per_day: 5}, when: null}
+  each: {type: upstream, job: plain, for_each: $.items, upstreams: [{job: ask, wait: all}]}
+  often: {type: interval, except: bank, job: plain, every: 90, jitter: 1s, window: {}, limits: {max_runs_per_day: 5}, when: null}
   changed: {type: data_change, job: typed, columns: [], thresholds: {row_count: 0, null_rate: false, schema: true}}
   landed:
     type: file

@@ -9,6 +9,8 @@ LISTS = [
     "/jobs/",
     "/pipeline/",
     "/calendar/",
+    "/grid/",
+    "/approvals/",
     "/executions/",
     "/ledger/",
     "/dead-letters/",

@@ -87,7 +87,7 @@ def test_a_backfill_is_previewed_then_shows_progress_and_can_be_cancelled(hub, a
     assert not Backfill.objects.exists()
     assert "Started a backfill of 5 slots." in admin.send(path, **asked, previewed=previewed)
     hub.end("extract")
-    assert "1 of 5 slots ended" in admin.read("/triggers/nightly/")
+    assert "0 of 5 slots ended · 1 waiting at a join" in admin.read("/triggers/nightly/")
     admin.press("cancel-backfill", hub.trigger("nightly"), part=Backfill.objects.get().pk)
     assert "4 cancelled" in admin.read("/triggers/nightly/")
     assert "Is before the start" in admin.send(path, **asked | {"end": "2027-01-01"})

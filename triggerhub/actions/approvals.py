@@ -50,6 +50,8 @@ def decide(access: Access, execution: Execution, approved: bool, comment: str = 
     if not isinstance(execution.settings, ApprovalJob):
         access.require(OPERATOR, execution.namespace)
         raise Conflict(f"Job '{execution.job_name}' is not an approval.")
+    if execution.is_group:
+        raise Conflict("Each item of a group takes a decision of its own.")
     if not may_decide(access, execution):
         raise Forbidden(f"This takes {execution.settings.waits_for}.")
     outcome = Outcome(Status.SUCCESS if approved else Status.FAILED, conclusive=True)

@@ -2,11 +2,12 @@
 
 from datetime import date, datetime, time, timedelta
 from itertools import islice, takewhile
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field
 
+from triggerhub.actions import redriving, reruns
 from triggerhub.actions.executions import request_stop
 from triggerhub.actions.triggers import drop_held, operating
 from triggerhub.engine import intake
@@ -16,10 +17,12 @@ from triggerhub.engine.runs.completion import Result, lock_executions
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses
 from triggerhub.jobs.run import Outcome
+from triggerhub.ledger import chains
 from triggerhub.ledger.run_slots import already_run
-from triggerhub.models import Backfill, Execution, Trigger, clock
+from triggerhub.models import Backfill, Decision, Execution, Trigger, clock
 from triggerhub.triggers.schedule import TICK, Schedule
 from triggerhub.values.clock import first_instant, rfc3339
+from triggerhub.values.data import or_just_one
 from triggerhub.values.errors import Conflict, Invalid, NotFound
 from triggerhub.values.events import Event, Sender
 from triggerhub.values.roles import OPERATOR, Access
@@ -43,6 +46,9 @@ def _read_moment(value: Any) -> date | datetime:
 Moment = Annotated[Any, BeforeValidator(_read_moment, json_schema_input_type=str)]
 
 
+Gap = Literal["failed", "missing"]
+
+
 class BackfillRequest(Settings):
     start: Moment
     """The first day or time, included. Without an offset it is in the trigger's zone."""
@@ -52,6 +58,8 @@ class BackfillRequest(Settings):
     """How many slots run at once."""
     rerun: bool = False
     """Also run the slots that have run before."""
+    only: Annotated[list[Gap], or_just_one(Gap)] = []
+    """The slots whose chain has `failed`, those that are `missing`, or both. Left out, the missing ones."""
     dry_run: bool = False
     """Only show which slots would run."""
 
@@ -71,6 +79,8 @@ def plan(access: Access, trigger: Trigger, request: BackfillRequest) -> Plan:
         raise Conflict("Only a cron or interval trigger with a job of its own can be backfilled.")
     zone = ZoneInfo(schedule.timezone)
     start, end = _instant(request.start, zone), _instant(request.end, zone, end_of_day=True)
+    if request.rerun and request.only:
+        raise Invalid({"only": "cannot go with rerun, which takes every slot"})
     if end < start:
         raise Invalid({"end": "is before the start"})
     last = min(end, clock.now(), trigger.next_slot - TICK if trigger.next_slot else end)
@@ -80,12 +90,26 @@ def plan(access: Access, trigger: Trigger, request: BackfillRequest) -> Plan:
     slots = list(islice(takewhile(lambda slot: slot <= last, schedule.slots_from(first)), MOST_SLOTS + 1))
     if len(slots) > MOST_SLOTS:
         raise Invalid({"end": f"the range holds more than {MOST_SLOTS:,} slots; backfill it in parts"})
-    return _without_repeats(trigger, schedule, slots, request.rerun)
+    return _chosen(trigger, schedule, slots, request)
 
 
-def _without_repeats(trigger: Trigger, schedule: Schedule, slots: list[datetime], rerun: bool) -> Plan:
-    taken = already_run(trigger, schedule, slots)
-    return Plan(slots if rerun else [slot for slot in slots if slot not in taken], sorted(taken))
+def _runs_of(trigger: Trigger, slots: list[datetime]) -> dict[datetime, Execution]:
+    """The latest execution of each of these slots that the ledger has one for."""
+    if not slots:
+        return {}
+    rows = Decision.objects.run_slots().filter(trigger=trigger, slot__range=(slots[0], slots[-1])).order_by("id")
+    latest = dict(rows.values_list("slot", "execution_id"))
+    runs = {run.id: run for run in chains.executions(map(latest.get, slots))}
+    return {slot: runs[id] for slot in slots if (id := latest.get(slot)) in runs}
+
+
+def _chosen(trigger: Trigger, schedule: Schedule, slots: list[datetime], request: BackfillRequest) -> Plan:
+    taken, only = already_run(trigger, schedule, slots), request.only or ["missing"]
+    runs = _runs_of(trigger, slots) if "failed" in only else {}
+    states = chains.states_of(runs.values())
+    wanted = {slot for slot, run in runs.items() if states[run.id] == "failed"}
+    wanted |= set(slots) - taken if "missing" in only else set()
+    return Plan([slot for slot in slots if request.rerun or slot in wanted], sorted(taken))
 
 
 def preview(trigger: Trigger, slots: list[datetime]) -> list[dict[str, Any]]:
@@ -98,7 +122,9 @@ def preview(trigger: Trigger, slots: list[datetime]) -> list[dict[str, Any]]:
         found.append(
             {
                 "slot": on_its_clock(trigger, slot),
-                "arguments": trigger.job.settings.complete_arguments(answer["arguments"]) if runs else {},
+                "arguments": trigger.job.settings.complete_arguments(answer["arguments"])
+                if runs and answer.get("items") != 0
+                else {},
                 "objection": None if runs else answer["message"],
             }
         )
@@ -128,9 +154,8 @@ def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfil
     with operating(access, "backfill", trigger, start=str(request.start), end=str(request.end)) as (unit, trigger):
         allow_pauses(60)
         every_slot = sorted({*planned.slots, *planned.already_run})  # Another backfill may have taken some since.
-        slots = [
-            slot for slot in _without_repeats(trigger, schedule, every_slot, request.rerun).slots if slot in events
-        ]
+        slots = [slot for slot in _chosen(trigger, schedule, every_slot, request).slots if slot in events]
+        earlier = reruns.plan([run for run in _runs_of(trigger, slots).values() if run.finished])
         if not trigger.enabled:
             raise Conflict(f"Trigger '{trigger}' is paused.")
         if request.rerun and any(other.status == "running" for other in trigger.backfills.filter(**period)):
@@ -150,6 +175,7 @@ def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfil
             if decision.status == DecisionStatus.REFUSED:
                 raise Conflict(f"The slot at {slot} would be refused: {decision.message}")
             skipped += decision.status == DecisionStatus.SKIPPED
+        redriving.follow_through(unit, access, earlier, backfill.pk)
         count_result(backfill.pk, "skipped", skipped)
         holding.release(unit, trigger)
     backfill.refresh_from_db()
@@ -167,6 +193,8 @@ def cancel(access: Access, trigger: Trigger, backfill_id: int) -> Backfill:
         locked = lock_executions(unit, [Result(execution, Outcome(Status.STOPPED)) for execution in queued])
         # Only now is it certain that no worker has claimed them.
         unstarted = [execution for execution in locked.values() if not execution.attempts]
+        dropped = holding.held_by(unit, trigger, backfill=backfill.pk)
+        reruns.withdraw(unit, backfill.pk, [*(row.arguments for row in dropped), *(run.arguments for run in unstarted)])
         drop_held(unit, access, trigger, backfill=backfill.pk)
         for execution in unstarted:
             request_stop(unit, execution, access)

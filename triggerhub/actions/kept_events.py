@@ -86,6 +86,7 @@ def _event(unit: UnitOfWork, old: Decision) -> Event:
         sender=Sender.SERVICE,
         arguments=old.arguments,
         mapped=True,
+        items=old.items,
         input=details.pop("input", ""),
         caused_by=old.caused_by_id,
         depth=old.depth,

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
-from triggerhub.actions import backfilling, executions
+from triggerhub.actions import approvals, backfilling, executions, redriving
 from triggerhub.admin import cells
 from triggerhub.admin.base import HubAdmin
 from triggerhub.admin.bulk import action
@@ -67,7 +67,9 @@ class ExecutionAdmin(HistoryAdmin):
     )
     actions = [
         action("Stop", executions.stop),
-        action("Redrive", executions.redrive),
+        action("Redrive", redriving.redrive),
+        action("Approve", partial(approvals.decide, approved=True), warning="What follows these goes on."),
+        action("Reject", partial(approvals.decide, approved=False), warning="These fail, and are not asked again."),
         action("Resolve as success", partial(executions.resolve, resolution=executions.Resolution(status="success"))),
         action("Resolve as failed", partial(executions.resolve, resolution=executions.Resolution(status="failed"))),
         action(
@@ -105,12 +107,16 @@ class BackfillFilter(filters.FilterSet):  # type: ignore[misc]
 class BackfillAdmin(HistoryAdmin):
     filterset = BackfillFilter
     list_display = (
-        *(CREATED, cells.column("Trigger", "trigger"), STATUS),
+        *(CREATED, cells.column("Trigger", "trigger"), cells.column("First steps", "status", cells.status)),
         *(cells.column("From", "start", cells.moment), cells.column("To", "end", cells.moment)),
-        *(cells.column("Slots ended", "ended"), "total", "actor"),
+        *(cells.column("First steps ended", "ended"), "total", "actor"),
     )
     page = ("concurrency", cells.column("Results", "results", cells.data))
     actions = [action("Cancel", lambda access, backfill: backfilling.cancel(access, backfill.trigger, backfill.pk))]
+
+    def view_on_site(self, backfill: Backfill) -> str:
+        """Where its progress counts whole chains."""
+        return reverse("dashboard:trigger", args=[backfill.trigger_id]) + "#backfills"
 
     def allows(self, request: HttpRequest, role: str, row: Any = None) -> bool:
         return super().allows(request, role, row and row.trigger)

@@ -17,6 +17,7 @@ from django_celery_beat.models import PeriodicTask
 from triggerhub.accounts.login import Login
 from triggerhub.admin.audit_trail import AuditAdmin
 from triggerhub.admin.base import HubAdmin
+from triggerhub.admin.calendars import CalendarAdmin
 from triggerhub.admin.history import BackfillAdmin, DecisionAdmin, ExecutionAdmin
 from triggerhub.admin.housekeeping import HousekeepingAdmin
 from triggerhub.admin.jobs import JobAdmin
@@ -29,7 +30,7 @@ from triggerhub.admin.triggers import TriggerAdmin
 from triggerhub.admin.user_forms import OwnPasswordForm
 from triggerhub.admin.users import UserAdmin
 from triggerhub.engine.store import audit
-from triggerhub.models import AuditEntry, Backfill, Decision, Execution, Job, Secret, Source, Token, Trigger
+from triggerhub.models import AuditEntry, Backfill, Calendar, Decision, Execution, Job, Secret, Source, Token, Trigger
 from triggerhub.values.errors import Forbidden, HubError
 
 # The hub has its own login. The last two would look rows up without the hub's role checks.
@@ -45,6 +46,7 @@ class HubSite(admin.AdminSite):
         Trigger: TriggerAdmin,
         Job: JobAdmin,
         Source: SourceAdmin,
+        Calendar: CalendarAdmin,
         Secret: SecretAdmin,
         Execution: ExecutionAdmin,
         Decision: DecisionAdmin,

@@ -29,9 +29,10 @@ from triggerhub.ledger.backtest import backtest
 from triggerhub.models import Profile, Trigger
 from triggerhub.models.links import endpoint_of
 from triggerhub.triggers import TYPES
+from triggerhub.values.data import storable_text
 from triggerhub.values.durations import format_duration, parse_duration
 from triggerhub.values.errors import Invalid
-from triggerhub.values.names import Address
+from triggerhub.values.names import DEFAULT_NAMESPACE, Address
 from triggerhub.values.roles import Access
 
 
@@ -95,7 +96,9 @@ class TriggerAdmin(DefinitionAdmin):
         self, request: HttpRequest, row: Any, form: DefinitionForm, status: int = 200, **more: Any
     ) -> HttpResponse:
         tree = [row, *row.descendants.order_by("name")] if row else []
-        add_previews(form.root, row.name if row else "", {trigger.name: trigger for trigger in tree})
+        namespace = row.namespace if row else request.POST.get("namespace", "").strip() or DEFAULT_NAMESPACE
+        stored = {trigger.name: trigger for trigger in tree}
+        add_previews(form.root, row.name if row else "", stored, storable_text(namespace), access_for(request))
         endpoints = [
             {**endpoint, "trigger": trigger, "generated": token_revision(trigger)}
             for trigger in tree

@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from triggerhub.actions import backfilling
 from triggerhub.api.base import Endpoint, Listing, documented
-from triggerhub.ledger.records import BackfillRecord
+from triggerhub.ledger.backfill_progress import BackfillRecord
 from triggerhub.models import Backfill
 
 

@@ -11,7 +11,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from triggerhub.actions import executions
+from triggerhub.actions import executions, redriving, reruns
 from triggerhub.api.answers import Answer, answer
 from triggerhub.api.authentication import bearer_token
 from triggerhub.api.base import Endpoint, Listing, documented
@@ -23,7 +23,7 @@ from triggerhub.models import Decision, Execution, Trigger
 from triggerhub.values.errors import NotFound
 
 
-class Many(executions.Redrive):
+class Many(redriving.Redrive):
     ids: Annotated[list[UUID], Field(min_length=1, max_length=1000)]
     """Executions, which are taken oldest first."""
 
@@ -85,10 +85,13 @@ class Stop(OneExecution):
 
 
 class Redrive(Endpoint):
-    @documented(executions.Redrive, Answer, 202)
+    @documented(redriving.Redrive, Answer, 202)
     def post(self, request: Request, id: str) -> HttpResponse:
-        """Run its job again with the same arguments, as a new execution."""
-        return answer(executions.redrive(self.access, self.execution(), self.body(executions.Redrive)))
+        """Run its job again with the same arguments, as a new execution. A dry run answers 200, with a preview."""
+        execution, body = self.execution(), self.body(redriving.Redrive)
+        if body.dry_run:
+            return Response(reruns.preview(self.access, [execution], body.downstream).dump())
+        return answer(redriving.redrive(self.access, execution, body))
 
 
 class RedriveMany(Endpoint):
@@ -97,7 +100,9 @@ class RedriveMany(Endpoint):
         """Redrive each; `results` has an answer for each, with `redrive_of`."""
         visible, body = Execution.objects.visible_to(self.access), self.body(Many)
         found = [visible.find(id) for id in sorted(set(body.ids))]
-        decisions = executions.redrive_all(self.access, found, body)
+        if body.dry_run:
+            return Response(reruns.preview(self.access, found, body.downstream).dump())
+        decisions = redriving.redrive_all(self.access, found, body)
         return Response(
             {"results": [{"redrive_of": old.id, **new.answer()} for old, new in zip(found, decisions, strict=True)]}
         )

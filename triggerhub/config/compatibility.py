@@ -41,7 +41,7 @@ def _check_names(trigger: TriggerSettings, job: JobSettings, keys: set[str], rea
             raise Invalid({"arguments": str(error)}) from None
     for name, child in trigger.children.items():
         with at("triggers", name):
-            _check_names(child, job, keys, read_above or bool(trigger.map or trigger.when))
+            _check_names(child, job, keys, read_above or bool(trigger.map or trigger.when or trigger.for_each))
 
 
 def check_no_cycle() -> None:

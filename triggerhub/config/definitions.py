@@ -13,6 +13,7 @@ from triggerhub.models import Job, Source
 from triggerhub.models.base import Named
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES, TriggerSettings
+from triggerhub.values.calendars import CalendarSettings
 from triggerhub.values.data import check_storable
 from triggerhub.values.durations import Duration
 from triggerhub.values.errors import Invalid
@@ -22,7 +23,12 @@ from triggerhub.values.settings import Misplaced, Settings
 from triggerhub.values.specs import Reader, shape_in
 
 MAX_DEFINITION_BYTES = 1024 * 1024
-READERS: dict[str, Reader[Any]] = {"source": SourceSettings, "job": KINDS, "trigger": TYPES}
+READERS: dict[str, Reader[Any]] = {
+    "source": SourceSettings,
+    "job": KINDS,
+    "trigger": TYPES,
+    "calendar": CalendarSettings,
+}
 
 
 class SecretSettings(Settings):
@@ -51,6 +57,7 @@ class SecretSettings(Settings):
 class Definitions:
     secrets: dict[Address, SecretSettings] = field(default_factory=dict)
     sources: dict[Address, SourceSettings] = field(default_factory=dict)
+    calendars: dict[Address, CalendarSettings] = field(default_factory=dict)
     jobs: dict[Address, JobSettings] = field(default_factory=dict)
     triggers: dict[Address, TriggerSettings] = field(default_factory=dict)
     namespaces: set[str] = field(default_factory=set)

@@ -12,9 +12,10 @@ from triggerhub.config.saving import save
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import writing
 from triggerhub.jobs import KINDS
-from triggerhub.models import DefinitionsVersion, Job, Secret, Source, Trigger
+from triggerhub.models import Calendar, DefinitionsVersion, Job, Secret, Source, Trigger
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES
+from triggerhub.values.calendars import CalendarSettings
 from triggerhub.values.errors import Conflict, Invalid
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address, Name
 from triggerhub.values.roles import ADMIN, Access
@@ -22,6 +23,7 @@ from triggerhub.values.settings import Settings
 from triggerhub.values.specs import shape_in
 
 PARSERS: dict[type, Callable[[Any], Settings]] = {
+    Calendar: CalendarSettings.parse,
     Job: KINDS.parse,
     Secret: SecretSettings.parse,
     Source: SourceSettings.parse,
@@ -36,7 +38,7 @@ class Naming(Settings):
     """Where the name is unique, and where roles apply."""
 
 
-def shape_of(row: Job | Secret | Source | Trigger) -> dict[str, Any]:
+def shape_of(row: Calendar | Job | Secret | Source | Trigger) -> dict[str, Any]:
     """As a manifest has it."""
     if isinstance(row, Secret):
         return {key: value for key in ("env", "file") if (value := getattr(row, key))}
@@ -55,7 +57,7 @@ def _with_pauses(trigger: Trigger, shape: dict[str, Any]) -> dict[str, Any]:
 
 
 @restartable
-def put[N: (Job, Secret, Source, Trigger)](
+def put[N: (Calendar, Job, Secret, Source, Trigger)](
     access: Access, model: type[N], data: dict[str, Any], row: N | None = None, dry_run: bool = False
 ) -> tuple[N | None, Report]:
     """Create, or replace `row`. `data` has the manifest's shape, plus `name` and `namespace`."""
@@ -86,7 +88,7 @@ def patched(shape: Any, patch: Any) -> Any:
 
 
 @restartable
-def patch[N: (Job, Secret, Source, Trigger)](
+def patch[N: (Calendar, Job, Secret, Source, Trigger)](
     access: Access, row: N, changes: dict[str, Any]
 ) -> tuple[N | None, Report]:
     with _locked(row) as row:
@@ -95,7 +97,7 @@ def patch[N: (Job, Secret, Source, Trigger)](
         return put(access, type(row), patched(shape, changes), row)
 
 
-def _address(row: Job | Secret | Source | Trigger | None, given: dict[str, Any]) -> Address:
+def _address(row: Calendar | Job | Secret | Source | Trigger | None, given: dict[str, Any]) -> Address:
     if row is None:
         naming = Naming.parse(given)
         return Address(naming.namespace, naming.name)
@@ -107,7 +109,7 @@ def _address(row: Job | Secret | Source | Trigger | None, given: dict[str, Any])
 
 
 @restartable
-def delete[N: (Job, Secret, Source, Trigger)](access: Access, row: N) -> None:
+def delete[N: (Calendar, Job, Secret, Source, Trigger)](access: Access, row: N) -> None:
     _check_own_definition(row)
     with _locked(row) as current:
         save(Definitions(removals=[current]), access)
@@ -121,6 +123,6 @@ def _locked(row: Any) -> Iterator[Any]:
         yield row and type(row).objects.find(row.pk)
 
 
-def _check_own_definition(row: Job | Secret | Source | Trigger) -> None:
+def _check_own_definition(row: Calendar | Job | Secret | Source | Trigger) -> None:
     if isinstance(row, Trigger) and row.parent_id:
         raise Conflict(f"'{row}' is part of the composite '{row.name.partition('.')[0]}'; edit that.")

@@ -11,6 +11,7 @@ from triggerhub.config.documents import MAX_BYTES
 from triggerhub.jobs import KINDS, JobSettings
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES, TriggerSettings
+from triggerhub.values.calendars import CalendarSettings
 from triggerhub.values.errors import Invalid, suggest
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address, Name
 from triggerhub.values.settings import Settings
@@ -30,6 +31,8 @@ class Manifest(Settings):
     """Read by `apply`, stored encrypted, never shown again."""
     sources: Section = {}
     """Data sets that are watched or validated."""
+    calendars: Section = {}
+    """Days that schedules and deadlines leave out."""
     jobs: Section = {}
     """Work to run."""
     triggers: Section = {}
@@ -46,7 +49,7 @@ def parse_manifests(documents: list[Any], folder: Path | None, environment: Mapp
         manifest = Manifest.parse(document)
         _check_defaults(manifest.defaults, len(manifest.triggers))
         definitions.namespaces.add(manifest.namespace)
-        for section in ("secrets", "sources", "jobs", "triggers"):
+        for section in ("secrets", "sources", "calendars", "jobs", "triggers"):
             parsed = getattr(definitions, section)
             for name, data in getattr(manifest, section).items():
                 address = Address(manifest.namespace, name)
@@ -69,6 +72,8 @@ def _parse(
         return _anchored(TYPES.parse(_with_defaults(data, manifest.defaults) if manifest.defaults else data), folder)
     if section == "jobs":
         return _anchored(KINDS.parse(data), folder)
+    if section == "calendars":
+        return CalendarSettings.parse(data)
     if section == "sources":
         return _anchored(SourceSettings.parse(data), folder)
     secret = SecretSettings.parse(data)

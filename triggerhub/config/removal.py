@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from django.db.models import Model, Q, QuerySet
 
+from triggerhub.config.calendars import users_of_calendar
 from triggerhub.config.definitions import Definitions
 from triggerhub.config.references import stored, users_of
 from triggerhub.engine.runs import completion
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import Job, RemovedCounts, Secret, Source, Trigger
+from triggerhub.models import Calendar, Job, RemovedCounts, Secret, Source, Trigger
 from triggerhub.models.base import Named
 from triggerhub.triggers.base import generated_name
 from triggerhub.triggers.topics import job_topic
@@ -22,12 +23,13 @@ def left_out(definitions: Definitions) -> list[Named]:
     return [
         *(row for row in Trigger.objects.roots().filter(here) if row.address not in definitions.triggers),
         *(row for row in Job.objects.filter(here) if row.address not in definitions.jobs),
+        *(row for row in Calendar.objects.filter(here) if row.address not in definitions.calendars),
         *(row for row in Source.objects.filter(here) if row.address not in definitions.sources),
         *(row for row in Secret.objects.filter(here).filter(generated=False) if row.address not in definitions.secrets),
     ]
 
 
-def obstacles(row: Job | Secret | Source | Trigger) -> list[str]:
+def obstacles(row: Calendar | Job | Secret | Source | Trigger) -> list[str]:
     """Why it cannot be removed now."""
     if isinstance(row, Trigger) and row.parent_id:
         return [f"'{row}' is part of the composite '{row.name.partition('.')[0]}'; edit that."]
@@ -69,7 +71,7 @@ def remove_others(unit: UnitOfWork, rows: list[Named]) -> None:
         for job in jobs if _triggers_needing(jobs).exists() else []:  # One query, when none is needed.
             _refuse(_needed(job))
         Job.objects.filter(pk__among=[job.pk for job in jobs]).delete()
-    for model in (Source, Secret):
+    for model in (Calendar, Source, Secret):
         for row in (row for row in rows if isinstance(row, model)):
             _refuse(_needed(row))
             model.objects.filter(pk=row.pk).delete()
@@ -87,6 +89,8 @@ def _needed(row: Named) -> Iterator[str]:
     match row:
         case Job():
             users = _triggers_needing([row]).distinct()
+        case Calendar():
+            users = users_of_calendar(row)
         case Source():
             users = [*row.jobs.all(), *row.triggers.all()]
         case Secret(generated=True):

@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from triggerhub.config import origins
+from triggerhub.config.calendars import save_calendars, update_users, with_calendars
 from triggerhub.config.definitions import READERS, Change, Definitions, Report, at, editing_scope
 from triggerhub.config.join_keys import check_joins_have_keys
 from triggerhub.config.references import Directory, stored
@@ -15,7 +16,7 @@ from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses, changing_definitions
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import AuditEntry, Job, JobVersion, Secret, Source, Trigger, bulk, clock
+from triggerhub.models import AuditEntry, Calendar, Job, JobVersion, Secret, Source, Trigger, bulk, clock
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, Access
@@ -43,7 +44,7 @@ class Saving:
         self.unit, self.definitions, self.access = unit, definitions, access
         self.report = Report()
         self.now = clock.now()
-        self.secrets = Directory(Secret, access)
+        self.secrets, self.calendars = Directory(Secret, access), Directory(Calendar, access)
 
     def run(self) -> Report:
         unit, removals = self.unit, self.definitions.removals
@@ -51,6 +52,7 @@ class Saving:
             self.access.require(ADMIN, editing_scope(type(row), row.namespace))
         save_secrets(self.definitions.secrets, self.access, self.report, self.now)
         self._save_sources()
+        calendars = save_calendars(self.definitions.calendars, self.access, self.report, self.now)
         jobs = self._changed_jobs()
         triggers = self._changed_triggers([job.pk for job in jobs if job.pk])
         doomed = {row.pk for row in removals if isinstance(row, Trigger)}
@@ -66,6 +68,7 @@ class Saving:
         writer = TriggerWriter(unit, self.access, self.report, self.definitions)
         writer.write(triggers, existing, versions_before)
         check_joins_have_keys(triggers, jobs)
+        update_users(unit, calendars, self.calendars)
         remove_others(unit, removals)
         self.report.changes += [Change("delete", str(row._meta.verbose_name), row.address) for row in removals]
         self._audit()
@@ -90,10 +93,12 @@ class Saving:
         for address, settings in self.definitions.jobs.items():
             self.access.require(ADMIN)
             job = existing.get(address) or Job(**address._asdict(), created_at=self.now)
-            if self.report.note("job", address, specs.get(job.version_id), spec := spec_of(settings)):
+            if self.report.note("job", address, specs.get(job.version_id), spec_of(settings)):
                 with at("jobs", address):
                     self._check_secrets(settings.secret_names, address)
                     source = sources.find("source", settings.source, address.namespace) if settings.source else None
+                    with at("expect_by"):
+                        spec = spec_of(with_calendars(settings, address.namespace, self.calendars))
                 versions.append(JobVersion.of(spec))
                 job.kind, job.version_id, job.source_id = settings.kind, versions[-1].id, source.pk if source else None
                 changed.append(job)
@@ -103,15 +108,15 @@ class Saving:
     def _save_jobs(self, changed: list[Job]) -> None:
         new = [job for job in changed if not job.pk]
         for job in new:
-            every = self.definitions.jobs[job.address].expect_every
-            job.overdue_at = self.now + every if every else None
+            own = self.definitions.jobs[job.address]
+            job.overdue_at = with_calendars(own, job.namespace, self.calendars).overdue_at(self.now, None)
         bulk.insert(new)
         bulk.update([job for job in changed if job.pk], ("kind", "version_id", "source_id"))
         for job in (job for job in changed if job.pk):
             locked = self.unit.jobs[job.pk]
-            expected = locked.settings.expect_every
+            expected = locked.settings.expect_every, locked.settings.expect_by
             locked.kind, locked.version_id, locked.source_id = job.kind, job.version_id, job.source_id
-            if locked.settings.expect_every != expected:
+            if (locked.settings.expect_every, locked.settings.expect_by) != expected:
                 arming.expect(self.unit, locked)
 
     def _changed_triggers(self, changed_job_ids: list[int]) -> dict[Address, TriggerSettings]:

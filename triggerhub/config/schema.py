@@ -9,13 +9,14 @@ from triggerhub.config.manifest import Manifest
 from triggerhub.jobs import KINDS
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES
+from triggerhub.values.calendars import CalendarSettings
 from triggerhub.values.names import NAME
 from triggerhub.values.registry import Registry
 from triggerhub.values.settings import Settings
 
 
 def manifest_schema() -> dict[str, Any]:
-    classes: list[type[Settings]] = [SecretSettings, SourceSettings, *KINDS.values(), *TYPES.values()]
+    classes: list[type[Settings]] = [SecretSettings, CalendarSettings, SourceSettings, *KINDS.values(), *TYPES.values()]
     definitions = models_json_schema([(settings, "validation") for settings in classes])[1]["$defs"]
     definitions |= {"Job": _one_of(KINDS), "Trigger": _one_of(TYPES)}
     definitions["CompositeTrigger"]["properties"]["triggers"] |= _named("Trigger")
@@ -23,6 +24,7 @@ def manifest_schema() -> dict[str, Any]:
     for section, name in {
         "secrets": "SecretSettings",
         "sources": "SourceSettings",
+        "calendars": "CalendarSettings",
         "jobs": "Job",
         "triggers": "Trigger",
     }.items():

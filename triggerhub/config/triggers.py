@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from triggerhub.config.calendars import with_calendars
 from triggerhub.config.compatibility import check_fit, check_no_cycle
 from triggerhub.config.definitions import Change, Definitions, Report, at
 from triggerhub.config.references import Directory, stored
@@ -11,7 +12,7 @@ from triggerhub.config.secrets import generate_secrets
 from triggerhub.config.waiting_events import check_no_argument_is_lost
 from triggerhub.engine.admission import arming, kept
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import Job, Process, Secret, Source, Subscription, Trigger, bulk
+from triggerhub.models import Calendar, Job, Process, Secret, Source, Subscription, Trigger, bulk
 from triggerhub.models.job import settings_of
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.errors import Invalid
@@ -35,6 +36,7 @@ class TriggerWriter:
         self._unit, self._access, self._report = unit, access, report
         self._given, self._by_hand = definitions.triggers, not definitions.namespaces
         self._sources, self._secrets = Directory(Source, access), Directory(Secret, access)
+        self._calendars = Directory(Calendar, access)
 
     def write(
         self, wanted: dict[Address, TriggerSettings], existing: dict[Address, Trigger], versions_before: dict[int, str]
@@ -74,6 +76,7 @@ class TriggerWriter:
             raise Invalid({"job": "is required"})
         job = self._jobs.find("job", settings.job, address.namespace, OPERATOR)
         check_fit(settings, job.settings)
+        settings = with_calendars(settings, address.namespace, self._calendars)
         return self._resolve(address, settings, job, job.source_id)
 
     def _resolve(self, address: Address, settings: TriggerSettings, job: Job, source_id: int | None) -> list[Node]:

@@ -81,7 +81,10 @@ def dry_run(event: Event) -> dict[str, Any]:
         transaction.set_rollback(True)
     answer = Decision(event_id=event.id or "", **verdict._asdict()).answer()
     arguments = dict(derived.values)
-    if verdict.status == DecisionStatus.QUEUED:
+    if derived.items is not None:
+        answer["items"] = len(derived.items)
+        arguments |= derived.items[0] if derived.items else {}
+    if verdict.status == DecisionStatus.QUEUED and derived.items != []:
         arguments = case.job.settings.complete_arguments(arguments)
     return answer | {"dry_run": True, "checks": checks, "arguments": arguments}
 

@@ -28,7 +28,8 @@ def unit_of_work() -> Iterator[UnitOfWork]:
 
 def settle(unit: UnitOfWork) -> None:
     """Apply the effects of finished runs, notify listeners, and unblock the executions that now have room."""
-    result_effects.apply(unit)
-    listeners.deliver(unit)
+    while unit.ended or unit.notices:  # A listener can start an empty group, which ends at once.
+        result_effects.apply(unit)
+        listeners.deliver(unit)
     queueing.unblock(unit)
     unit.flush()

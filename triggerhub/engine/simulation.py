@@ -47,19 +47,19 @@ class Simulation:
     def _advance(self, until: datetime) -> None:
         unit, root = self._unit, self._unit.triggers[-1]
         while True:
+            result_effects.apply(unit)
             self._start_queued()
+            unit.notices.clear()
             finish = self._finishes[0][0] if self._finishes else None
             unit.now = min(filter(None, (finish, root.release_at, root.join_due_at, until)))
             if unit.now == finish:
                 completion.end_attempt(unit, *heapq.heappop(self._finishes)[2:])
-                result_effects.apply(unit)
             elif unit.now == root.release_at:
                 holding.release(unit, root)
             elif unit.now == root.join_due_at:
                 joins.pass_deadlines(unit, root)
             else:
                 return
-            unit.notices.clear()
 
     def _start_queued(self) -> None:
         while self._unit.queued:

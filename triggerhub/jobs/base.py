@@ -1,11 +1,13 @@
 """What every kind of job has."""
 
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from triggerhub.jobs.deadline import Deadline
 from triggerhub.jobs.run import Context, Outcome
 from triggerhub.triggers.base import Period
 from triggerhub.values.errors import suggest
@@ -51,6 +53,18 @@ class JobSettings(Settings):
     """The data set that it works on."""
     expect_every: Annotated[Period | None, Heading.FAILURES] = None
     """The job is overdue when no execution has succeeded for this long."""
+    expect_by: Annotated[Deadline | None, Heading.FAILURES] = None
+    """The job is overdue at a deadline if no execution has succeeded since the one before."""
+
+    @property
+    def calendar_names(self) -> list[str]:
+        return self.expect_by.calendars if self.expect_by else []
+
+    def overdue_at(self, now: datetime, last_success: datetime | None) -> datetime | None:
+        """Unless an execution succeeds from now on."""
+        if self.expect_by:
+            return self.expect_by.first_unmet(now, last_success)
+        return now + self.expect_every if self.expect_every else None
 
     def run(self, context: Context) -> Outcome:
         raise NotImplementedError
@@ -121,6 +135,13 @@ class JobSettings(Settings):
         """The parameters in a template whose values a caller can choose freely."""
         parameters = ((name, self.parameters.get(name)) for name in names_in(template))
         return [name for name, parameter in parameters if parameter and parameter.enum is None]
+
+    @model_validator(mode="after")
+    @policy
+    def _check_one_expectation(self) -> Self:
+        if self.expect_by and self.expect_every:
+            raise Misplaced("expect_by", "give either this or expect_every")
+        return self
 
     @model_validator(mode="after")
     @policy

@@ -43,6 +43,10 @@ class Item(NamedTuple):
 def archivable(before: datetime) -> QuerySet[Decision]:
     """Decisions that will not change again. An execution goes with the decision that queued it."""
     staying = Q(finished_at=None) | Q(finished_at__gte=before) | Q(dead_letter=True)
+    # A group and its items go together, since redriving one item needs the others.
+    groups = Execution.objects.filter(progress__isnull=False, pk=OuterRef("group")).filter(staying)
+    letters = Execution.objects.filter(dead_letter=True, group__isnull=False).values("group")
+    staying |= Exists(groups) | Q(pk__in=letters) | Q(group__isnull=False, group__in=letters)
     execution_stays = Exists(Execution.objects.filter(staying, pk=OuterRef("execution")))
     return Decision.objects.filter(~execution_stays, ~_can_be_run(), decided_at__lt=before).exclude(status__in=OPEN)
 

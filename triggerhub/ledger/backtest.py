@@ -6,16 +6,19 @@ from itertools import islice, takewhile
 from statistics import median
 from typing import Any
 
+from triggerhub.config.calendars import with_calendars
 from triggerhub.config.compatibility import check_fit
+from triggerhub.config.references import Directory
 from triggerhub.engine.admission.gate import MISFITS
 from triggerhub.engine.simulation import Fate, Simulation
 from triggerhub.jobs.run import Outcome
 from triggerhub.ledger.records import Record
-from triggerhub.models import Decision, Execution, Trigger, clock
+from triggerhub.models import Calendar, Decision, Execution, Trigger, clock
 from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.schedule import TICK, Schedule
 from triggerhub.values.errors import Conflict
 from triggerhub.values.events import Event, Sender
+from triggerhub.values.roles import HUB
 from triggerhub.values.statuses import DecisionStatus, Reason, Status
 
 MOST_EVENTS = 10_000
@@ -27,7 +30,19 @@ UNREPLAYABLE = (
     *(Reason.BACKLOG_FULL, Reason.SOURCE_MISMATCH, Reason.MISSING_EVENT_ID, Reason.PAYLOAD_TOO_LARGE),
     *(Reason.CONTENT_TYPE, *MISFITS),
 )
-READS_PAYLOAD = {"when", "map", "payload", "events", "event_id", "upstreams", "thresholds", "columns", "source", "auth"}
+READS_PAYLOAD = {
+    "when",
+    "map",
+    "for_each",
+    "payload",
+    "events",
+    "event_id",
+    "upstreams",
+    "thresholds",
+    "columns",
+    "source",
+    "auth",
+}
 
 
 class Firing(Record):
@@ -66,6 +81,7 @@ def backtest(trigger: Trigger, edited: TriggerSettings, period: timedelta = PERI
     if trigger.parent_id:
         raise Conflict(f"'{trigger}' is part of a composite; backtest that.")
     check_fit(edited, trigger.job.settings)
+    edited = with_calendars(edited, trigger.namespace, Directory(Calendar, HUB))
     now = clock.now()
     recent = Decision.objects.filter(trigger=trigger, backfill=0).exclude(kind="import").order_by("-id")
     stored = list(takewhile(lambda decision: decision.created_at >= now - period, recent[:MOST_EVENTS]))[::-1]
@@ -113,7 +129,7 @@ def _fate(stored: list[Decision]) -> Fate:
     usual = timedelta(seconds=median([duration.total_seconds() for _, duration in known.values()] or [0]))
 
     def fate(event_id: str) -> tuple[Outcome, timedelta]:
-        status, duration = known.get(event_id, (Status.SUCCESS, usual))
+        status, duration = known.get(event_id.removesuffix("#0"), (Status.SUCCESS, usual))
         return Outcome(Status(status), conclusive=True), max(duration, TICK)
 
     return fate
@@ -159,6 +175,7 @@ def _event_of(decision: Decision, trigger: Trigger) -> Event:
         sender=Sender.HUB if by_hub else settings.outside_sender if own_kind else Sender.CALLER,
         arguments=decision.arguments,
         mapped=True,
+        items=decision.items and decision.items[:1],  # One item stands for the group, and takes as long.
         input=own_input.rpartition(".")[2] if own_kind and settings.upstream_jobs() else "",
         direct=decision.kind in ("manual", "redrive"),
         force=decision.force,

@@ -2,17 +2,29 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import django_filters as filters
-from django.db.models import QuerySet
+from django.core.validators import RegexValidator
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.functions import Cast
 from django_filters.widgets import BooleanWidget
 
 from triggerhub.models import AuditEntry, Decision, Execution, Job, Tally, Trigger
 from triggerhub.models.base import Share
 from triggerhub.models.execution import stored_statuses
 from triggerhub.values.errors import Invalid
-from triggerhub.values.names import Address
+from triggerhub.values.ids import id_before
+from triggerhub.values.names import NAME, Address
+
+ASSIGNMENT = RegexValidator(f"^{NAME.pattern}=", "must look like name=value")
+EARLIEST, LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+
+
+def argument_text(name: str) -> Cast:
+    return Cast(KeyTextTransform(name, "arguments"), TextField())
 
 
 def choices(*values: str) -> list[tuple[str, str]]:
@@ -70,6 +82,39 @@ class ExecutionFilter(History):
     dead_letter = filters.BooleanFilter(widget=BooleanWidget)
     event_id = filters.CharFilter(method="of_event")
     caused_by = filters.UUIDFilter(field_name="caused_by_id")
+    argument = filters.CharFilter(method="with_argument", label="An argument, as name=value", validators=[ASSIGNMENT])
+    since = filters.DateTimeFilter(method="in_time", label="Queued from this time on")
+    until = filters.DateTimeFilter(method="in_time", label="Queued before this time")
+    group = filters.UUIDFilter(field_name="group_id", label="The group whose items to list")
+    grouped = filters.BooleanFilter(
+        method=lambda rows, *_: rows, widget=BooleanWidget, label="List each group in place of its items"
+    )
+
+    def filter_queryset(self, rows: QuerySet[Any]) -> Any:
+        asked = self.form.cleaned_data
+        grouped = asked["grouped"] and not asked["group"] and not asked["dead_letter"]
+        rows = super().filter_queryset(rows)
+        return rows.filter(group=None) if grouped else rows if asked["trigger"] else rows.filter(progress__isnull=True)
+
+    def of_trigger(self, rows: QuerySet[Any], _: str, reference: str) -> Any:
+        """Items belong to a trigger through their group."""
+        own, asked = super().of_trigger(rows, _, reference), self.form.cleaned_data
+        trigger = Trigger.objects.addressed(reference).first()
+        if not (trigger and trigger.settings.for_each) or (asked["grouped"] and not asked["dead_letter"]):
+            return own
+        groups = Execution.objects.filter(trigger=trigger).values("pk")
+        return rows.filter(Q(trigger=trigger, progress__isnull=True) | Q(group__in=groups))
+
+    def with_argument(self, rows: QuerySet[Any], _: str, assignment: str) -> Any:
+        name, _, value = assignment.partition("=")
+        return rows.alias(value=argument_text(name)).filter(value=value)
+
+    def in_time(self, rows: QuerySet[Any], key: str, instant: datetime) -> QuerySet[Any]:
+        """The ids are ordered by time, and have the indexes."""
+        instant = min(max(instant, EARLIEST), LATEST)
+        if key == "since":
+            return rows.filter(pk__gte=id_before(instant), created_at__gte=instant)
+        return rows.filter(pk__lt=id_before(instant + timedelta(minutes=1)), created_at__lt=instant)
 
     def of_job(self, rows: QuerySet[Any], _: str, reference: str) -> Any:
         return _of(rows, Job, reference, self.form.cleaned_data.get("namespace"))

@@ -64,6 +64,12 @@ class ExecutionRecord(Record):
     """It lasted far longer than its job usually takes."""
     caused_by: UUID | None = Field(validation_alias="caused_by_id")
     """The execution whose end started this one, or that this one redrives."""
+    group_id: UUID | None
+    """For an item of a `for_each`: the execution that stands for all of them."""
+    item: int | None
+    """Its index in the list."""
+    items: dict[str, int] | None = Field(validation_alias="item_counts")
+    """For a group: how many items it has in `total`, and how many have `ended`, with `success` or `failed`."""
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -81,18 +87,3 @@ class UnheardRecord(Record):
     event_id: OrNone
     """Of the latest, as is `actor`."""
     actor: str
-
-
-class BackfillRecord(Record):
-    id: int
-    trigger_id: int
-    status: str
-    """running, finished or cancelled."""
-    start: datetime
-    end: datetime
-    concurrency: int
-    total: int
-    ended: int
-    results: dict[str, int]
-    actor: str
-    created_at: datetime

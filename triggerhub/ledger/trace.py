@@ -10,6 +10,7 @@ from pydantic import ConfigDict
 
 from triggerhub.ledger.records import ExecutionRecord, Record
 from triggerhub.models import Decision, Execution
+from triggerhub.values.brief import count
 from triggerhub.values.statuses import IN_PROGRESS
 
 FORMAT = 1
@@ -52,16 +53,17 @@ def _arrival(decision: Decision) -> Raw:
 
 
 def _run(execution: Execution) -> Raw:
-    yield "accepted", execution.created_at, f"Job {execution.job_name} was queued.", {}
+    each = f" for {count(items['total'], 'item')}" if (items := execution.item_counts) else ""
+    yield "accepted", execution.created_at, f"Job {execution.job_name} was queued{each}.", {}
     for index, attempt in enumerate(execution.steps, 1):
         yield _started(attempt["started_at"], attempt["attempt"], attempt["worker"])
         if index < len(execution.steps) or not execution.finished or attempt["status"] != execution.status:
             message = f"Attempt {attempt['attempt']} ended as {attempt['status']}. {attempt['error']}".strip()
             yield "attempt_ended", attempt["finished_at"], message, {"status": attempt["status"]}
-    if execution.status in IN_PROGRESS:
+    if execution.status in IN_PROGRESS and not execution.is_group:
         yield _started(execution.attempt_started_at, execution.attempts, execution.worker)
     elif execution.finished:
-        if execution.started_at and not execution.steps:
+        if execution.started_at and not (execution.steps or execution.is_group):
             yield "started", execution.started_at, "Another system ran it.", {}
         message = f"Ended as {execution.status}. {execution.details.get('error', '')}".strip()
         yield "completed", execution.finished_at, message, {"status": execution.status}

@@ -54,6 +54,11 @@ def _miscounts() -> Iterator[str]:
             expected = queued if name == "queued" else getattr(trigger, name)
             if expected != (actual := counts.get(trigger.pk, 0)):
                 yield f"Trigger {trigger} counts {expected} {name}, but the ledger holds {actual}."
+    for group in unfinished.filter(progress__isnull=False):
+        items = group.item_counts or {}
+        if not 0 < items["total"] - items["ended"] <= (actual := unfinished.filter(group=group).count()):
+            yield f"Group {group.id} waits for {group.waiting_for}, but {actual} of its items are unfinished."
+    unfinished = unfinished.filter(progress__isnull=True)
     found = {"unfinished": _count(unfinished, "job"), "active": _count(unfinished.filter(blocked=False), "job")}
     for job in Job.objects.all():
         for name, counts in found.items():

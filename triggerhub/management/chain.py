@@ -18,6 +18,7 @@ class Chain:
         assert first.execution_id
         self._first = first.execution_id
         self._running: set[UUID] = {first.execution_id}
+        self._running.update(Execution.objects.filter(group=first.execution_id).values_list("pk", flat=True))
         self._open: set[UUID] = set()
         self.executions: dict[UUID, Execution] = {}
         """Those that have ended, in that order."""
@@ -28,7 +29,7 @@ class Chain:
         """The executions that a worker must run for this chain: its own, and those that they are queued behind."""
         blocked = Execution.objects.filter(pk__gte=self._first, blocked=True)
         held = Decision.objects.filter(pk__gt=self._first, status=DecisionStatus.HELD)
-        ours = Q(pk=self._first) | Q(pk__gt=self._first, caused_by__isnull=False)
+        ours = Q(pk=self._first) | Q(group=self._first) | Q(pk__gt=self._first, caused_by__isnull=False)
         return ours | Q(job__in=blocked.values("job")) | Q(job__in=held.values("job"))
 
     @property

@@ -1,6 +1,7 @@
 from triggerhub.models import bulk
 from triggerhub.models.account import AuditEntry, Grant, Identity, LoginAllowance, Token, access_of
 from triggerhub.models.backfill import Backfill
+from triggerhub.models.calendar import Calendar
 from triggerhub.models.decision import ConsumedId, Decision
 from triggerhub.models.execution import Execution, LogPart, Rank
 from triggerhub.models.hub import DefinitionsVersion, LeaseCheck, LedgerSize, LedgerWarning
@@ -16,6 +17,7 @@ from triggerhub.models.trigger import Subscription, Tally, Trigger
 __all__ = [
     "AuditEntry",
     "Backfill",
+    "Calendar",
     "ConsumedId",
     "Decision",
     "DefinitionsVersion",

@@ -51,6 +51,7 @@ class Decision(models.Model):
     STATUSES = tuple(status.value for status in DecisionStatus)
     FIXED = (  # Never changed once stored, so an update leaves them out.
         *("namespace", "trigger", "origin", "trigger_name", "kind", "event_id", "caused_by", "slot", "created_at"),
+        "items",
     )
 
     id = models.UUIDField(primary_key=True)
@@ -66,6 +67,7 @@ class Decision(models.Model):
     message = models.TextField()
     until = models.DateTimeField(null=True)
     arguments = models.JSONField(default=dict)
+    items = models.JSONField(null=True)  # For `for_each`: the further arguments of each execution.
     details = models.JSONField(default=dict)
     execution = models.ForeignKey(Execution, null=True, **LOOSE)
     caused_by = models.ForeignKey(Execution, null=True, **LOOSE)
@@ -141,7 +143,8 @@ class Decision(models.Model):
     @property
     def shown_details(self) -> dict[str, Any]:
         """The details, plus the columns that users see as part of them."""
-        more = {"slot": self.slot and rfc3339(self.slot), "force": self.force, "kept": self.kept}
+        more: dict[str, Any] = {"slot": self.slot and rfc3339(self.slot), "force": self.force, "kept": self.kept}
+        more["items"] = self.items and len(self.items)
         return {**self.details, **{key: value for key, value in more.items() if value}}
 
     def answer(self) -> dict[str, Any]:

@@ -39,6 +39,13 @@ def loaded_row[M: models.Model](model: type[M], names: list[str], values: list[A
     return row
 
 
+def copied_row[M: models.Model](row: M, **columns: Any) -> M:
+    """A new row like this one, without the slow constructor. Lists and mappings that are not given are shared."""
+    copy = object.__new__(type(row))
+    copy.__dict__.update(row.__dict__, _state=ModelState(), **columns)
+    return copy
+
+
 def planning_cursor() -> CursorWrapper:
     """On PostgreSQL its statements are planned once for each connection; Django's own cursors plan each anew."""
     if connection.vendor != "postgresql" or connection.queries_logged:  # Django can only log its own.

@@ -17,7 +17,10 @@ from triggerhub.values.brief import as_sentence, in_brief
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.errors import NotFound
 from triggerhub.values.names import Address
-from triggerhub.values.statuses import IN_PROGRESS, UNFINISHED, Status
+from triggerhub.values.statuses import IN_PROGRESS, LETTERS, UNFINISHED, Status
+
+ALONE = "alone"  # In the details of a redrive of this step only.
+PENDING = "."  # In a group's progress, for an item that has not ended.
 
 
 def stored_statuses(shown: str) -> tuple[str, ...]:
@@ -54,7 +57,7 @@ class Execution(models.Model):
     FIXED = (  # Never changed once stored, so an update leaves them out.
         *("namespace", "job", "job_name", "version", "trigger", "trigger_name", "trigger_type", "source", "decision"),
         *("event_id", "caused_by", "depth", "slot", "recurs", "backfill", "marks", "arguments", "timeout_ms", "queue"),
-        "created_at",
+        *("created_at", "group", "item"),
     )
 
     id = models.UUIDField(primary_key=True)
@@ -74,6 +77,9 @@ class Execution(models.Model):
     backfill = models.ForeignKey(Backfill, null=True, **LOOSE)
     recurs = models.BooleanField(default=False)  # Its trigger will fire again and do the same work.
     marks = models.JSONField(null=True)  # See `Event.marks`.
+    group = models.ForeignKey("self", null=True, **LOOSE)  # For an item of a `for_each`.
+    item = models.PositiveIntegerField(null=True)  # Its index in the list.
+    progress = models.JSONField(null=True)  # Of a group: a letter for each item, and the latest try of those redriven.
     arguments = models.JSONField(default=dict)
     timeout_ms = models.PositiveIntegerField(null=True)
     queue = models.CharField(max_length=100)
@@ -112,6 +118,7 @@ class Execution(models.Model):
             models.CheckConstraint(
                 condition=Q(status="queued", blocked=True, run_at=None, lease_until=None)
                 | Q(status__in=("queued", "waiting"), blocked=False, run_at__isnull=False, lease_until=None)
+                | Q(status="waiting", progress__isnull=False, blocked=False, run_at=None, lease_until=None)
                 | Q(status="running", blocked=False, run_at=None, lease_until__isnull=False)
                 | Q(finished_at__isnull=False, blocked=False, run_at=None, lease_until=None),
                 name="execution_cannot_be_stranded",
@@ -135,6 +142,9 @@ class Execution(models.Model):
             models.Index(fields=["id"], condition=Q(dead_letter=True), name="execution_dead_letter"),
             models.Index(fields=["namespace", "id"], condition=Q(dead_letter=True), name="execution_dead_letter_in"),
             models.Index(fields=["caused_by"], condition=Q(caused_by__isnull=False), name="execution_caused_by"),
+            models.Index(fields=["group", "id"], condition=Q(group__isnull=False), name="execution_group"),
+            # The grid and the pages that show a group as one row, which would otherwise walk past every item.
+            models.Index(fields=["job", "id"], condition=Q(group__isnull=True), name="execution_job_step"),
         ]
 
     def __str__(self) -> str:
@@ -154,12 +164,30 @@ class Execution(models.Model):
         return self.status not in UNFINISHED
 
     @property
+    def is_group(self) -> bool:
+        return self.progress is not None
+
+    @property
+    def is_item(self) -> bool:
+        return self.group_id is not None
+
+    @property
+    def item_counts(self) -> dict[str, int] | None:
+        if self.progress is None:
+            return None
+        letters = self.progress["items"]
+        ended, success = len(letters) - letters.count(PENDING), letters.count(LETTERS[Status.SUCCESS])
+        return {"total": len(letters), "ended": ended, "success": success, "failed": ended - success}
+
+    @property
     def shown_status(self) -> str:
         return Status.RUNNING if self.status == Status.WAITING else self.status
 
     @property
     def waiting_for(self) -> str | None:
         """What it waits for, if anything. Also set while a worker briefly checks on that work."""
+        if (items := self.item_counts) and not self.finished:
+            return f"{items['total'] - items['ended']:,} of its {items['total']:,} items"
         return None if self.resume is None else self.resume.get(WAITS_FOR) or self.settings.waits_for
 
     @property

@@ -1,22 +1,24 @@
 """What every type of trigger has."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
 from triggerhub.triggers.timing import Due, Step, Timer
+from triggerhub.values import fan_out
 from triggerhub.values.durations import Duration, parse_duration
 from triggerhub.values.events import Event, Notice, Sender
 from triggerhub.values.headings import Heading
 from triggerhub.values.limits import Count, Limits
 from triggerhub.values.names import Address, Name, Reference
 from triggerhub.values.paths import Filter, Mapped
+from triggerhub.values.paths import Path as JsonPath
 from triggerhub.values.registry import Registry
-from triggerhub.values.settings import Settings
+from triggerhub.values.settings import Misplaced, Settings, policy
 from triggerhub.values.window import Window
 
 WhenBusy = Literal["hold", "latest", "skip", "allow"]
@@ -82,6 +84,8 @@ class TriggerSettings(Settings):
     """Constant arguments for the job."""
     map: Annotated[dict[Name, Mapped], Heading.ARGUMENTS] = {}
     """Arguments taken from the event's payload, by JSONPath."""
+    for_each: Annotated[JsonPath | None, Heading.ARGUMENTS] = None
+    """A JSONPath to a list. The job runs for each item, and `map` sees `item`, `index` and `event`."""
     when: Annotated[Filter | None, Heading.ARGUMENTS] = None
     """A JSONPath filter that the payload must pass, such as $.ref == 'refs/heads/main'."""
     limits: Annotated[Limits, Heading.LIMITS] = Field(default_factory=Limits)
@@ -140,8 +144,31 @@ class TriggerSettings(Settings):
     def children(self) -> Mapping[str, TriggerSettings]:
         return {}
 
+    @property
+    def calendar_names(self) -> list[str]:
+        return [name for child in self.children.values() for name in child.calendar_names]
+
+    @cached_property
+    def event_map(self) -> dict[str, Mapped]:
+        """The part of `map` that reads the payload itself."""
+        return fan_out.of_event(self.map) if self.for_each else self.map
+
+    @cached_property
+    def item_map(self) -> dict[str, Mapped]:
+        return fan_out.of_item(self.map) if self.for_each else {}
+
+    @model_validator(mode="after")
+    @policy
+    def _check_fan_out(self) -> Self:
+        for name, field in self.map.items() if self.for_each else ():
+            if problem := fan_out.problem_with(field.path):
+                raise Misplaced(f"map.{name}", problem)
+        if self.for_each and self.limits.max_concurrency:
+            raise Misplaced("limits.max_concurrency", "set this on the job, which is what limits items")
+        return self
+
     def mapping(self, input: str = "") -> Mapping[str, Mapped]:
-        return self.map
+        return self.event_map
 
     def mapped_names(self) -> Iterator[tuple[str, str]]:
         """The place and name of each argument that it maps."""
@@ -166,7 +193,10 @@ class TriggerSettings(Settings):
 
     def supplied(self) -> dict[str, bool]:
         """The arguments that it gives, each with whether every firing has it."""
-        return supplied_by(self.mapping()) | dict.fromkeys(self.arguments, True)
+        return supplied_by({**self.mapping(), **self.item_map}) | dict.fromkeys(self.arguments, True)
+
+    def supplied_by_input(self, input: str) -> Collection[str]:
+        return self.supplied()
 
     def upstream_jobs(self) -> list[str]:
         return []
@@ -186,6 +216,16 @@ class TriggerSettings(Settings):
     def arm(self, now: datetime, trigger_id: int) -> Timer:
         """When it first comes due, if it starts now."""
         return Timer()
+
+    def rearm(self, timer: Timer, now: datetime, trigger_id: int) -> Timer:
+        """When it comes due, now that its calendars have changed."""
+        return timer
+
+    def expected_by(self, since: datetime, every: timedelta, slot: datetime | None) -> datetime:
+        """When a success is overdue if one is expected this often. `slot` is any of its own, if it has slots."""
+        deadline = since + every
+        opens = self.window.next_open(deadline) if self.window else deadline
+        return opens + every if opens > deadline else deadline
 
     def fall_due(self, due: Due) -> Step:
         return Step(Timer())

@@ -14,7 +14,7 @@ MAX_NESTING = 5
 
 def _parse_input(data: Any) -> TriggerSettings:
     settings = TYPES.parse(data)
-    for key in settings.model_fields_set & {"job", *PACING_KEYS}:
+    for key in settings.model_fields_set & {"job", "for_each", *PACING_KEYS}:
         raise Misplaced(key, "belongs to the outermost composite, not to one of its triggers")
     if max(name.count(".") for name, _ in settings.tree("")) >= MAX_NESTING:
         raise ValueError(f"composites nest at most {MAX_NESTING} deep")

@@ -14,16 +14,16 @@ class CronTrigger(Schedule):
 
     @property
     def timing(self) -> object:
-        return self.cron, self.timezone
+        return self.cron, self.timezone, self.days_off
 
-    def slot_after(self, instant: datetime, anchor: datetime) -> datetime:
+    def time_after(self, instant: datetime, anchor: datetime) -> datetime:
         return slot_after(self.cron, self.timezone, instant.replace(microsecond=0))
 
-    def slot_before(self, instant: datetime, anchor: datetime) -> datetime:
+    def time_before(self, instant: datetime, anchor: datetime) -> datetime:
         return slot_before(self.cron, self.timezone, instant)
 
     def warnings(self, now: datetime) -> list[str]:
         return [*uneven_steps(self.cron), *clock_change_effects(self.cron, self.timezone, now.date())]
 
     def summary(self) -> str:
-        return f"{describe(self.cron)} ({self.timezone})"
+        return f"{describe(self.cron)} ({self.timezone}){self._excepting()}"

@@ -15,16 +15,18 @@ class IntervalTrigger(Schedule):
 
     @property
     def timing(self) -> object:
-        return self.every
+        return self.every, self.days_off
 
-    def slot_after(self, instant: datetime, anchor: datetime) -> datetime:
+    def time_after(self, instant: datetime, anchor: datetime) -> datetime:
         return anchor + ((instant - anchor) // self.every + 1) * self.every
 
-    def slot_before(self, instant: datetime, anchor: datetime) -> datetime:
+    def time_before(self, instant: datetime, anchor: datetime) -> datetime:
         return anchor - ((anchor - instant) // self.every + 1) * self.every
 
     def count_slots(self, first: datetime, before: datetime, most: int) -> int:
+        if self.calendars:
+            return super().count_slots(first, before, most)
         return max(0, -((first - before) // self.every))
 
     def summary(self) -> str:
-        return f"Every {format_duration(self.every, ' ')}"
+        return f"Every {format_duration(self.every, ' ')}{self._excepting()}"

@@ -3,18 +3,22 @@
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import lru_cache
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
+from pydantic import Field
+
 from triggerhub.triggers.base import TriggerSettings, WhenBusy
 from triggerhub.triggers.timing import Due, Step, Timer
-from triggerhub.values.clock import Zone, rfc3339
+from triggerhub.values.calendars import Except, calendars_of, day_off
+from triggerhub.values.clock import Zone, first_instant, rfc3339
 from triggerhub.values.durations import Duration
 from triggerhub.values.events import Event, Sender
 from triggerhub.values.headings import Heading
+from triggerhub.values.paths import MISSING, find
 from triggerhub.values.statuses import Reason
 
 TICK = timedelta(microseconds=1)
@@ -33,16 +37,68 @@ class Schedule(TriggerSettings):
     """Which of the slots that were missed in downtime are run."""
     jitter: Annotated[Duration | None, Heading.TIMING] = None
     """Start each slot up to this much later, to spread load."""
+    calendars: Except = Field([], alias="except")
+    """Calendars on whose days, in its zone, it has no slots."""
 
     @property
     def busy_policy(self) -> WhenBusy:
         return self.when_busy or "latest"
 
-    def slot_after(self, instant: datetime, anchor: datetime) -> datetime:
+    @property
+    def calendar_names(self) -> list[str]:
+        return self.calendars
+
+    @property
+    def days_off(self) -> object:
+        """Equal for two schedules that leave out the same days."""
+        return (self.timezone, repr(calendars_of(self.calendars))) if self.calendars else None
+
+    def time_after(self, instant: datetime, anchor: datetime) -> datetime:
+        """The next slot, if no calendar left any out."""
         raise NotImplementedError
 
-    def slot_before(self, instant: datetime, anchor: datetime) -> datetime:
+    def time_before(self, instant: datetime, anchor: datetime) -> datetime:
         raise NotImplementedError
+
+    def slot_after(self, instant: datetime, anchor: datetime) -> datetime:
+        slot = self.time_after(instant, anchor)
+        while self.calendars and day_off(self.calendars, day := self._day_of(slot)):
+            slot = self.time_after(self._start_of_day(day + timedelta(days=1)) - TICK, anchor)
+        return slot
+
+    def slot_before(self, instant: datetime, anchor: datetime) -> datetime:
+        slot = self.time_before(instant, anchor)
+        while self.calendars and day_off(self.calendars, day := self._day_of(slot)):
+            slot = self.time_before(self._start_of_day(day), anchor)
+        return slot
+
+    def left_out(self, start: datetime, end: datetime, anchor: datetime) -> Iterator[tuple[date, str]]:
+        """The days between two instants on which a calendar takes its slots away, each with the occasion."""
+        while self.calendars and (slot := self.time_after(start, anchor)) < end:
+            if occasion := day_off(self.calendars, day := self._day_of(slot)):
+                yield day, occasion
+            start = self._start_of_day(day + timedelta(days=1)) - TICK
+
+    def _day_of(self, slot: datetime) -> date:
+        return slot.astimezone(ZoneInfo(self.timezone)).date()
+
+    def _start_of_day(self, day: date) -> datetime:
+        return first_instant(datetime.combine(day, time(0)), ZoneInfo(self.timezone))
+
+    def _excepting(self) -> str:
+        return f", except the days of {' and '.join(self.calendars)}" if self.calendars else ""
+
+    def expected_by(self, since: datetime, every: timedelta, slot: datetime | None) -> datetime:
+        """A pause between slots, such as the night, counts only as much as the usual gap between them."""
+        slots = list(islice(self.slots_from(self.slot_after(since, slot or since)), 4))
+        gap = min(later - earlier for earlier, later in pairwise(slots))
+        return max(super().expected_by(since, every, slot), slots[0] + (every - gap if every > gap else every))
+
+    def arguments_at(self, slot: datetime) -> dict[str, Any]:
+        """What it maps from a slot's payload."""
+        payload = self.payload(slot, None)
+        found = {name: find(field.path, payload) for name, field in self.mapping().items()}
+        return {name: value for name, value in found.items() if value not in (MISSING, None)}
 
     def slots_from(self, slot: datetime) -> Iterator[datetime]:
         while True:
@@ -84,6 +140,11 @@ class Schedule(TriggerSettings):
 
     def arm(self, now: datetime, trigger_id: int) -> Timer:
         return self._timer(self.slot_after(now, anchor=now.replace(microsecond=0)), trigger_id)
+
+    def rearm(self, timer: Timer, now: datetime, trigger_id: int) -> Timer:
+        if timer.slot is None or (timer.slot <= now and not day_off(self.calendars, self._day_of(timer.slot))):
+            return timer
+        return self._timer(self.slot_after(min(now, timer.slot), timer.slot), trigger_id)
 
     def _timer(self, slot: datetime, trigger_id: int) -> Timer:
         return Timer(self.start_of(slot, trigger_id), slot)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from triggerhub.triggers.base import Heard, Topic, supplied_by
+from triggerhub.triggers.base import Heard, Topic, TriggerSettings, supplied_by
 from triggerhub.triggers.joining import Joining, with_empty_key
 from triggerhub.triggers.topics import job_topic
 from triggerhub.values.data import or_just_one
-from triggerhub.values.events import Event, Notice
+from triggerhub.values.events import ENDINGS, Event, Notice
 from triggerhub.values.names import Address, Name, Reference
 from triggerhub.values.paths import Mapped
 from triggerhub.values.settings import Settings
@@ -28,6 +28,8 @@ class Upstream(Settings):
     """The final statuses that count."""
     map: dict[Name, Mapped] = {}
     """Arguments taken from that execution: $.arguments, $.config, $.outputs, $.status, $.execution_id."""
+    wait: Literal["each", "all"] = "each"
+    """Where the job runs for each item of a list: follow `each` execution, or fire once when `all` have ended."""
 
 
 class UpstreamTrigger(Joining):
@@ -41,10 +43,10 @@ class UpstreamTrigger(Joining):
     @classmethod
     def _check_distinct(cls, upstreams: list[Upstream]) -> list[Upstream]:
         seen = set()
-        for job, status in ((upstream.job, status) for upstream in upstreams for status in set(upstream.statuses)):
-            if (job, status) in seen:
+        for job, wait, status in ((own.job, own.wait, status) for own in upstreams for status in set(own.statuses)):
+            if (job, wait, status) in seen:
                 raise ValueError(f"'{job}' is listed twice for status {status}")
-            seen.add((job, status))
+            seen.add((job, wait, status))
         return upstreams
 
     @cached_property
@@ -52,15 +54,16 @@ class UpstreamTrigger(Joining):
         """An input is named after its job, and also after its statuses if the job is listed again."""
         named: dict[str, Upstream] = {}
         for upstream in self.upstreams:
-            named[f"{upstream.job} ({upstream.statuses[0]})" if upstream.job in named else upstream.job] = upstream
+            status = f"{'all, ' * (upstream.wait == 'all')}{upstream.statuses[0]}"
+            named[f"{upstream.job} ({status})" if upstream.job in named else upstream.job] = upstream
         return named
 
     def inputs(self) -> dict[str, dict[str, bool]]:
-        return {name: supplied_by(self.map | upstream.map) for name, upstream in self.by_input.items()}
+        return {name: supplied_by(self.event_map | upstream.map) for name, upstream in self.by_input.items()}
 
     def mapping(self, input: str = "") -> Mapping[str, Mapped]:
         upstream = self.by_input.get(input)
-        return self.map | upstream.map if upstream else self.map
+        return self.event_map | upstream.map if upstream else self.event_map
 
     def mapped_names(self) -> Iterator[tuple[str, str]]:
         yield from super().mapped_names()
@@ -69,6 +72,16 @@ class UpstreamTrigger(Joining):
 
     def upstream_jobs(self) -> list[str]:
         return [upstream.job for upstream in self.upstreams]
+
+    def supplied_by_input(self, input: str) -> Collection[str]:
+        return self.inputs().get(input, {})
+
+    def awaited(self) -> str:
+        return (
+            super().awaited()
+            if len(self.upstreams) > 1 or self.upstreams[0].wait == "each"
+            else f"all items of {super().awaited()}"
+        )
 
     def jobs_by_input(self) -> dict[str, list[str]]:
         return {name: [upstream.job] for name, upstream in self.by_input.items()}
@@ -83,7 +96,10 @@ class UpstreamTrigger(Joining):
     def hear(self, notice: Notice[Any], namespace: str) -> Heard | None:
         if (run := notice.execution) is None:
             return None
-        job = run.job_address
+        job, wait = run.job_address, "all" if notice.type in ENDINGS[True] else "each"
+        waits = {upstream.wait for upstream in self.upstreams if Address.of(upstream.job, namespace) == job}
+        if wait not in waits and (wait == "all" or run.is_item):
+            return None
         payload = {
             "job": job.name,
             "status": run.status,
@@ -92,8 +108,12 @@ class UpstreamTrigger(Joining):
             "config": run.public_config,
             "outputs": notice.payload["outputs"],  # In these, masked secrets are marked.
         }
-        input = self.input_for(job, run.status, namespace)
+        if wait == "all":
+            payload["items"] = notice.payload["items"]
+        input = self.input_for(job, run.status, namespace, wait)
         filtered = "" if input else f"Job {job.name} ended as {run.status}, which does not count."
+        if wait not in waits:
+            filtered = f"This execution of {job.name} is no item of a for_each, which `wait: all` follows."
         return Heard(payload, input, filtered, asked_for=run.status == Status.SUCCESS)
 
     def fired_by_hand(
@@ -103,12 +123,19 @@ class UpstreamTrigger(Joining):
         if not isinstance(payload := event.payload, dict):
             return event
         job = Address.of(str(payload.get("job")), namespace)
-        input = self.input_for(job, payload.get("status", Status.SUCCESS), namespace)
+        input = self.input_for(
+            job, payload.get("status", Status.SUCCESS), namespace, "all" if "items" in payload else "each"
+        )
         return replace(event, input=input, direct=not (input and event.kind == self.type))
 
-    def input_for(self, job: Address, status: str, namespace: str) -> str:
+    def input_for(self, job: Address, status: str, namespace: str, wait: str) -> str:
         """The input that an execution of this job counts for; empty if none."""
         for name, upstream in self.by_input.items():
-            if status in upstream.statuses and Address.of(upstream.job, namespace) == job:
+            if status in upstream.statuses and wait == upstream.wait and Address.of(upstream.job, namespace) == job:
                 return name
         return ""
+
+
+def upstreams_of(settings: TriggerSettings) -> list[Upstream]:
+    """The upstreams of the trigger and of its sub-triggers."""
+    return [each for _, node in settings.tree("") if isinstance(node, UpstreamTrigger) for each in node.upstreams]

@@ -27,7 +27,11 @@ EVENT_OF_STATUS: frozendict[str, str] = frozendict(
     }
 )
 FINAL_EVENTS = tuple(type for status, type in EVENT_OF_STATUS.items() if status != Status.UNCERTAIN)
+GROUP_EVENTS: frozendict[str, str] = frozendict({Status.SUCCESS: "group.succeeded", Status.FAILED: "group.failed"})
+ENDINGS = frozendict({False: FINAL_EVENTS, True: tuple(GROUP_EVENTS.values())})
+"""The events of an end that upstream triggers hear, by whether it is a group's."""
 HUB_EVENTS = (
+    *GROUP_EVENTS.values(),
     *EVENT_OF_STATUS.values(),
     "execution.overdue",
     *(
@@ -108,6 +112,8 @@ class Event:
     """Which of an upstream trigger's inputs it is for."""
     mapped: bool = False
     """True if the payload is gone, and `arguments` holds what was mapped from it earlier."""
+    items: list[dict[str, Any]] | None = None
+    """For `for_each`, when the payload is gone: what was once mapped from each item."""
     direct: bool = False
     """Fired by hand: it starts the job without waiting for other inputs."""
     force: bool = False
@@ -140,6 +146,8 @@ class Run(Protocol):
     def arguments(self) -> object: ...
     @property
     def outputs(self) -> object: ...
+    @property
+    def is_item(self) -> bool: ...
     @property
     def public_config(self) -> dict[str, Any]: ...
 

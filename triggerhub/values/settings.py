@@ -94,6 +94,11 @@ class Settings(BaseModel):
         """Why the stored definition no longer parses, if this is a placeholder for one. Otherwise empty."""
         return ""
 
+    @property
+    def calendar_names(self) -> list[str]:
+        """The calendars that it names, at any depth."""
+        return []
+
     def dump(self) -> dict[str, Any]:
         """The keys that were given, as plain data that parses to the same settings."""
         return self.model_dump(mode="json", by_alias=True, exclude_unset=True)

@@ -7,11 +7,13 @@ reading, so no stored row has to be rewritten.
 import json
 from typing import Any, Protocol
 
+from triggerhub.values.calendars import CalendarSettings, calendars_of, knowing
 from triggerhub.values.errors import Invalid
 from triggerhub.values.settings import Settings, without_policy
 
 VERSION = 2
 VERSION_KEY = "$version"  # Specs of version 1 have none.
+CALENDARS_KEY = "$calendars"  # A copy of each calendar that the definition names.
 
 
 class Reader[S: Settings](Protocol):
@@ -26,6 +28,8 @@ def spec_of(settings: Settings) -> str:
     """Whether a trigger is enabled is part of its state, and is left out."""
     data = settings.dump()
     data.pop("enabled", None)
+    if calendars := calendars_of(settings.calendar_names):
+        data[CALENDARS_KEY] = {name: calendar.dump() for name, calendar in sorted(calendars.items())}
     return json.dumps(data | {VERSION_KEY: VERSION})
 
 
@@ -35,6 +39,7 @@ def shape_in(spec: str, reader: Reader[Any]) -> dict[str, Any]:
         data, version = _split(spec)
     except Invalid:
         return {}
+    data.pop(CALENDARS_KEY, None)
     if version > VERSION:
         return data | {VERSION_KEY: version}
     return reader.migrated(data, version) if version < VERSION else data
@@ -45,7 +50,8 @@ def load[S: Settings](spec: str, reader: Reader[S]) -> S:
     data, version = _split(spec)
     if version > VERSION:
         raise Invalid({"": "it was saved by a later TriggerHub"})
-    with without_policy():
+    copies = data.pop(CALENDARS_KEY, {})
+    with without_policy(), knowing({name: CalendarSettings.parse(copy) for name, copy in copies.items()}):
         return reader.parse(reader.migrated(data, version) if version < VERSION else data)
 
 

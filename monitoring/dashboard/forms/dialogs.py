@@ -14,6 +14,12 @@ class BackfillForm(HubForm):
     end = forms.CharField(label="To", help_text="Included. Both are in the schedule's zone.")
     concurrency = forms.IntegerField(initial=1, label="Slots at a time")
     rerun = forms.BooleanField(required=False, label="Also run the slots that have run before")
+    only = forms.MultipleChoiceField(
+        required=False,
+        label="Or only the slots that",
+        choices=[("failed", "failed at any step"), ("missing", "have not run")],
+        widget=forms.CheckboxSelectMultiple,
+    )
 
 
 class ResolveForm(HubForm):

@@ -21,7 +21,9 @@ def backfill(visit: Visit, id: str) -> HttpResponse:
     visit.access.require(OPERATOR, trigger.namespace)
     zone = ZoneInfo(trigger.settings.timezone) if isinstance(trigger.settings, Schedule) else UTC
     yesterday = visit.now.astimezone(zone).date() - timedelta(days=1)
-    form, shown = BackfillForm(visit.posted, initial={"start": yesterday, "end": yesterday}), {}
+    asked_for = visit.request.GET
+    initial = {key: asked_for.get(key, yesterday) for key in ("start", "end")} | {"only": asked_for.getlist("only")}
+    form, shown = BackfillForm(visit.posted, initial=initial), {}
     if form.is_valid():
         with form.taking_blame():
             request = backfilling.BackfillRequest.parse(form.cleaned_data)

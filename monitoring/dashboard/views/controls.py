@@ -13,7 +13,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from monitoring.dashboard.visit import Visit, control
-from triggerhub.actions import backfilling, executions, kept_events, triggers
+from triggerhub.actions import backfilling, executions, kept_events, redriving, triggers
 from triggerhub.models import Execution, Trigger
 from triggerhub.values.brief import count
 from triggerhub.values.errors import Conflict, Invalid, NotFound, suggest
@@ -27,7 +27,7 @@ class Control(NamedTuple):
     """The start of the success message about the affected rows."""
 
 
-def _seen(visit: Visit) -> datetime | None:
+def seen_at(visit: Visit) -> datetime | None:
     """When the page that the button was on was drawn."""
     try:
         return DateTimeField(required=False).clean(visit.posted.get("seen"))  # type: ignore[no-any-return]
@@ -56,14 +56,14 @@ def _cancel_backfill(visit: Visit, trigger: Trigger) -> str:
 
 
 def _discard_held(visit: Visit, trigger: Trigger) -> str:
-    return _discarded(triggers.discard_held(visit.access, trigger, _seen(visit)), "held event")
+    return _discarded(triggers.discard_held(visit.access, trigger, seen_at(visit)), "held event")
 
 
 def _discard_join(visit: Visit, trigger: Trigger) -> str:
     key = visit.posted.get("part", "")
     if key and not key.isalnum():
         raise Invalid({"part": "must be the id of an open join"})
-    return _discarded(triggers.discard_join(visit.access, trigger, key or None, _seen(visit)), "waiting event")
+    return _discarded(triggers.discard_join(visit.access, trigger, key or None, seen_at(visit)), "waiting event")
 
 
 def _discarded(number: int, noun: str) -> str:
@@ -73,8 +73,8 @@ def _discarded(number: int, noun: str) -> str:
 
 
 def _redrive(visit: Visit, execution: Execution, again: bool = False) -> object:
-    request = executions.Redrive(again=again, dead_letter="dead_letter" in visit.posted)
-    decision = executions.redrive(visit.access, execution, request, _seen(visit))
+    request = redriving.Redrive(again=again, dead_letter="dead_letter" in visit.posted)
+    decision = redriving.redrive(visit.access, execution, request, seen_at(visit))
     if decision.status == "refused":
         raise Conflict(decision.message)
     return decision.execution_id or f"The redrive is {decision.status}: {decision.message}"
@@ -87,9 +87,9 @@ ON_TRIGGERS = {
     "evaluate": Control(lambda visit, row: triggers.evaluate(visit.access, row)),
     "accept": Control(_accept),
     "discard-held": Control(_discard_held),
-    "run-kept": Control(lambda visit, row: kept_events.run(visit.access, row, _seen(visit))),
+    "run-kept": Control(lambda visit, row: kept_events.run(visit.access, row, seen_at(visit))),
     "discard-kept": Control(
-        lambda visit, row: _discarded(kept_events.discard(visit.access, row, _seen(visit)), "kept event")
+        lambda visit, row: _discarded(kept_events.discard(visit.access, row, seen_at(visit)), "kept event")
     ),
     "discard-join": Control(_discard_join),
     "cancel-backfill": Control(_cancel_backfill),

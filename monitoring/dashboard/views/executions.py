@@ -13,6 +13,7 @@ from monitoring.dashboard.views.failed_rows import checks_of
 from monitoring.dashboard.visit import Visit, form_page, page
 from triggerhub.actions import executions as actions
 from triggerhub.ledger.filters import ExecutionFilter
+from triggerhub.ledger.pipelines import pipelines
 from triggerhub.ledger.spreadsheet import history_csv
 from triggerhub.ledger.trace import trace_of
 from triggerhub.models import Decision, Execution
@@ -21,12 +22,12 @@ from triggerhub.values.brief import TERMINAL_CODES
 from triggerhub.values.roles import OPERATOR
 from triggerhub.values.statuses import FAILURES
 
-LOG_TAIL = 100_000
+LOG_TAIL, ITEMS_SHOWN = 100_000, 25
 
 
 @page
 def executions(visit: Visit) -> HttpResponse:
-    sheet = newest_first(visit, visit.filtered(ExecutionFilter, visit.executions))
+    sheet = newest_first(visit, visit.filtered(ExecutionFilter, visit.executions, grouped="true"))
     return visit.render("executions", sheet=sheet, statuses=Execution.STATUSES, filters=query(visit, after=None))
 
 
@@ -62,11 +63,20 @@ def execution(visit: Visit, id: str) -> HttpResponse:
         redrive=redrive,
         redriven_as=redrive.execution_id if redrive else execution.redriven_as_id,
         approval=approval_of(visit, execution),
+        items=_items_to_show(execution) if execution.is_group else (),
+        leads_on=execution.job_id in pipelines().out_of,
         checks=checks_of(execution),
         steps=trace_of(execution).steps,
         graph=chain_of(visit.access, execution),
         consequences=decisions_after(visit.access, [execution]),
     )
+
+
+def _items_to_show(group: Execution) -> list[Execution]:
+    """The first few, with those that need a person before the others."""
+    items = Execution.objects.filter(group=group, redrive=None).order_by("id")
+    troubled = list(items.filter(status__in=(*FAILURES, "stopped"))[:ITEMS_SHOWN])
+    return troubled + list(items.exclude(pk__in=[item.pk for item in troubled])[: ITEMS_SHOWN - len(troubled)])
 
 
 @form_page

@@ -36,7 +36,7 @@ def jobs(visit: Visit) -> HttpResponse:
 @or_its_history(Job)
 def job(visit: Visit, id: str) -> HttpResponse:
     job, triggers = visit.job(id), monitored(visit.access)
-    history = page_of(visit.executions.filter(job=job), CHARTED, newest_first=True).rows
+    history = page_of(visit.executions.filter(job=job, group=None), CHARTED, newest_first=True).rows
     return visit.render(
         "job",
         job=job,

@@ -8,5 +8,8 @@ SHOWN = 20
 
 @page
 def workers(visit: Visit) -> HttpResponse:
-    unfinished = [(status, page_of(visit.executions.shown_as(status), SHOWN)) for status in ("running", "queued")]
+    unfinished = [
+        (status, page_of(visit.executions.filter(group=None).shown_as(status), SHOWN))
+        for status in ("running", "queued")
+    ]
     return visit.render("workers", unfinished=unfinished)

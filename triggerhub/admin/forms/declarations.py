@@ -84,7 +84,7 @@ def _label(key: str) -> str:
 def _shape(annotation: Any, key: str, default: Any = None, required: bool = False) -> Shape:
     members = [member for member in _members(annotation) if member is not NoneType]
     if members == [TriggerSettings]:
-        return typed(TYPES, without=("job", *PACING_KEYS))
+        return typed(TYPES, without=("job", "for_each", *PACING_KEYS))
     if isinstance(members[0], type) and issubclass(members[0], Settings):
         keys = group_of(members[0]).keys
         return Sparse(keys) if len(keys) > MOST_SHOWN and not any(key.required for key in keys) else Group(keys)

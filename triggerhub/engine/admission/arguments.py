@@ -5,9 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from triggerhub.engine.runs import groups
 from triggerhub.engine.store.verdict import Verdict, refused, skipped
 from triggerhub.jobs import JobSettings
 from triggerhub.models import Decision, Trigger
+from triggerhub.triggers import TriggerSettings
+from triggerhub.values import fan_out
 from triggerhub.values.data import canonical
 from triggerhub.values.errors import suggest
 from triggerhub.values.events import Event
@@ -36,8 +39,14 @@ class Derived(NamedTuple):
     open_join: OpenJoin | None = None
     problem: Verdict | None = None
     """Why it stopped: a filter, or an invalid argument."""
+    items: list[dict[str, Any]] | None = None
+    """For `for_each`: the further values of each execution."""
     kept: bool = False
     """True if its trigger is paused. The event's own values are stored, so that it can be run later."""
+
+    @property
+    def runs(self) -> int:
+        return len(self.items) if self.items else 1
 
 
 def derive(event: Event, lineage: Sequence[Trigger], job: JobSettings, waiting_at: WaitingAt) -> Derived:
@@ -57,7 +66,7 @@ def _walked(walk: _Walk, steps: Callable[[_Walk], None]) -> Derived:
         problem = skipped(Reason.FILTERED, str(error))
     except ArgumentError as error:
         problem = refused(Reason(error.reason), str(error))
-    return Derived(walk.values, walk.joined, walk.superseded, walk.open_join, problem)
+    return Derived(walk.values, walk.joined, walk.superseded, walk.open_join, problem, None if problem else walk.items)
 
 
 class _Filtered(Exception):
@@ -68,6 +77,7 @@ class _Walk:
     def __init__(self, event: Event, job: JobSettings, waiting_at: WaitingAt) -> None:
         self.event, self.job, self.waiting_at = event, job, waiting_at
         self.values: dict[str, Any] = {}
+        self.items = event.items
         self.joined: list[Decision] = []
         self.superseded: list[Decision] = []
         self.open_join: OpenJoin | None = None
@@ -83,9 +93,15 @@ class _Walk:
                 return
             own = self._accept(self._map(parent, self.values))
             self.values = self._accept(parent.settings.arguments) | self.values | own
+        if self.joined and self.items is None and (path := lineage[-1].settings.for_each):
+            raise ArgumentError(f"No input of the join has {path} for for_each.", "missing_argument")
         # After a join, an earlier event may be at fault, so the error becomes a dead letter later instead.
-        if not self.joined:
+        if self.joined:
+            return
+        if self.items is None:
             self.job.complete_arguments(self.values)
+        else:
+            groups.arguments_of(self.job, self.values, self.items)
 
     def enter(self, leaf: Trigger) -> None:
         event, parameters = self.event, self.job.parameters
@@ -104,8 +120,24 @@ class _Walk:
         own = trigger.settings
         if own.when and not matches(own.when, payload):
             raise _Filtered(f"The payload does not match {own.when}")
+        if own.for_each:
+            self._map_items(own, own.for_each, payload)
         fields = own.mapping(self.event.input)
         return extract({name: field for name, field in fields.items() if name not in self.event.arguments}, payload)
+
+    def _map_items(self, own: TriggerSettings, path: str, payload: Any) -> None:
+        found = fan_out.list_at(path, payload)
+        if found is None:
+            if own.join and not own.children and not self.event.direct:  # Another input may have the list.
+                return
+            raise ArgumentError(f"The event has no {path} for for_each.", "missing_argument")
+        fields = {name: field for name, field in own.item_map.items() if name not in self.event.arguments}
+        self.items = []
+        for index, item in enumerate(found):
+            try:
+                self.items.append(self._accept(fan_out.values_of(fields, index, item), self.event.from_text))
+            except ArgumentError as error:
+                raise fan_out.blamed_on(index, error) from None
 
     def _accept(self, values: dict[str, Any], from_text: bool = False) -> dict[str, Any]:
         return accept_values(self.job.parameters, values, from_text)
@@ -126,5 +158,7 @@ class _Walk:
             return False
         others = sorted((decision for name, decision in waiting.items() if name != input), key=lambda other: other.id)
         self.joined += others
+        if self.items is None:
+            self.items = next((other.items for other in reversed(others) if other.items is not None), None)
         self.values = {name: value for other in others for name, value in other.arguments.items()} | self.values
         return True

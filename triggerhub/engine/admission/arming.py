@@ -21,10 +21,19 @@ def arm(unit: UnitOfWork, trigger: Trigger) -> None:
 
 
 def expect(unit: UnitOfWork, owner: Trigger | Job) -> None:
-    """Restart the `expect_every` deadline."""
-    every = owner.settings.expect_every
-    paused = isinstance(owner, Trigger) and not owner.enabled
-    owner.overdue, owner.overdue_at = False, unit.now + every if every and not paused else None
+    """Restart the deadline of `expect_every` or `expect_by`."""
+    owner.overdue, owner.overdue_at = False, None
+    if isinstance(owner, Job):
+        owner.overdue_at = owner.settings.overdue_at(unit.now, owner.last_success_at)
+    elif owner.enabled and (every := owner.settings.expect_every):
+        owner.overdue_at = owner.settings.expected_by(unit.now, every, owner.next_slot)
+
+
+def days_changed(unit: UnitOfWork, trigger: Trigger) -> None:
+    """For a trigger whose calendars have changed."""
+    trigger.timer = trigger.settings.rearm(trigger.timer, unit.now, trigger.pk)
+    if not trigger.overdue:
+        expect(unit, trigger)
 
 
 def set_enabled(unit: UnitOfWork, trigger: Trigger, enabled: bool) -> None:
@@ -78,7 +87,7 @@ def redefined(
         arm(unit, trigger)
     if trigger.error and new.dump() != old.dump():  # An edit clears the error. It returns if the edit did not fix it.
         notices.forget_error(unit, trigger)
-    if new.expect_every != old.expect_every:
+    if new.expect_every != old.expect_every or (new.timing != old.timing and not trigger.overdue):
         expect(unit, trigger)
     if new.join and old.join and new.join.within != old.join.within:
         for decision in joins.waiting(unit, join_id=trigger.pk):

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from triggerhub.engine.admission import holding, joins, kept, rules
 from triggerhub.engine.admission.arguments import Derived, derive, derive_own
 from triggerhub.engine.admission.rules import Case
-from triggerhub.engine.runs import queueing
+from triggerhub.engine.runs import groups
 from triggerhub.engine.store import audit, notices
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.engine.store.verdict import QUEUED, Verdict
@@ -145,6 +145,7 @@ def _new_decision(case: Case, derived: Derived, verdict: Verdict) -> Decision:
         kind=event.kind,
         event_id=event.id or str(id),
         arguments={} if derived.problem else dict(derived.values),
+        items=derived.items,
         details=details,
         caused_by_id=event.caused_by,
         depth=event.depth,
@@ -155,7 +156,7 @@ def _new_decision(case: Case, derived: Derived, verdict: Verdict) -> Decision:
         force=event.force,
         max_parallel=event.max_parallel,
         backfill=event.backfill_id or 0,
-        is_ping=event.sender.is_outside and not has_own_content,
+        is_ping=event.sender.is_outside and not has_own_content and derived.items is None,
         created_at=case.now,
     )
 
@@ -182,7 +183,7 @@ def _accept(unit: UnitOfWork, case: Case, derived: Derived, decision: Decision) 
     if decision.status == DecisionStatus.QUEUED and derived.joined:
         holding.start(unit, decision, case.root, case.job)
     elif decision.status == DecisionStatus.QUEUED:
-        queueing.queue(unit, decision, case.root, case.job)
+        groups.queue(unit, decision, case.root, case.job)
     elif derived.open_join:
         joins.wait(unit, derived.open_join, decision)
     joins.use_up(unit, derived, decision)

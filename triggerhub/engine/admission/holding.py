@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from triggerhub.engine.admission import pacing
-from triggerhub.engine.runs import queueing
+from triggerhub.engine.runs import groups, queueing
 from triggerhub.engine.runs.backfills import count_result
 from triggerhub.engine.store import notices
 from triggerhub.engine.store.unit_of_work import RELEASE_ORDER, UnitOfWork
@@ -80,7 +80,13 @@ def release(unit: UnitOfWork, trigger: Trigger) -> None:
         # Events accepted before the ledger filled still run, because only finished work can be archived.
         late = decision.reason == Reason.CAPACITY and unit.ledger_full(job.pk)
         obstacle = pacing.first_obstacle(
-            trigger, job, unit.now, max_parallel=decision.max_parallel, force=decision.force, ledger_full=late
+            trigger,
+            job,
+            unit.now,
+            max_parallel=decision.max_parallel,
+            force=decision.force,
+            ledger_full=late,
+            runs=len(decision.items) if decision.items else 1,
         )
         if obstacle:
             unit.rule(decision, obstacle)
@@ -107,7 +113,7 @@ def start(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> N
     decision.job_id = job.pk
     try:
         decision.arguments = accept_values(job.settings.parameters, decision.arguments)
-        queueing.queue(unit, decision, trigger, job)
+        groups.queue(unit, decision, trigger, job)
         unit.rule(decision, QUEUED)
     except ArgumentError as error:
         cause = f"An event that waited no longer fits its job. {error}"

@@ -45,7 +45,7 @@ def use_up(unit: UnitOfWork, derived: Derived, decision: Decision) -> None:
         unit.rule(older, skipped(Reason.SUPERSEDED, f"Superseded by the later event {decision.event_id}."))
     joined = skipped(Reason.MERGED, f"Joined with event {decision.event_id}, which completed it.")
     for other in derived.joined:
-        other.execution_id = decision.execution_id
+        other.execution_id, other.details["joined_in"] = decision.execution_id, str(decision.id)
         if decision.status == DecisionStatus.SKIPPED:
             unit.rule(other, skipped(Reason(decision.reason), f"{joined.message} {decision.message}"))
         else:

@@ -10,6 +10,7 @@ from triggerhub.engine.store import notices
 from triggerhub.engine.store.subscriptions import subscribers, topics_of
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Execution, Trigger
+from triggerhub.models.execution import ALONE
 from triggerhub.triggers.base import Heard
 from triggerhub.values.events import Event, Notice, Sender
 from triggerhub.values.statuses import Reason
@@ -25,20 +26,41 @@ def deliver(unit: UnitOfWork) -> None:
         unit.lock(listening)
         for trigger_id in sorted(listening & unit.triggers.keys()):
             trigger = unit.triggers[trigger_id]
-            if (trigger.root_id or trigger.pk) != notice.trigger_id:
+            if (trigger.root_id or trigger.pk) != (notice.trigger_id or _trigger_of_group(unit, notice)):
                 _tell(unit, trigger, notice)
+
+
+def _trigger_of_group(unit: UnitOfWork, notice: Notice[Execution]) -> int | None:
+    group = unit.group(notice.execution.group_id) if notice.execution and notice.execution.group_id else None
+    return group.trigger_id if group else None
 
 
 def _tell(unit: UnitOfWork, trigger: Trigger, notice: Notice[Any]) -> None:
     try:
         if heard := trigger.settings.hear(notice, trigger.namespace):
-            gate.decide(unit, _event(unit, trigger, notice, heard))
+            event = _event(unit, trigger, notice, heard)
+            if _ends_here(notice, trigger) and not unit.jobs[trigger.job_id].settings.urgent:
+                event.verdict, event.details[ALONE] = (Reason.FILTERED, "That step was rerun by itself."), True
+            gate.decide(unit, event)
     except DatabaseError:
         raise
     except Exception as error:  # A listener's error must not roll back the change that it was told about.
         logger.exception("Trigger %s could not take %s", trigger, notice.type)
         cause = f"It could not take the event {notice.type}: {error}"
         notices.trigger_broke(unit, trigger, cause, notice.depth, quietly=notice.type == "trigger.failed")
+
+
+def _ends_here(notice: Notice[Any], trigger: Trigger) -> bool:
+    """A step that is rerun by itself starts no further step. Its failure or its question is still heard."""
+    is_alone = notice.execution is not None and ALONE in notice.execution.details
+    return is_alone and (notice.type.endswith(".succeeded") or bool(trigger.settings.upstream_jobs()))
+
+
+def event_again(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> Event | None:
+    """What the trigger makes of an end that it has heard of before."""
+    notice: Notice[Any] = notices.of_end(unit, execution)
+    heard = trigger.settings.hear(notice, trigger.namespace)
+    return _event(unit, trigger, notice, heard) if heard else None
 
 
 def _event(unit: UnitOfWork, trigger: Trigger, notice: Notice[Execution], heard: Heard) -> Event:

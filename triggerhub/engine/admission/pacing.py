@@ -15,7 +15,14 @@ LOOK_AGAIN = timedelta(seconds=5)
 
 
 def obstacles(
-    trigger: Trigger, job: Job, now: datetime, *, max_parallel: int = 0, force: bool = False, ledger_full: bool = False
+    trigger: Trigger,
+    job: Job,
+    now: datetime,
+    *,
+    max_parallel: int = 0,
+    force: bool = False,
+    ledger_full: bool = False,
+    runs: int = 1,
 ) -> Iterator[tuple[str, Verdict | None]]:
     """Yield each check's name, with a verdict if it would hold an event."""
     if trigger.settings.unreadable:
@@ -24,14 +31,21 @@ def obstacles(
     yield "window", None if force else _window(trigger, now)
     yield "cooldown", None if force else _cooldown(trigger, now)
     yield "running", _running(trigger, max_parallel)
-    yield "daily_limit", daily_limit(trigger, job, now)
+    yield "daily_limit", daily_limit(trigger, job, now, runs)
     yield "capacity", _capacity(trigger, job, now, ledger_full)
 
 
 def first_obstacle(
-    trigger: Trigger, job: Job, now: datetime, *, max_parallel: int = 0, force: bool = False, ledger_full: bool = False
+    trigger: Trigger,
+    job: Job,
+    now: datetime,
+    *,
+    max_parallel: int = 0,
+    force: bool = False,
+    ledger_full: bool = False,
+    runs: int = 1,
 ) -> Verdict | None:
-    checks = obstacles(trigger, job, now, max_parallel=max_parallel, force=force, ledger_full=ledger_full)
+    checks = obstacles(trigger, job, now, max_parallel=max_parallel, force=force, ledger_full=ledger_full, runs=runs)
     return next((verdict for _, verdict in checks if verdict), None)
 
 
@@ -59,12 +73,14 @@ def _running(trigger: Trigger, max_parallel: int) -> Verdict | None:
     return None
 
 
-def daily_limit(trigger: Trigger, job: Job, now: datetime) -> Verdict | None:
-    for noun, owner in (("trigger", trigger), ("job", job)):
+def daily_limit(trigger: Trigger, job: Job, now: datetime, runs: int = 1) -> Verdict | None:
+    """A group is one firing of its trigger, and `runs` executions of its job."""
+    for noun, owner, more in (("trigger", trigger, 1), ("job", job, runs)):
         limit = owner.settings.limits.max_runs_per_day
-        if limit and owner.runs_today(now) >= limit:
+        if limit and owner.runs_today(now) + min(more, limit) > limit:
             midnight = datetime.combine(now.date() + timedelta(days=1), time(0), now.tzinfo)
-            return held(Reason.DAILY_LIMIT, f"The {noun} has had its {limit} runs for this UTC day.", midnight)
+            state = "has had its" if owner.runs_today(now) >= limit else f"has no room for {more:,} items among its"
+            return held(Reason.DAILY_LIMIT, f"The {noun} {state} {limit} runs for this UTC day.", midnight)
     return None
 
 

@@ -5,6 +5,7 @@ import logging
 from django.db import Error as DatabaseError
 
 from triggerhub.engine.admission import arming, holding, pacing
+from triggerhub.engine.runs import groups
 from triggerhub.engine.store import audit, cursors, notices
 from triggerhub.engine.store.unit_of_work import Ended, UnitOfWork
 from triggerhub.jobs.run import Outcome
@@ -35,10 +36,13 @@ def _apply(unit: UnitOfWork, ended: Ended) -> None:
         trigger.recent = "".join(trigger.recent.rsplit(LETTERS[earlier_status], 1))
     elif trigger:
         trigger.unfinished -= 1
-    notices.execution_ended(unit, execution)
+    if not groups.fails_again(execution):
+        unit.notices.append(notices.of_end(unit, execution))
+    if execution.group_id:
+        groups.item_ended(unit, execution)
     for type, message in outcome.events.items():
         notices.about_execution(unit, type, execution, message)
-    if job:
+    if job and not execution.group_id:
         _note_result(unit, job, execution)
     if trigger:
         try:

@@ -110,7 +110,10 @@ def _full(case: Case, derived: Derived) -> Verdict | None:
         return None
     if case.ledger_full and not case.job.settings.urgent:
         return refused(Reason.LEDGER_FULL, "The ledger is full.", case.now + RETRY_AFTER)
-    if case.job.unfinished + case.root.held + case.root.waiting >= settings.HUB_MAX_BACKLOG and not derived.joined:
+    if (
+        case.job.unfinished + case.root.held + case.root.waiting + derived.runs > settings.HUB_MAX_BACKLOG
+        and not derived.joined
+    ):
         message = f"{settings.HUB_MAX_BACKLOG:,} events and executions are waiting already."
         return refused(Reason.BACKLOG_FULL, message, case.now + RETRY_AFTER)
     return None
@@ -122,7 +125,13 @@ def _pacing(case: Case, derived: Derived) -> Iterator[Check]:
     skips = trigger.settings.busy_policy == "skip" and not event.max_parallel
     yield "delay", None if event.force or event.backfill_id else pacing.delayed(trigger, case.now)
     for name, verdict in pacing.obstacles(
-        trigger, case.job, case.now, max_parallel=event.max_parallel, force=event.force, ledger_full=case.ledger_full
+        trigger,
+        case.job,
+        case.now,
+        max_parallel=event.max_parallel,
+        force=event.force,
+        ledger_full=case.ledger_full,
+        runs=derived.runs,
     ):
         if verdict and verdict.reason == Reason.DAILY_LIMIT and comes_again:
             yield name, refused(verdict.reason, verdict.message, verdict.until)

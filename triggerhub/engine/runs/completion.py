@@ -53,7 +53,7 @@ def lock_executions(unit: UnitOfWork, results: Sequence[Result]) -> dict[object,
     unit.lock(triggers, [execution.job_id for execution in executions])
     unit.flush()
     current = _locked()(ids=[execution.id for execution in executions])
-    return {execution.id: execution for execution in current}
+    return {row.id: unit.groups.setdefault(row.id, row) if row.is_group else row for row in current}
 
 
 def finish(unit: UnitOfWork, results: Sequence[Result]) -> None:

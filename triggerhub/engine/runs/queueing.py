@@ -7,13 +7,14 @@ from django.db.models import QuerySet
 
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Decision, Execution, Job, Rank, Trigger, bulk
+from triggerhub.models.execution import ALONE
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.statuses import Status
 
-CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of", "traceparent", "hub_event")
+CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of", "traceparent", "hub_event", ALONE)
 
 
-def _execution_for(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:
+def execution_for(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:
     details = {key: decision.details[key] for key in CARRIED_DETAILS if key in decision.details}
     return Execution(
         id=unit.new_id(unit.now),
@@ -42,23 +43,28 @@ def _execution_for(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: 
 
 
 def queue(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:
-    execution = _execution_for(unit, decision, trigger, job)
+    execution = execution_for(unit, decision, trigger, job)
     execution.arguments = job.settings.complete_arguments(decision.arguments)
+    trigger.count_run(unit.now)
+    decision.execution_id = execution.id
+    put_in_line(unit, execution, job)
+    return execution
+
+
+def put_in_line(unit: UnitOfWork, execution: Execution, job: Job) -> None:
+    """For a new execution."""
     execution.rank = _rank(job, alone=not job.unfinished)
     execution.blocked = job.unfinished > job.active or job.active >= job.settings.concurrency
     if not execution.blocked:
         job.active += 1
         offer(unit, execution, unit.now)
     job.count_run(unit.now)
-    trigger.count_run(unit.now)
-    decision.execution_id = execution.id
     unit.record(execution)
-    return execution
 
 
 def dead_letter(unit: UnitOfWork, decision: Decision, trigger: Trigger, status: Status, cause: str) -> Execution:
     """Record an execution that is never run, for a person to look at."""
-    execution = _execution_for(unit, decision, trigger, unit.jobs[trigger.job_id])
+    execution = execution_for(unit, decision, trigger, unit.jobs[trigger.job_id])
     execution.status, execution.dead_letter, execution.finished_at = status, True, unit.now
     execution.details["error"] = cause
     decision.execution_id = execution.id

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
@@ -17,6 +18,11 @@ from triggerhub.models.prepared import Param, prepared
 @prepared
 def _triggers() -> models.QuerySet[Trigger]:
     return Trigger.objects.filter(pk__among=Param("ids"))
+
+
+@prepared
+def _executions() -> models.QuerySet[Execution]:
+    return Execution.objects.filter(pk__among=Param("ids")).select_for_update()
 
 
 class DatabaseUnit(UnitOfWork):
@@ -51,6 +57,11 @@ class DatabaseUnit(UnitOfWork):
 
     def ledger_full(self, job_id: int) -> bool:
         return bool(settings.HUB_LEDGER_MAX_BYTES) and LedgerSize.is_full(self._ledger_bytes + self.grown_bytes, job_id)
+
+    def group(self, group_id: UUID) -> Execution | None:
+        if group_id not in self.groups:
+            self.groups |= {row.id: row for row in _executions()(ids=[group_id])}
+        return super().group(group_id)
 
     def add(self, row: models.Model) -> None:
         self._new[type(row)].append(row)

@@ -34,7 +34,7 @@ class MemoryUnit(UnitOfWork):
         pass
 
     def add(self, row: models.Model) -> None:
-        if isinstance(row, Execution) and not row.finished:
+        if isinstance(row, Execution) and not row.finished and not row.is_group:
             self.queued.append(row)
         elif isinstance(row, Decision) and row.status in self._open:
             insort(self._open[row.status], row, key=_place)

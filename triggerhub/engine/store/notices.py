@@ -3,10 +3,14 @@
 from functools import partial
 from typing import Any
 
+from django.db.models import QuerySet
+
+from triggerhub.engine.store.subscriptions import subscribers, topics_of
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Execution, Job, Source, Trigger
 from triggerhub.models.links import link
-from triggerhub.values.events import EVENT_OF_STATUS, Notice
+from triggerhub.models.prepared import Param, prepared
+from triggerhub.values.events import EVENT_OF_STATUS, GROUP_EVENTS, Notice
 from triggerhub.values.masked_outputs import marked
 from triggerhub.values.roles import EVERYWHERE
 from triggerhub.values.statuses import Status
@@ -19,13 +23,34 @@ PHRASES: dict[str, str] = {
 }
 
 
-def execution_ended(unit: UnitOfWork, execution: Execution) -> None:
+def of_end(unit: UnitOfWork, execution: Execution) -> Notice[Execution]:
     failure = execution.failure
     message = f"Job {execution.job_name} {PHRASES[execution.status]}{f': {failure}' if failure else '.'}"
-    about_execution(unit, EVENT_OF_STATUS[execution.status], execution, message)
+    if not execution.is_group:
+        return _of_execution(EVENT_OF_STATUS[execution.status], execution, message)
+    notice = _of_execution(GROUP_EVENTS[execution.status], execution, message)
+    if subscribers(unit, topics_of(notice.type, execution.job_address)):
+        unit.flush()
+        latest = {row[0]: row for row in _items()(groups=[execution.id])}
+        notice.payload["items"] = [
+            {"index": index, "execution_id": str(id), "status": status, "arguments": arguments}
+            | {"outputs": marked(outputs, details)}
+            for index, id, status, arguments, outputs, details in latest.values()
+        ]
+    return notice
+
+
+@prepared
+def _items() -> QuerySet[Execution, Any]:
+    items = Execution.objects.filter(group__among=Param("groups")).order_by("item", "id")
+    return items.values_list("item", "id", "status", "arguments", "outputs", "details")
 
 
 def about_execution(unit: UnitOfWork, type: str, execution: Execution, message: str) -> None:
+    unit.notices.append(_of_execution(type, execution, message))
+
+
+def _of_execution(type: str, execution: Execution, message: str) -> Notice[Execution]:
     payload = {
         "message": message,
         "job": execution.job_name,
@@ -39,9 +64,7 @@ def about_execution(unit: UnitOfWork, type: str, execution: Execution, message: 
         "last_line": execution.details.get("last_line"),
     }
     url = partial(link, f"executions/{execution.id}/")
-    unit.notices.append(
-        Notice(type, execution.namespace, payload, url, execution.trigger_id, execution, execution.depth + 1)
-    )
+    return Notice(type, execution.namespace, payload, url, execution.trigger_id, execution, execution.depth + 1)
 
 
 def about_trigger(unit: UnitOfWork, type: str, trigger: Trigger, message: str, depth: int = 0, **more: Any) -> None:

@@ -9,13 +9,13 @@ from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Subscription
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.triggers.topics import event_topics, job_topic
-from triggerhub.values.events import FINAL_EVENTS
+from triggerhub.values.events import FINAL_EVENTS, GROUP_EVENTS
 from triggerhub.values.names import Address
 
 
 @lru_cache(maxsize=4096)
 def topics_of(type: str, job: Address | None) -> tuple[str, ...]:
-    return (*event_topics(type), *([job_topic(job)] if job and type in FINAL_EVENTS else []))
+    return (*event_topics(type), *([job_topic(job)] if job and type in (*FINAL_EVENTS, *GROUP_EVENTS.values()) else []))
 
 
 @prepared

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.db import models
 
@@ -35,6 +36,7 @@ class UnitOfWork(ABC):
     def __init__(self) -> None:
         self.jobs: dict[int, Job] = {}
         self.triggers: dict[int, Trigger] = {}
+        self.groups: dict[UUID, Execution] = {}
         self.consumed: dict[tuple[str, str], ConsumedId | None] = {}
         self.subscribers: dict[str, list[int]] = {}
         self.ended: deque[Ended] = deque()
@@ -66,6 +68,10 @@ class UnitOfWork(ABC):
     @abstractmethod
     def ledger_full(self, job_id: int) -> bool: ...
 
+    def group(self, group_id: UUID) -> Execution | None:
+        """Locked, and the same object each time."""
+        return self.groups.get(group_id)
+
     def trigger(self, trigger_id: int) -> Trigger:
         self.lock([trigger_id])
         if trigger_id not in self.triggers:
@@ -81,7 +87,8 @@ class UnitOfWork(ABC):
 
     def record(self, row: Decision | Execution) -> None:
         self.add(row)
-        self.grow(row, ROW_BYTES + len(f"{row.event_id}{row.arguments}{row.details}"))
+        items = row.items if isinstance(row, Decision) else None
+        self.grow(row, ROW_BYTES + len(f"{row.event_id}{row.arguments}{row.details}{items or ''}"))
 
     def grow(self, row: Decision | Execution, size: int) -> None:
         row.size += size

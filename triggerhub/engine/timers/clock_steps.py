@@ -32,12 +32,16 @@ class ClockWatch:
         self._checked_at: datetime | None = None
         self._ran_ahead_until: datetime | None = None
 
-    def check(self, now: datetime) -> None:
-        """Call before each pass, so that a forward jump is recorded before any timer is set from it."""
+    def check(self, now: datetime) -> datetime | None:
+        """Call before each pass, so that a forward jump is recorded before any timer is set from it.
+
+        Returns when any scheduler last checked, or None if this call was too soon to check.
+        """
         if self._checked_at and abs(now - self._checked_at) < CHECK_EVERY:
-            return
+            return None
         with writing():
             last = ClockCheck.objects.select_for_update().first() or ClockCheck(seen_at=now)
+            last_seen = last.seen_at
             if set_back := last.seen_at - now > CLOCK_STEP:
                 last.ran_ahead_until = max(last.ran_ahead_until or now, last.seen_at + CLOCK_STEP)
             else:
@@ -49,6 +53,7 @@ class ClockWatch:
             with writing():  # Last, so that if this scheduler dies while rewinding, the next one does it again.
                 ClockCheck.put(seen_at=now)
         self._checked_at, self._ran_ahead_until = now, last.ran_ahead_until
+        return last_seen
 
     def refuse_repeats(self, trigger: Trigger, events: Sequence[Event]) -> None:
         """Mark as replays the slots that already ran while the clock was ahead."""

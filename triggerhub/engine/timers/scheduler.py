@@ -12,13 +12,12 @@ from triggerhub.engine.store import notices
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses, together_or_singly
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.engine.timers import long_runs, lost_leases, polls
+from triggerhub.engine.timers import long_runs, lost_leases, overdue, polls
 from triggerhub.engine.timers.clock_steps import ClockWatch
-from triggerhub.models import Job, Trigger, clock
-from triggerhub.models.prepared import Param, Prepared
+from triggerhub.models import Trigger, clock
+from triggerhub.models.prepared import Prepared
 from triggerhub.models.trigger import DEADLINES
 from triggerhub.triggers.timing import Due
-from triggerhub.values.durations import format_duration
 
 LONGEST_SLEEP = 0.25
 BATCH = 500
@@ -35,7 +34,6 @@ class Scheduler:
         self._most_slots = most_slots
         self._triggers = Trigger.objects.filter(only or Q(), due_at__isnull=False).order_by("due_at")
         self._soonest = Prepared(self._triggers.values_list("due_at")[:1])
-        self._overdue_jobs = Prepared(Job.objects.filter(overdue_at__lte=Param("now")).values_list("pk")[:BATCH])
         self._sweeps = only is None
         self._last_pass: datetime | None = None
         self._last_sweep: datetime | None = None
@@ -46,9 +44,11 @@ class Scheduler:
         """One pass. Gives the seconds until the next."""
         soonest = next((at for (at,) in self._soonest()), None)
         now = clock.now()
-        self._clock.check(now)
+        last_seen = self._clock.check(now)
         if self._last_pass is None or abs(now - self._last_pass) > DOWNTIME:
             self._awake_since = now
+            if last_seen and last_seen < now:
+                overdue.give_back_downtime(last_seen, now)
         self._last_pass = now
         if self._sweeps:
             self._sweep(now)
@@ -60,7 +60,7 @@ class Scheduler:
         if self._last_sweep is None or abs(now - self._last_sweep) >= SWEEP_EVERY:
             self._last_sweep = now
             lost_leases.end_lost(now, self._awake_since)
-            _mark_overdue_jobs([pk for (pk,) in self._overdue_jobs(now=now)])
+            overdue.mark_jobs(now)
         if self._last_slow_sweep is None or abs(now - self._last_slow_sweep) >= SLOW_SWEEP_EVERY:
             self._last_slow_sweep = now
             long_runs.mark_overdue(now)
@@ -113,23 +113,7 @@ def _attend(
         if step.starts_poll:
             polls.request(unit, trigger)
     if trigger.overdue_at and trigger.overdue_at <= unit.now:
-        notices.about_trigger(unit, "trigger.overdue", trigger, _mark_overdue(trigger))
-
-
-def _mark_overdue(owner: Trigger | Job) -> str:
-    owner.overdue, owner.overdue_at = True, None
-    every = format_duration(owner.settings.expect_every or timedelta(0), " ")
-    return f"{type(owner).__name__} {owner.name} is overdue: no execution has succeeded for {every}."
-
-
-@restartable
-def _mark_overdue_jobs(due: list[int]) -> None:
-    if due:
-        with unit_of_work() as unit:
-            unit.lock(job_ids=due)
-            for job in list(unit.jobs.values()):
-                if job.overdue_at and job.overdue_at <= unit.now:
-                    notices.about_job(unit, "job.overdue", job, _mark_overdue(job))
+        notices.about_trigger(unit, "trigger.overdue", trigger, overdue.mark(trigger))
 
 
 @restartable

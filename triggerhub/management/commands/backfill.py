@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from triggerhub.actions import backfilling
-from triggerhub.ledger.records import BackfillRecord
+from triggerhub.ledger.backfill_progress import BackfillRecord
 from triggerhub.management.base import HubCommand, Progress, positive
 from triggerhub.management.following import hub_is_running
 from triggerhub.models import Backfill, Trigger
@@ -20,6 +20,13 @@ class Command(HubCommand):
         parser.add_argument("--to", "--end", dest="end", help="the last day or time, included")
         parser.add_argument("--concurrency", type=positive, default=1, help="how many slots run at once (1)")
         parser.add_argument("--rerun", action="store_true", help="also run the slots that have run before")
+        parser.add_argument(
+            "--only",
+            action="append",
+            default=[],
+            choices=("failed", "missing"),
+            help="these slots; give it twice for both",
+        )
         parser.add_argument("--dry-run", action="store_true", help="only list the slots")
         parser.add_argument("--wait", action="store_true", help="follow it to its end")
         parser.add_argument("--cancel", type=positive, metavar="ID", help="drop what is left of this backfill")
@@ -53,22 +60,22 @@ class Command(HubCommand):
         return None
 
     def follow(self, progress: Progress, **options: Any) -> Progress | None:
-        backfill = self._followed(progress, options["trigger"])
-        if backfill.ended < backfill.total:
+        record = BackfillRecord.of(self._followed(progress, options["trigger"]))
+        if record.status == "running":
             return progress
-        self._show(backfill)
-        if backfill.results.keys() - {"success", "skipped"}:
+        self.show(record.dump(), _describe(record))
+        if record.results.keys() - {"success", "skipped"}:
             raise HubError("Not every slot succeeded.")
         return None
 
     def wait(self, progress: Progress, **options: Any) -> None:
         backfill = self._followed(progress, options["trigger"])
         with self.progress(f"Backfill {backfill.pk}", backfill.total) as advance:
-            advance(backfill.ended)
-            while (ended := backfill.ended) < backfill.total:
-                time.sleep(0.2)
-                backfill.refresh_from_db()
-                advance(backfill.ended - ended)
+            ended = 0
+            while (record := BackfillRecord.of(backfill)).status == "running":
+                advance(record.ended - ended)
+                ended = record.ended
+                time.sleep(0.5)
         self.follow(progress, **options)
 
     def _followed(self, progress: Progress, trigger: str) -> Backfill:
@@ -84,6 +91,7 @@ class Command(HubCommand):
 
 def _describe(backfill: BackfillRecord) -> str:
     results = "".join(f", {count} {status}" for status, count in backfill.results.items())
+    results += f"; {backfill.waiting} wait at a join" if backfill.waiting else ""
     return (
         f"Backfill {backfill.id} is {backfill.status}: {backfill.ended} of {backfill.total} slots have ended{results}."
     )

@@ -141,8 +141,9 @@ def _is_open(decision: Decision) -> bool:
 
 def _work_for(decision: Decision) -> Q:
     """The executions that a worker must run: the decision's own, and those that it is queued behind."""
-    if Execution.objects.get(pk=str(decision.execution_id)).blocked:
-        return Q(job=decision.job_id, pk__lte=decision.execution_id)
+    execution = Execution.objects.get(pk=str(decision.execution_id))
+    if execution.blocked or execution.is_group:
+        return Q(job=decision.job_id, pk__lte=execution.id) | Q(group=execution.id)
     return Q(pk=decision.execution_id)
 
 

@@ -20,6 +20,11 @@ class Command(HubCommand):
         parser.add_argument("--job", help="only this job's")
         parser.add_argument("--status", choices=Execution.STATUSES)
         parser.add_argument("--dead-letters", dest="dead_letter", action="store_const", const="true", help="only those")
+        parser.add_argument("--arg", dest="argument", metavar="NAME=VALUE", help="only those with this argument")
+        parser.add_argument("--since", help="only those that were queued from this time on")
+        parser.add_argument("--until", help="only those that were queued before this time")
+        parser.add_argument("--group", help="only the items of this group")
+        parser.add_argument("--grouped", action="store_const", const="true", help="list groups in place of their items")
         parser.add_argument("--limit", type=positive, help="how many (50; as CSV, all)")
         parser.add_argument("--csv", action="store_true", help="print CSV that is safe in a spreadsheet")
 

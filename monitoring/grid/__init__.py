@@ -1,0 +1,1 @@
+"""A pipeline's jobs by the values of one argument, such as the day."""

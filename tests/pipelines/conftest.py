@@ -1,0 +1,1 @@
+from tests.dashboard.conftest import admin, sign_in  # noqa: F401

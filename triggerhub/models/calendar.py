@@ -1,0 +1,17 @@
+from django.db import models
+
+from triggerhub.models.base import Addressed, Named
+from triggerhub.values.calendars import CalendarSettings
+from triggerhub.values.specs import load
+
+
+class Calendar(Named):
+    """Each trigger and job that names it stores a copy, so that working out a slot takes no query."""
+
+    spec = models.TextField()
+
+    objects = Addressed["Calendar"].as_manager()
+
+    @property
+    def settings(self) -> CalendarSettings:
+        return load(self.spec, CalendarSettings)
