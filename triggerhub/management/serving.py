@@ -1,5 +1,6 @@
 """What `serve`, `web`, `worker` and `beat` share."""
 
+import logging
 from argparse import ArgumentParser
 from typing import Any
 
@@ -10,6 +11,8 @@ from triggerhub.management.base import HubCommand
 from triggerhub.runtime.rescue import watching_home
 from triggerhub.values.errors import HubError
 
+logger = logging.getLogger(__name__)
+
 
 class Serving(HubCommand):
     needs_hub = False
@@ -18,6 +21,11 @@ class Serving(HubCommand):
         self.open_hub()
         with watching_home():
             super().handle(**options)
+
+    def warn(self, *lines: object) -> None:
+        """Standard error is its log, which may be JSON."""
+        for line in lines:
+            logger.info("%s", line)
 
     def add_address_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
