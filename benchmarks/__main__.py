@@ -2,12 +2,24 @@ import argparse
 import os
 import platform
 
-from benchmarks import chains, features, footprint, kinds, pipelines, remote, scale, schedules, throughput, watching
+from benchmarks import (
+    chains,
+    features,
+    flow,
+    footprint,
+    kinds,
+    pipelines,
+    remote,
+    scale,
+    schedules,
+    throughput,
+    watching,
+)
 from benchmarks.bench import Bench
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part
-    for part in (throughput, kinds, chains, schedules, footprint, scale, remote, features, watching, pipelines)
+    for part in (throughput, kinds, chains, schedules, footprint, scale, remote, flow, features, watching, pipelines)
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Needs PostgreSQL and Redis, and a quiet machine.")

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from monitoring.joins import open_joins
+from monitoring.keys import key_counts
 from monitoring.pauses import Pauses
 from monitoring.state import TriggerState
 from monitoring.why import why
@@ -46,6 +47,7 @@ def details_of(trigger: Trigger, now: datetime) -> Details:
         "cooldown_seconds": root.settings.cooldown.total_seconds(),
         "when_busy": root.settings.busy_policy,
         "limits": root.settings.limits.within(root.job.settings.limits_in_force),
+        **({"keys": key_counts(root, now)} if root.settings.per else {}),
         "runs_today": root.runs_today(now),
         "counters": counters_of(trigger),
         "queued_events": [DecisionRecord.of(decision) for decision in held],

@@ -48,7 +48,8 @@ class Health:
 
 
 def health(now: datetime) -> Health:
-    oldest = Execution.objects.filter(run_at__lte=now).order_by("run_at").values_list("run_at", "queue").first()
+    due = Execution.objects.filter(needs_place=False, run_at__lte=now).past_maintenance(now)
+    oldest = due.order_by("run_at").values_list("run_at", "queue").first()
     since, queue = oldest or (now, "")
     processes, share = list(Process.objects.alive(now).order_by("role", "id")), share_used()
     warning = LedgerWarning.get() if share >= LedgerSize.NEARLY_FULL else None

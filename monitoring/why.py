@@ -8,10 +8,12 @@ from typing import Literal, NamedTuple
 from monitoring.conditions import condition
 from monitoring.health import Health, health
 from monitoring.joins import MOST_SHOWN, OpenJoin, open_joins
+from monitoring.keys import about_keys, next_held
 from monitoring.pauses import Pauses
+from monitoring.pools import wait_for_pool
 from triggerhub.engine.admission import pacing
 from triggerhub.engine.timers import polls
-from triggerhub.models import Decision, Execution, Poll, Tally, Trigger
+from triggerhub.models import Decision, Execution, Maintenance, Poll, Tally, Trigger
 from triggerhub.models.base import Share
 from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.joining import Joining
@@ -19,7 +21,7 @@ from triggerhub.triggers.polling import Polling
 from triggerhub.triggers.schedule import Schedule
 from triggerhub.values.brief import count
 from triggerhub.values.durations import roughly
-from triggerhub.values.statuses import IN_PROGRESS, UNFINISHED
+from triggerhub.values.statuses import FAILURES, IN_PROGRESS, UNFINISHED
 
 MOST_NAMED = 5
 Action = Literal["enable", "reset-cooldown", "evaluate", "fire", "edit", "see-execution", "see-workers", ""]
@@ -37,6 +39,7 @@ def why(trigger: Trigger, now: datetime) -> Why:
     found = next(_reasons(trigger, root, now, hub))
     if kept := Decision.objects.kept_by(trigger).count():
         found = found._replace(sentence=f"{found.sentence} It keeps {count(kept, 'event')} that came during a pause.")
+    found = found._replace(sentence=found.sentence + about_keys(root, now))
     if root.overdue:
         sentence = f"It is overdue: no execution has succeeded in time. {found.sentence}"
         found = found._replace(sentence=sentence, action=found.action or "fire")
@@ -48,13 +51,19 @@ def why(trigger: Trigger, now: datetime) -> Why:
 
 def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Iterator[Why]:
     """The most important first."""
-    held = f" It holds {count(root.held, 'event')}." if root.held else ""
+    first = next_held(root, now)
+    held = f" It holds {count(root.held, 'event')}.{first}" if root.held else ""
     runs, pauses = Execution.objects.filter(trigger=root).order_by("-id"), Pauses.load()
     # Runs that overlap may end in any order, so the newest need not be the one that set its status.
     last = runs.filter(Share(1, status=root.last_status)).first() if root.last_status else None
     cause = f": {last.failure}" if last and last.failure else "."
     if unreadable := trigger.settings.unreadable or root.settings.unreadable or root.job.settings.unreadable:
         yield Why(f"{unreadable}{held}", "edit")
+    if trigger.enabled and root.job.in_maintenance(now):
+        for hold in Maintenance.objects.in_force(now).covering(root.job.namespace).order_by("-ends_at"):
+            # Whoever sees the trigger need not see its job's namespace.
+            told = hold.sentence if hold.namespace in ("", root.namespace) else "Its job is held for maintenance."
+            yield Why(f"{told}{held}")
     if not trigger.enabled:
         yield Why(f"It {trigger.pause_reason or 'is paused.'}{held}", "enable")
     if composite := pauses.around(trigger):
@@ -80,12 +89,14 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
             blame = f" The last one ended with{cause}" if root.failures and cause != "." else ""
             yield Why(f"{obstacle.message[:-1]}{ends}.{blame}{held}", "reset-cooldown", last)
         yield Why(f"{obstacle.message[:-1]}{ends}.{held}")
+    if first:
+        yield Why(held.strip())
     if root.held and root.release_at:
         yield Why(
             f"It holds {count(root.held, 'event')}, and the next is released in {roughly(root.release_at - now)}."
         )
     waiting = _waits_for(trigger, now, hub)
-    if last and root.failed:
+    if last and root.failed and last.status in FAILURES:
         ended = "failed" if last.status == "failed" else "is uncertain"
         which = "Its last execution" if last == runs.first() else "The execution that ended last"
         yield Why(f"{which} {ended}{cause} {waiting.sentence}", "see-execution", last)
@@ -97,6 +108,8 @@ def _unfinished(execution: Execution, now: datetime, hub: Health, held: str) -> 
         state = f"has waited for {execution.waiting_for}" if execution.waiting_for else "has been running"
         sentence = f"Its execution {state} for {roughly(now - (execution.started_at or now))}"
         sentence += ", which is far longer than usual." if execution.overdue else "."
+    elif place := wait_for_pool(execution, now):
+        sentence = f"Its execution waits for {place}."
     elif not hub.serves(execution.queue):
         return Why(f"Its execution is queued, and no worker serves the queue '{execution.queue}'.{held}", "see-workers")
     elif execution.blocked:

@@ -54,6 +54,9 @@ Operate
   approvals  list what waits for a decision
   approve    approve one of those
   reject     reject one of those
+  cooldowns  list a trigger's keys; reset one or all
+  pools      who holds each pool, and who waits
+  maintenance  hold a namespace or the hub; release it
   backtest   replay a trigger's history through edited settings
 
 Keep

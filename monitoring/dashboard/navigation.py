@@ -48,5 +48,5 @@ SECTIONS = (
             Link("Dead letters", ("dead_letters",)),
         ),
     ),
-    Section("System", (Link("Workers", ("workers",)),)),
+    Section("System", (Link("Workers", ("workers", "hold")), Link("Pools", ("pools",)))),
 )

@@ -22,7 +22,7 @@ from monitoring.state import monitored
 from triggerhub.actions import approvals
 from triggerhub.api.errors import STATUSES
 from triggerhub.ledger.filters import filtered
-from triggerhub.models import Execution, Job, Source, Trigger, access_of, clock
+from triggerhub.models import Execution, Job, Maintenance, Source, Trigger, access_of, clock
 from triggerhub.models.execution import Executions
 from triggerhub.values.errors import Forbidden, HubError
 from triggerhub.values.roles import ADMIN, OPERATOR, Access
@@ -75,6 +75,7 @@ class Visit:
             "now": self.now,
             "sections": SECTIONS,
             "health": health(self.now),
+            "maintenance": Maintenance.objects.visible_to(self.access).in_force(self.now).order_by("namespace"),
             "dead_letters": _counted(self.executions.filter(dead_letter=True).order_by("-id")),
             "open_approvals": _counted(approvals.pending(self.access)),
             "operates_any": bool(self.access.namespaces(OPERATOR)),

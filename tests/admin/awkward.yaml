@@ -18,7 +18,10 @@ sources:
   database: {url: "postgresql://u:{{ secrets.key }}@127.0.0.1/db", query: "\nSELECT 1\n", sample: 500, timeout: 90}
 calendars:
   bank: {holidays: GB-ENG, dates: [2027-12-24]}
+pools:
+  shared: {size: 2, rate: 10/m}
 jobs:
+  pooled: {kind: command, command: [echo], pool: shared, parameters: {who: {default: a}, file: {type: array, default: []}}}
   sign-off: {kind: approval, message: "Publish <b>now</b>?"}
   ask: {kind: approval, message: "Go?", approvers: finance, expect_by: {cron: "0 7 * * *", except: [bank]}}
   plain: {kind: command, command: [echo, "", " two  words ", "a\nb", "5", '"quoted"'], env: {A: "", "B.C": "true"}}
@@ -68,6 +71,8 @@ jobs:
       - schema: {columns: {a: integer}, exact: true}
       - sql: "SELECT *\nFROM source"
 triggers:
+  calm: {type: manual, job: pooled, per: [who], debounce: 30}
+  many: {type: manual, job: pooled, batch: {wait: 1m, collect: [file]}}
   nightly:
     type: cron
     job: typed

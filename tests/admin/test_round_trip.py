@@ -12,7 +12,7 @@ from triggerhub.admin.forms.single import ANY_JSON, Text
 from triggerhub.config import editing
 from triggerhub.config.export import export
 from triggerhub.jobs import KINDS
-from triggerhub.models import AuditEntry, Calendar, Job, Secret, Source, Trigger
+from triggerhub.models import AuditEntry, Calendar, Job, Pool, Secret, Source, Trigger
 from triggerhub.triggers import TYPES, TriggerSettings
 from triggerhub.values.durations import Duration
 from triggerhub.values.roles import COMMAND_LINE
@@ -23,7 +23,14 @@ DEMO = (Path(__file__).parents[2] / "examples/demo.yaml").read_text()
 
 def definitions():
     own_secrets = Secret.objects.filter(generated=False)
-    return [*own_secrets, *Source.objects.all(), *Calendar.objects.all(), *Job.objects.all(), *Trigger.objects.roots()]
+    return [
+        *own_secrets,
+        *Source.objects.all(),
+        *Pool.objects.all(),
+        *Calendar.objects.all(),
+        *Job.objects.all(),
+        *Trigger.objects.roots(),
+    ]
 
 
 def everything():

@@ -14,7 +14,8 @@ JOB = {"kind": "command", "command": ["true"]}
 
 
 @pytest.fixture(params=[1, 40])
-def size(request, settings):
+def size(request, settings, monkeypatch):
+    monkeypatch.setattr("triggerhub.models.cache.STALE_SECONDS", 1e9)  # That look goes by time, not by work.
     settings.HUB_LEDGER_MAX_BYTES = 0  # Its meter costs two more.
     return request.param
 
@@ -30,6 +31,7 @@ def statements(expected):
 def test_admitting_claiming_and_finishing(hub, size):
     hub.apply({"jobs": {"job": JOB}, "triggers": {f"t{n}": {"type": "manual", "job": "job"} for n in range(size)}})
     events = [Event("manual", hub.trigger(f"t{n}").pk, id="a") for n in range(size)]
+    assert hub.claim() == []
     with statements(8):
         admit(events)
     with statements(2):

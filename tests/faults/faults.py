@@ -26,6 +26,11 @@ def freeze_role(role, durations, cluster, random):
     cluster.victim(role, random).freeze(random.choice(durations))
 
 
+def hold_for_maintenance(cluster, random):
+    """It fails if another fault has the database, and ends by itself."""
+    cluster.hub.command("maintenance", "hold", "A drill", "--until", f"{random.randint(1, 4)}s", check=False)
+
+
 def restart_redis(cluster, random):
     cluster.redis.stop()
     time.sleep(random.uniform(0, 1))
@@ -109,12 +114,14 @@ SEPARATE = {
     "freeze Redis": freeze_redis,
     "crash PostgreSQL": crash_postgres,
     "read-only PostgreSQL": make_read_only,
+    "maintenance": hold_for_maintenance,
     "cut connections": cut_connections,
 }
 EMBEDDED = {
     "kill serve": partial(end, "serve", signal.SIGKILL),
     "freeze serve": partial(freeze_role, "serve", [1, 4]),
     "stop serve at once": partial(cut_short, "serve"),
+    "maintenance": hold_for_maintenance,
     "fill disk": fill_disk,
 }
 

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from tests.faults.workload import HALVES, JOBS, SCHEDULES
+from tests.faults.workload import HALVES, JOBS, POOL_SIZE, SCHEDULES
 
 WAKING_SECONDS = 15  # A worker that thaws may need this long to be heard again.
 
@@ -58,6 +58,7 @@ def judge(acknowledged, marks, records, absences):
         {
             "Lost": sorted(owed - done - uncertain - (settled_late & ended.keys())),
             "Started twice": sorted(run for run, its in runs.items() if _started_twice(its)),
+            "Started in a full pool": list(_overfilled(marks, excused=settled_late | uncertain)),
             "Started for no event": sorted(run for run in runs.keys() - owed if run[0] not in SCHEDULES),
             "Misreported or left unfinished": sorted(
                 run for run in (statuses.keys() | runs.keys()) - uncertain if statuses.get(run, "") != ended.get(run)
@@ -90,6 +91,16 @@ def _started_twice(marks):
         return True
     failures = sum(mark.step == "fail" for mark in marks)
     return len(attempts) > failures + 1 and not JOBS[marks[0].job].get("idempotent")
+
+
+def _overfilled(marks, excused):
+    """The marks are in the order in which they were made. A run that lost its worker had to give its place back."""
+    inside = set()
+    for mark in marks:
+        if JOBS[mark.job].get("pool") and (mark.job, mark.key) not in excused:
+            (inside.add if mark.step == "start" else inside.discard)(mark.execution)
+            if mark.step == "start" and len(inside) > POOL_SIZE:
+                yield mark.job, mark.key
 
 
 def _delay(loss, absences):

@@ -35,9 +35,15 @@ class Record(NamedTuple):
 def records(hub):
     columns = "job_name, CAST(arguments AS text), status, CAST(steps AS text), dead_letter"
     return [
-        Record(job, json.loads(arguments)["key"], status, _losses(steps), bool(dead_letter) and "shut down" in steps)
+        Record(job, key, status, _losses(steps), bool(dead_letter) and "shut down" in steps)
         for job, arguments, status, steps, dead_letter in query(hub, f"SELECT {columns} FROM triggerhub_execution")
+        for key in _keys(json.loads(arguments)["key"])
     ]
+
+
+def _keys(key):
+    """A batch has several."""
+    return key if isinstance(key, list) else [key]
 
 
 def _losses(steps):

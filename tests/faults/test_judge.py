@@ -62,3 +62,13 @@ def test_a_gap_between_slots_is_a_loss():
 def test_a_lost_run_has_thirty_seconds_to_be_uncertain(noticed_at, late):
     records = [Record("quick", "k", "uncertain", [Loss(7, noticed_at)])]
     assert bool(judge({("quick", "k")}, [], records, KILLED).late) is late
+
+
+@pytest.mark.parametrize(("losses", "charges"), [([], {"Started in a full pool"}), ([Loss(7, 115)], set())])
+def test_a_pool_is_overfilled_only_beside_a_run_that_lost_its_worker(losses, charges):
+    runs = [("pooled", "a"), ("pooled-too", "b"), ("pooled", "c")]
+    heard = [
+        mark for step in ("1 start", "1 done") for job, key in runs for mark in marks(job, step, execution=key, key=key)
+    ]
+    records = [Record(job, key, "success", losses if key == "a" else []) for job, key in runs]
+    assert judge(set(runs), heard, records, KILLED).broken.keys() == charges

@@ -27,7 +27,11 @@ def test_serve_under_every_fault(tmp_path):
 
 @pytest.mark.parametrize(
     ("guard", "faults", "charge"),
-    [(unguarded.forget_event_ids, 0, "Started twice"), (unguarded.answer_before_committing, len(EMBEDDED), "Lost")],
+    [
+        (unguarded.forget_event_ids, 0, "Started twice"),
+        (unguarded.ignore_pools, 0, "Started in a full pool"),
+        (unguarded.answer_before_committing, len(EMBEDDED), "Lost"),
+    ],
 )
 def test_the_judge_notices_a_guard_that_is_taken_out(tmp_path, guard, faults, charge):
     program = [sys.executable, "-P", unguarded.__file__, guard.__name__]

@@ -13,6 +13,12 @@ def forget_event_ids():
     gate._consumed_key = lambda event: None
 
 
+def ignore_pools():
+    from triggerhub.engine.runs import pools
+
+    pools._room = lambda pool, now: 100
+
+
 def answer_before_committing():
     from triggerhub.engine import intake
     from triggerhub.models import Decision

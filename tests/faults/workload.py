@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 MARK = """
-mark() { echo "$JOB $TRIGGERHUB_ARG_KEY $TRIGGERHUB_EXECUTION_ID $TRIGGERHUB_ATTEMPT $1" > marks; }
+keys=$TRIGGERHUB_ARG_KEY
+[ $JOB != batched ] || keys=$(echo "$keys" | tr -d '[]",')
+mark() { for key in $keys; do echo "$JOB $key $TRIGGERHUB_EXECUTION_ID $TRIGGERHUB_ATTEMPT $1"; done > marks; }
 mark start
 """
 JOBS = {
@@ -12,6 +14,10 @@ JOBS = {
     "idempotent": {"shell": "sleep 2", "idempotent": True},
     "flaky": {"shell": "[ $TRIGGERHUB_ATTEMPT = 1 ] && mark fail && exit 1", "retry": {"attempts": 3, "delay": 0.2}},
     "delayed": {},
+    "pooled": {"shell": "sleep 0.1", "pool": "pool"},
+    "pooled-too": {"shell": "sleep 0.1", "pool": "pool"},
+    "keyed": {},
+    "batched": {"parameters": {"key": {"type": "array"}}},
     "joined": {},
     "upstream": {},
     "downstream": {},
@@ -22,6 +28,8 @@ JOBS = {
 }
 SHARES = {"quick": 42, "slow": 3, "idempotent": 2, "flaky": 10, "delayed": 7, "joined": 10, "upstream": 10}
 SHARES |= {"file": 8, "row": 8}
+SHARES |= {"pooled": 4, "pooled-too": 4, "keyed": 6, "batched": 6}
+POOL_SIZE = 2
 SCHEDULES = ("every-slot", "latest-slot")
 HALVES = ("joined.left", "joined.right")
 TOKEN = "the-token-of-the-senders"
@@ -38,6 +46,8 @@ def manifest(table_url):
     unpaced, slot = {"cooldown_seconds": 0}, {"map": {"key": "$.scheduled_time"}}
     triggers = dict.fromkeys(SHARES, webhook | unpaced) | {
         "delayed": webhook | unpaced | {"delay": "1s"},
+        "keyed": webhook | {"per": ["key"], "debounce": "500ms", "cooldown_seconds": 1},
+        "batched": webhook | unpaced | {"batch": {"size": 4, "wait": "1s", "collect": ["key"]}},
         "joined": {"type": "composite", "mode": "and", "key": ["key"], **unpaced}
         | {"triggers": {"left": webhook, "right": webhook}},
         "downstream": {"type": "upstream", "upstreams": [{"job": "upstream", "map": {"key": "$.arguments.key"}}]},
@@ -49,6 +59,7 @@ def manifest(table_url):
     return {
         "secrets": {"token": {"env": "SENDERS_TOKEN"}},
         "sources": {"outbox": {"url": table_url, "table": "outbox"}},
+        "pools": {"pool": {"size": POOL_SIZE}},
         "jobs": {name: _job(name, **settings) for name, settings in JOBS.items()},
         "triggers": {name: trigger | {"job": name} for name, trigger in triggers.items()},
     }

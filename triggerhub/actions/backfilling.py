@@ -193,7 +193,7 @@ def cancel(access: Access, trigger: Trigger, backfill_id: int) -> Backfill:
         locked = lock_executions(unit, [Result(execution, Outcome(Status.STOPPED)) for execution in queued])
         # Only now is it certain that no worker has claimed them.
         unstarted = [execution for execution in locked.values() if not execution.attempts]
-        dropped = holding.held_by(unit, trigger, backfill=backfill.pk)
+        dropped = unit.held(trigger, backfill=backfill.pk)
         reruns.withdraw(unit, backfill.pk, [*(row.arguments for row in dropped), *(run.arguments for run in unstarted)])
         drop_held(unit, access, trigger, backfill=backfill.pk)
         for execution in unstarted:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
-from triggerhub.engine.admission import arming, holding, joins, kept
+from triggerhub.engine.admission import arming, holding, joins, kept, keys, regrouping
 from triggerhub.engine.runs.backfills import count_result
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store import audit, cursors
@@ -42,10 +42,19 @@ def set_enabled(access: Access, trigger: Trigger, enabled: bool) -> str | None:
 
 
 @restartable
-def reset_cooldown(access: Access, trigger: Trigger) -> None:
-    """End the cooldown, reset the count of failures, and release held events."""
-    with operating(access, "reset cooldown", trigger) as (unit, trigger):
+def reset_cooldown(access: Access, trigger: Trigger, key: str | None = None) -> None:
+    """End the cooldown, reset the count of failures, and release held events, for one key or all."""
+    with operating(access, "reset cooldown", trigger, **{"key": key} if key else {}) as (unit, trigger):
         root = unit.root(trigger)
+        if key is not None:
+            found = root.keys.filter(pk=key).first() if key.isalnum() else None
+            if found is None:
+                raise NotFound(f"Trigger '{root}' has no such key; it may be idle by now.")
+            keys.reset(unit, root, found := unit.key(found))
+            holding.release_line(unit, root, found)
+            return
+        if root.settings.per:
+            keys.reset_all(unit, root)
         unit.lock(Trigger.objects.below(root).values_list("pk", flat=True))
         for node in unit.triggers.values():
             if isinstance(node.settings, Polling) and node.next_check_at == root.cooldown_until is not None:
@@ -114,11 +123,14 @@ def discard_held(access: Access, trigger: Trigger, seen: datetime | None = None)
 
 
 def drop_held(unit: UnitOfWork, access: Access, trigger: Trigger, **match: Any) -> int:
-    held = holding.held_by(unit, trigger, **match)
+    held = unit.held(trigger, **match)
+    unit.load_keys_of(held)
     for decision in held:
         unit.rule(decision, skipped(Reason.DISCARDED, f"Discarded by {access.name}."))
     for id, number in Counter(decision.backfill for decision in held).items():
         count_result(id, "cancelled", number)
+    if trigger.settings.batch and any(not decision.backfill for decision in held):
+        regrouping.rebatch(unit, trigger)
     holding.release(unit, trigger)
     return len(held)
 

@@ -21,6 +21,8 @@ from triggerhub.admin.calendars import CalendarAdmin
 from triggerhub.admin.history import BackfillAdmin, DecisionAdmin, ExecutionAdmin
 from triggerhub.admin.housekeeping import HousekeepingAdmin
 from triggerhub.admin.jobs import JobAdmin
+from triggerhub.admin.maintenance import MaintenanceAdmin
+from triggerhub.admin.pools import PoolAdmin
 from triggerhub.admin.roles import access_for
 from triggerhub.admin.secrets import SecretAdmin
 from triggerhub.admin.sources import SourceAdmin
@@ -30,7 +32,20 @@ from triggerhub.admin.triggers import TriggerAdmin
 from triggerhub.admin.user_forms import OwnPasswordForm
 from triggerhub.admin.users import UserAdmin
 from triggerhub.engine.store import audit
-from triggerhub.models import AuditEntry, Backfill, Calendar, Decision, Execution, Job, Secret, Source, Token, Trigger
+from triggerhub.models import (
+    AuditEntry,
+    Backfill,
+    Calendar,
+    Decision,
+    Execution,
+    Job,
+    Maintenance,
+    Pool,
+    Secret,
+    Source,
+    Token,
+    Trigger,
+)
 from triggerhub.values.errors import Forbidden, HubError
 
 # The hub has its own login. The last two would look rows up without the hub's role checks.
@@ -45,9 +60,11 @@ class HubSite(admin.AdminSite):
     pages: dict[Any, type[HubAdmin]] = {
         Trigger: TriggerAdmin,
         Job: JobAdmin,
+        Pool: PoolAdmin,
         Source: SourceAdmin,
         Calendar: CalendarAdmin,
         Secret: SecretAdmin,
+        Maintenance: MaintenanceAdmin,
         Execution: ExecutionAdmin,
         Decision: DecisionAdmin,
         Backfill: BackfillAdmin,

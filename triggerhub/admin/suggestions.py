@@ -8,12 +8,12 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, JsonResponse
 
 from triggerhub.admin.roles import access_for
-from triggerhub.models import Job, Secret, Source
+from triggerhub.models import Job, Pool, Secret, Source
 from triggerhub.values.data import storable_text
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address
 from triggerhub.values.roles import ADMIN, OPERATOR, VIEWER
 
-SUGGESTED = ("job", "source", "secret", "token", "namespace", "timezone")
+SUGGESTED = ("job", "pool", "source", "secret", "token", "namespace", "timezone")
 MOST = 20
 _zones = cache(lambda: sorted(available_timezones()))
 
@@ -30,6 +30,8 @@ def suggest(request: HttpRequest) -> JsonResponse:
     elif key in ("secret", "token"):
         secrets = Secret.objects.visible_to(access).filter(namespace=namespace, generated=False)
         names = _references(secrets, text, namespace)
+    elif key == "pool":
+        names = _references(Pool.objects.visible_to(access), text, namespace)
     elif key == "source":
         names = _references(Source.objects.visible_to(access), text, namespace)
     else:  # Starting a job needs a higher role than following one.

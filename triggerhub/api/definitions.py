@@ -1,4 +1,4 @@
-"""Create, read, update and delete for sources, calendars, jobs, triggers and secrets."""
+"""Create, read, update and delete for sources, pools, calendars, jobs, triggers and secrets."""
 
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
@@ -19,11 +19,12 @@ from triggerhub.config.definitions import Report, SecretSettings
 from triggerhub.config.revisions import revision_of, with_current
 from triggerhub.jobs import KINDS
 from triggerhub.ledger.records import Record
-from triggerhub.models import Calendar, Job, Secret, Source, Trigger
+from triggerhub.models import Calendar, Job, Pool, Secret, Source, Trigger
 from triggerhub.models.links import endpoint_of
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES
 from triggerhub.values.calendars import CalendarSettings
+from triggerhub.values.pools import PoolSettings
 from triggerhub.values.settings import Settings
 
 READ_ONLY = ("id", "revision", "token", "endpoint", "warnings")
@@ -141,6 +142,7 @@ def _routes(rows: Any, shapes: Iterable[type[Settings]]) -> list[URLPattern]:
 urlpatterns = [
     *_routes(Source.objects.all(), [SourceSettings]),
     *_routes(Calendar.objects.all(), [CalendarSettings]),
+    *_routes(Pool.objects.all(), [PoolSettings]),
     *_routes(Job.objects.select_related("version"), KINDS.values()),
     *_routes(Trigger.objects.roots(), TYPES.values()),
     *_routes(Secret.objects.filter(generated=False), [SecretSettings]),

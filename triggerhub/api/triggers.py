@@ -99,11 +99,16 @@ class Disable(Control):
         return self.done("It is paused.")
 
 
+class Reset(Settings):
+    key: str | None = None
+    """The id of one of its keys. Left out, all are reset."""
+
+
 class ResetCooldown(Control):
-    @documented(gives=Done)
+    @documented(Reset, Done)
     def post(self, request: Request, id: str) -> Response:
         """End the cooldown, clear the failure count, and release what is held."""
-        triggers.reset_cooldown(self.access, self.trigger())
+        triggers.reset_cooldown(self.access, self.trigger(), self.body(Reset).key)
         return self.done("Its cooldown has been reset.")
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 
 from triggerhub.config.definitions import at
+from triggerhub.config.flow_fit import check_flow_fit
 from triggerhub.jobs import JobSettings
 from triggerhub.models import Subscription
 from triggerhub.triggers import TriggerSettings
@@ -19,6 +20,7 @@ def check_fit(trigger: TriggerSettings, job: JobSettings) -> None:
     if not job.startable:
         raise Invalid({"job": f"'{trigger.job}' is external, so nothing here can start it"})
     trigger.limits.check_within(job.limits)
+    check_flow_fit(trigger, job)
     _check_names(trigger, job, keys=set(), read_above=False)
     supplied = trigger.supplied()
     for name, parameter in job.parameters.items():

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from triggerhub.jobs import KINDS, JobSettings
-from triggerhub.models import Job, Source
+from triggerhub.models import Job, Pool, Source
 from triggerhub.models.base import Named
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES, TriggerSettings
@@ -18,6 +18,7 @@ from triggerhub.values.data import check_storable
 from triggerhub.values.durations import Duration
 from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
+from triggerhub.values.pools import PoolSettings
 from triggerhub.values.roles import EVERYWHERE
 from triggerhub.values.settings import Misplaced, Settings
 from triggerhub.values.specs import Reader, shape_in
@@ -25,6 +26,7 @@ from triggerhub.values.specs import Reader, shape_in
 MAX_DEFINITION_BYTES = 1024 * 1024
 READERS: dict[str, Reader[Any]] = {
     "source": SourceSettings,
+    "pool": PoolSettings,
     "job": KINDS,
     "trigger": TYPES,
     "calendar": CalendarSettings,
@@ -58,6 +60,7 @@ class Definitions:
     secrets: dict[Address, SecretSettings] = field(default_factory=dict)
     sources: dict[Address, SourceSettings] = field(default_factory=dict)
     calendars: dict[Address, CalendarSettings] = field(default_factory=dict)
+    pools: dict[Address, PoolSettings] = field(default_factory=dict)
     jobs: dict[Address, JobSettings] = field(default_factory=dict)
     triggers: dict[Address, TriggerSettings] = field(default_factory=dict)
     namespaces: set[str] = field(default_factory=set)
@@ -115,8 +118,8 @@ def differences(old: Any, new: Any, place: str = "") -> Iterator[tuple[str, tupl
 
 
 def editing_scope(model: type, namespace: str) -> str:
-    """The namespace in which editing needs the admin role. All of them for jobs and sources, which run code."""
-    return EVERYWHERE if model in (Job, Source) else namespace
+    """The namespace in which editing needs the admin role. All of them for jobs, sources and their pools."""
+    return EVERYWHERE if model in (Job, Pool, Source) else namespace
 
 
 def check_definition(data: Any) -> None:

@@ -12,12 +12,13 @@ from triggerhub.config.saving import save
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import writing
 from triggerhub.jobs import KINDS
-from triggerhub.models import Calendar, DefinitionsVersion, Job, Secret, Source, Trigger
+from triggerhub.models import Calendar, DefinitionsVersion, Job, Pool, Secret, Source, Trigger
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES
 from triggerhub.values.calendars import CalendarSettings
 from triggerhub.values.errors import Conflict, Invalid
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address, Name
+from triggerhub.values.pools import PoolSettings
 from triggerhub.values.roles import ADMIN, Access
 from triggerhub.values.settings import Settings
 from triggerhub.values.specs import shape_in
@@ -25,6 +26,7 @@ from triggerhub.values.specs import shape_in
 PARSERS: dict[type, Callable[[Any], Settings]] = {
     Calendar: CalendarSettings.parse,
     Job: KINDS.parse,
+    Pool: PoolSettings.parse,
     Secret: SecretSettings.parse,
     Source: SourceSettings.parse,
     Trigger: TYPES.parse,
@@ -38,7 +40,7 @@ class Naming(Settings):
     """Where the name is unique, and where roles apply."""
 
 
-def shape_of(row: Calendar | Job | Secret | Source | Trigger) -> dict[str, Any]:
+def shape_of(row: Calendar | Job | Pool | Secret | Source | Trigger) -> dict[str, Any]:
     """As a manifest has it."""
     if isinstance(row, Secret):
         return {key: value for key in ("env", "file") if (value := getattr(row, key))}
@@ -57,7 +59,7 @@ def _with_pauses(trigger: Trigger, shape: dict[str, Any]) -> dict[str, Any]:
 
 
 @restartable
-def put[N: (Calendar, Job, Secret, Source, Trigger)](
+def put[N: (Calendar, Job, Pool, Secret, Source, Trigger)](
     access: Access, model: type[N], data: dict[str, Any], row: N | None = None, dry_run: bool = False
 ) -> tuple[N | None, Report]:
     """Create, or replace `row`. `data` has the manifest's shape, plus `name` and `namespace`."""
@@ -88,7 +90,7 @@ def patched(shape: Any, patch: Any) -> Any:
 
 
 @restartable
-def patch[N: (Calendar, Job, Secret, Source, Trigger)](
+def patch[N: (Calendar, Job, Pool, Secret, Source, Trigger)](
     access: Access, row: N, changes: dict[str, Any]
 ) -> tuple[N | None, Report]:
     with _locked(row) as row:
@@ -97,7 +99,7 @@ def patch[N: (Calendar, Job, Secret, Source, Trigger)](
         return put(access, type(row), patched(shape, changes), row)
 
 
-def _address(row: Calendar | Job | Secret | Source | Trigger | None, given: dict[str, Any]) -> Address:
+def _address(row: Calendar | Job | Pool | Secret | Source | Trigger | None, given: dict[str, Any]) -> Address:
     if row is None:
         naming = Naming.parse(given)
         return Address(naming.namespace, naming.name)
@@ -109,7 +111,7 @@ def _address(row: Calendar | Job | Secret | Source | Trigger | None, given: dict
 
 
 @restartable
-def delete[N: (Calendar, Job, Secret, Source, Trigger)](access: Access, row: N) -> None:
+def delete[N: (Calendar, Job, Pool, Secret, Source, Trigger)](access: Access, row: N) -> None:
     _check_own_definition(row)
     with _locked(row) as current:
         save(Definitions(removals=[current]), access)
@@ -123,6 +125,6 @@ def _locked(row: Any) -> Iterator[Any]:
         yield row and type(row).objects.find(row.pk)
 
 
-def _check_own_definition(row: Calendar | Job | Secret | Source | Trigger) -> None:
+def _check_own_definition(row: Calendar | Job | Pool | Secret | Source | Trigger) -> None:
     if isinstance(row, Trigger) and row.parent_id:
         raise Conflict(f"'{row}' is part of the composite '{row.name.partition('.')[0]}'; edit that.")

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from triggerhub.config.editing import shape_of
-from triggerhub.models import Calendar, Job, Secret, Source, Trigger
+from triggerhub.models import Calendar, Job, Pool, Secret, Source, Trigger
 from triggerhub.values.names import DEFAULT_NAMESPACE
 
 
@@ -15,6 +15,7 @@ def export(namespace: str | None = None) -> list[dict[str, Any]]:
         "secrets": Secret.objects.filter(generated=False),
         "sources": Source.objects.all(),
         "calendars": Calendar.objects.all(),
+        "pools": Pool.objects.all(),
         "jobs": Job.objects.select_related("version").only("namespace", "name", "version__spec"),
         "triggers": Trigger.objects.roots().only("namespace", "name", "spec", "enabled", "root"),
     }

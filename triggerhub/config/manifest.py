@@ -14,6 +14,7 @@ from triggerhub.triggers import TYPES, TriggerSettings
 from triggerhub.values.calendars import CalendarSettings
 from triggerhub.values.errors import Invalid, suggest
 from triggerhub.values.names import DEFAULT_NAMESPACE, Address, Name
+from triggerhub.values.pools import PoolSettings
 from triggerhub.values.settings import Settings
 
 MOST_PROBLEMS = 20
@@ -33,6 +34,8 @@ class Manifest(Settings):
     """Data sets that are watched or validated."""
     calendars: Section = {}
     """Days that schedules and deadlines leave out."""
+    pools: Section = {}
+    """Limits that jobs share."""
     jobs: Section = {}
     """Work to run."""
     triggers: Section = {}
@@ -49,7 +52,7 @@ def parse_manifests(documents: list[Any], folder: Path | None, environment: Mapp
         manifest = Manifest.parse(document)
         _check_defaults(manifest.defaults, len(manifest.triggers))
         definitions.namespaces.add(manifest.namespace)
-        for section in ("secrets", "sources", "calendars", "jobs", "triggers"):
+        for section in ("secrets", "sources", "calendars", "pools", "jobs", "triggers"):
             parsed = getattr(definitions, section)
             for name, data in getattr(manifest, section).items():
                 address = Address(manifest.namespace, name)
@@ -74,6 +77,8 @@ def _parse(
         return _anchored(KINDS.parse(data), folder)
     if section == "calendars":
         return CalendarSettings.parse(data)
+    if section == "pools":
+        return PoolSettings.parse(data)
     if section == "sources":
         return _anchored(SourceSettings.parse(data), folder)
     secret = SecretSettings.parse(data)

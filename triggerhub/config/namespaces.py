@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from triggerhub.models import Calendar, Job, Secret, Source, Trigger
+from triggerhub.models import Calendar, Job, Pool, Secret, Source, Trigger
 from triggerhub.values.errors import suggest
 from triggerhub.values.roles import EVERYWHERE, Access
 
@@ -10,7 +10,7 @@ from triggerhub.values.roles import EVERYWHERE, Access
 def in_use(access: Access) -> list[str]:
     first, *others = (
         model.objects.visible_to(access).values_list("namespace", flat=True)
-        for model in (Calendar, Job, Secret, Source, Trigger)
+        for model in (Calendar, Job, Pool, Secret, Source, Trigger)
     )
     return sorted(first.union(*others))
 

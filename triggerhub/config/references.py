@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from triggerhub.models import Calendar, Execution, Job, Secret, Source, Trigger
+from triggerhub.models import Calendar, Execution, Job, Pool, Secret, Source, Trigger
 from triggerhub.values.errors import Invalid, suggest
 from triggerhub.values.names import Address
 from triggerhub.values.roles import VIEWER, Access
 from triggerhub.values.statuses import UNFINISHED
 
 
-def stored[N: (Calendar, Job, Secret, Source, Trigger)](
+def stored[N: (Calendar, Job, Pool, Secret, Source, Trigger)](
     model: type[N], addresses: Iterable[Address]
 ) -> dict[Address, N]:
     wanted = set(addresses)
@@ -20,7 +20,7 @@ def stored[N: (Calendar, Job, Secret, Source, Trigger)](
     return {row.address: row for row in rows if row.address in wanted}
 
 
-class Directory[N: (Calendar, Job, Secret, Source, Trigger)]:
+class Directory[N: (Calendar, Job, Pool, Secret, Source, Trigger)]:
     def __init__(self, model: type[N], access: Access, expected: Iterable[Address] = ()) -> None:
         self._model: type[N] = model
         self._access = access

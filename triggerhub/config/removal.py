@@ -9,12 +9,13 @@ from triggerhub.config.definitions import Definitions
 from triggerhub.config.references import stored, users_of
 from triggerhub.engine.runs import completion
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import Calendar, Job, RemovedCounts, Secret, Source, Trigger
+from triggerhub.models import Calendar, Execution, Job, Pool, RemovedCounts, Secret, Source, Trigger
 from triggerhub.models.base import Named
 from triggerhub.triggers.base import generated_name
 from triggerhub.triggers.topics import job_topic
 from triggerhub.values.errors import Conflict
 from triggerhub.values.names import Address
+from triggerhub.values.statuses import UNFINISHED
 
 
 def left_out(definitions: Definitions) -> list[Named]:
@@ -24,12 +25,13 @@ def left_out(definitions: Definitions) -> list[Named]:
         *(row for row in Trigger.objects.roots().filter(here) if row.address not in definitions.triggers),
         *(row for row in Job.objects.filter(here) if row.address not in definitions.jobs),
         *(row for row in Calendar.objects.filter(here) if row.address not in definitions.calendars),
+        *(row for row in Pool.objects.filter(here) if row.address not in definitions.pools),
         *(row for row in Source.objects.filter(here) if row.address not in definitions.sources),
         *(row for row in Secret.objects.filter(here).filter(generated=False) if row.address not in definitions.secrets),
     ]
 
 
-def obstacles(row: Calendar | Job | Secret | Source | Trigger) -> list[str]:
+def obstacles(row: Calendar | Job | Pool | Secret | Source | Trigger) -> list[str]:
     """Why it cannot be removed now."""
     if isinstance(row, Trigger) and row.parent_id:
         return [f"'{row}' is part of the composite '{row.name.partition('.')[0]}'; edit that."]
@@ -60,7 +62,7 @@ def retire_tokens(addresses: set[Address]) -> None:
 
 
 def remove_others(unit: UnitOfWork, rows: list[Named]) -> None:
-    """Jobs, then sources, then secrets, since each may use the next."""
+    """Jobs, then pools and sources, then secrets, since each may use the next."""
     jobs = [unit.jobs[row.pk] for row in rows if isinstance(row, Job)]
     for job in jobs:
         _refuse(_waiting(job))
@@ -71,7 +73,7 @@ def remove_others(unit: UnitOfWork, rows: list[Named]) -> None:
         for job in jobs if _triggers_needing(jobs).exists() else []:  # One query, when none is needed.
             _refuse(_needed(job))
         Job.objects.filter(pk__among=[job.pk for job in jobs]).delete()
-    for model in (Calendar, Source, Secret):
+    for model in (Calendar, Pool, Source, Secret):
         for row in (row for row in rows if isinstance(row, model)):
             _refuse(_needed(row))
             model.objects.filter(pk=row.pk).delete()
@@ -91,6 +93,9 @@ def _needed(row: Named) -> Iterator[str]:
             users = _triggers_needing([row]).distinct()
         case Calendar():
             users = users_of_calendar(row)
+        case Pool():
+            unfinished = Execution.objects.filter(pool=row, status__in=UNFINISHED)
+            users = list(row.jobs.all()) or unfinished[:1000]
         case Source():
             users = [*row.jobs.all(), *row.triggers.all()]
         case Secret(generated=True):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from triggerhub.config.editing import shape_of
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import writing
-from triggerhub.models import Calendar, DefinitionsVersion, Job, Secret, Source, Trigger
+from triggerhub.models import Calendar, DefinitionsVersion, Job, Pool, Secret, Source, Trigger
 from triggerhub.values.errors import Conflict
 
 
@@ -15,14 +15,14 @@ class Stale(Conflict):
     reason = "stale"
 
 
-def revision_of(row: Calendar | Job | Secret | Source | Trigger) -> str:
+def revision_of(row: Calendar | Job | Pool | Secret | Source | Trigger) -> str:
     """Differs whenever the definition does, a trigger's `enabled` and a secret's value included."""
     state = [row.pk, shape_of(row), row.changed_at.timestamp() if isinstance(row, Secret) else None]
     return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()[:16]
 
 
 @restartable
-def with_current[N: (Calendar, Job, Secret, Source, Trigger), R](
+def with_current[N: (Calendar, Job, Pool, Secret, Source, Trigger), R](
     row: N, change: Callable[[N], R], seen: object = None
 ) -> R:
     """Call `change` with the current row, under the lock. Refuses if `seen` is not the current revision."""

@@ -12,11 +12,24 @@ from triggerhub.config.removal import left_out, remove_others, remove_triggers
 from triggerhub.config.secrets import save_secrets
 from triggerhub.config.triggers import TriggerWriter
 from triggerhub.engine.admission import arming
+from triggerhub.engine.runs import pools
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses, changing_definitions
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import AuditEntry, Calendar, Job, JobVersion, Secret, Source, Trigger, bulk, clock
+from triggerhub.models import (
+    AuditEntry,
+    Calendar,
+    Job,
+    JobVersion,
+    Maintenance,
+    Pool,
+    Secret,
+    Source,
+    Trigger,
+    bulk,
+    clock,
+)
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, Access
@@ -52,6 +65,7 @@ class Saving:
             self.access.require(ADMIN, editing_scope(type(row), row.namespace))
         save_secrets(self.definitions.secrets, self.access, self.report, self.now)
         self._save_sources()
+        changed_pools = self._changed_pools()
         calendars = save_calendars(self.definitions.calendars, self.access, self.report, self.now)
         jobs = self._changed_jobs()
         triggers = self._changed_triggers([job.pk for job in jobs if job.pk])
@@ -63,6 +77,7 @@ class Saving:
         unit.lock([*roots, *inputs], touched)  # All at once, which spares a restart.
         versions_before = {pk: job.version_id for pk, job in unit.jobs.items()}
         self._save_jobs(jobs)
+        bulk.update(changed_pools, ("spec",))  # Their rows are locked after jobs, as in a claim.
         remove_triggers(unit, [row for row in unit.triggers.values() if (row.root_id or row.pk) in doomed])
         existing = {row.address: row for row in unit.triggers.values()}
         writer = TriggerWriter(unit, self.access, self.report, self.definitions)
@@ -85,11 +100,23 @@ class Saving:
                 source.spec = spec
                 source.save()
 
+    def _changed_pools(self) -> list[Pool]:
+        """Stored rows with their new definitions, not yet written. New ones are."""
+        existing, changed = stored(Pool, self.definitions.pools), []
+        for address, settings in self.definitions.pools.items():
+            self.access.require(ADMIN)
+            pool = existing.get(address) or Pool(**address._asdict(), created_at=self.now)
+            if self.report.note("pool", address, pool.spec or None, spec := spec_of(settings)):
+                pool.spec = spec
+                changed.append(pool)
+        bulk.insert([pool for pool in changed if not pool.pk])
+        return [pool for pool in changed if pool.pk]
+
     def _changed_jobs(self) -> list[Job]:
         """Rows with their new definitions, not yet written."""
         existing, sources = stored(Job, self.definitions.jobs), Directory(Source, self.access)
         specs = dict(JobVersion.objects.filter(pk__among=[job.version_id for job in existing.values()]).values_list())
-        changed, versions = [], []
+        changed, versions, known_pools = [], [], Directory(Pool, self.access)
         for address, settings in self.definitions.jobs.items():
             self.access.require(ADMIN)
             job = existing.get(address) or Job(**address._asdict(), created_at=self.now)
@@ -99,6 +126,8 @@ class Saving:
                     source = sources.find("source", settings.source, address.namespace) if settings.source else None
                     with at("expect_by"):
                         spec = spec_of(with_calendars(settings, address.namespace, self.calendars))
+                    pool = known_pools.find("pool", settings.pool, address.namespace) if settings.pool else None
+                job.pool_id = pool.pk if pool else None
                 versions.append(JobVersion.of(spec))
                 job.kind, job.version_id, job.source_id = settings.kind, versions[-1].id, source.pk if source else None
                 changed.append(job)
@@ -107,15 +136,22 @@ class Saving:
 
     def _save_jobs(self, changed: list[Job]) -> None:
         new = [job for job in changed if not job.pk]
+        ends = {namespace: Maintenance.end_for(namespace, self.now) for namespace in {job.namespace for job in new}}
         for job in new:
+            job.maintenance_until = ends[job.namespace]
             own = self.definitions.jobs[job.address]
-            job.overdue_at = with_calendars(own, job.namespace, self.calendars).overdue_at(self.now, None)
+            job.overdue_at = with_calendars(own, job.namespace, self.calendars).overdue_at(
+                job.after_maintenance(self.now), None
+            )
         bulk.insert(new)
-        bulk.update([job for job in changed if job.pk], ("kind", "version_id", "source_id"))
+        bulk.update([job for job in changed if job.pk], ("kind", "version_id", "source_id", "pool_id"))
         for job in (job for job in changed if job.pk):
             locked = self.unit.jobs[job.pk]
             expected = locked.settings.expect_every, locked.settings.expect_by
             locked.kind, locked.version_id, locked.source_id = job.kind, job.version_id, job.source_id
+            if locked.pool_id != job.pool_id:
+                locked.pool_id = job.pool_id
+                pools.move(locked)
             if (locked.settings.expect_every, locked.settings.expect_by) != expected:
                 arming.expect(self.unit, locked)
 
@@ -153,7 +189,7 @@ class Saving:
             if change.action == "delete":  # The id is needed to find its history later.
                 row = removed[change.kind, change.address]
                 details = {"id": row.pk}
-                if isinstance(row, Job | Source | Trigger):
+                if isinstance(row, Job | Pool | Source | Trigger):
                     details["definition"] = shape_in(row.spec, READERS[change.kind])
             elif change.action == "create" and change.kind != "secret":
                 details = {"definition": getattr(self.definitions, f"{change.kind}s")[change.address].dump()}

@@ -11,12 +11,20 @@ from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES
 from triggerhub.values.calendars import CalendarSettings
 from triggerhub.values.names import NAME
+from triggerhub.values.pools import PoolSettings
 from triggerhub.values.registry import Registry
 from triggerhub.values.settings import Settings
 
 
 def manifest_schema() -> dict[str, Any]:
-    classes: list[type[Settings]] = [SecretSettings, CalendarSettings, SourceSettings, *KINDS.values(), *TYPES.values()]
+    classes: list[type[Settings]] = [
+        SecretSettings,
+        CalendarSettings,
+        SourceSettings,
+        PoolSettings,
+        *KINDS.values(),
+        *TYPES.values(),
+    ]
     definitions = models_json_schema([(settings, "validation") for settings in classes])[1]["$defs"]
     definitions |= {"Job": _one_of(KINDS), "Trigger": _one_of(TYPES)}
     definitions["CompositeTrigger"]["properties"]["triggers"] |= _named("Trigger")
@@ -25,6 +33,7 @@ def manifest_schema() -> dict[str, Any]:
         "secrets": "SecretSettings",
         "sources": "SourceSettings",
         "calendars": "CalendarSettings",
+        "pools": "PoolSettings",
         "jobs": "Job",
         "triggers": "Trigger",
     }.items():

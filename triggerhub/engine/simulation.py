@@ -49,13 +49,14 @@ class Simulation:
         while True:
             result_effects.apply(unit)
             self._start_queued()
+            unit.store_keys()
             unit.notices.clear()
             finish = self._finishes[0][0] if self._finishes else None
             unit.now = min(filter(None, (finish, root.release_at, root.join_due_at, until)))
             if unit.now == finish:
                 completion.end_attempt(unit, *heapq.heappop(self._finishes)[2:])
             elif unit.now == root.release_at:
-                holding.release(unit, root)
+                holding.release_due(unit, root)
             elif unit.now == root.join_due_at:
                 joins.pass_deadlines(unit, root)
             else:

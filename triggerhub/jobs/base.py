@@ -14,7 +14,7 @@ from triggerhub.values.errors import suggest
 from triggerhub.values.headings import Heading
 from triggerhub.values.limits import Limits, Retry
 from triggerhub.values.names import Name, Reference
-from triggerhub.values.parameters import ArgumentError, Parameter
+from triggerhub.values.parameters import MAX_ARGUMENT_BYTES, ArgumentError, Parameter
 from triggerhub.values.placeholders import names_in, secrets_in
 from triggerhub.values.settings import Misplaced, Settings, policy
 
@@ -35,6 +35,8 @@ class JobSettings(Settings):
     """True if a person decides the result. Only those allowed to can give it, and a rerun asks again."""
     reads_source: ClassVar[bool] = False
     """Its context gets the source's settings and secrets."""
+    most_argument_bytes: ClassVar[int] = MAX_ARGUMENT_BYTES
+    """Arguments up to this size always fit it."""
 
     kind: str
     description: str = ""
@@ -49,6 +51,8 @@ class JobSettings(Settings):
     """Safe to run twice, so it is run again when its worker vanishes."""
     queue: Annotated[Name, Heading.LIMITS] = DEFAULT_QUEUE
     """Only workers that serve this queue run it."""
+    pool: Annotated[Reference | None, Heading.LIMITS] = None
+    """Each attempt takes a place in this pool, which other jobs may share."""
     source: Annotated[Reference | None, Heading.DATA] = None
     """The data set that it works on."""
     expect_every: Annotated[Period | None, Heading.FAILURES] = None
@@ -135,6 +139,13 @@ class JobSettings(Settings):
         """The parameters in a template whose values a caller can choose freely."""
         parameters = ((name, self.parameters.get(name)) for name in names_in(template))
         return [name for name, parameter in parameters if parameter and parameter.enum is None]
+
+    @model_validator(mode="after")
+    @policy
+    def _check_pool(self) -> Self:
+        if self.pool and not self.startable:
+            raise Misplaced("pool", "cannot limit a job that another system starts")
+        return self
 
     @model_validator(mode="after")
     @policy

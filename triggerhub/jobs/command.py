@@ -24,6 +24,7 @@ USE_THE_ENVIRONMENT = "would be run as code; read it from the environment, as $T
 
 
 class CommandJob(JobSettings):
+    most_argument_bytes = MAX_VARIABLE_BYTES
     templated = ("command", "env")
 
     kind: Literal["command"] = "command"

@@ -87,3 +87,14 @@ class UnheardRecord(Record):
     event_id: OrNone
     """Of the latest, as is `actor`."""
     actor: str
+
+
+class MaintenanceRecord(Record):
+    namespace: OrNone
+    """None for the whole hub."""
+    reason: str
+    actor: str
+    started_at: datetime
+    until: datetime | None
+    """None if it lasts until it is released."""
+    sentence: str

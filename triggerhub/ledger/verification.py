@@ -6,7 +6,8 @@ from typing import Any
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from triggerhub.ledger.snapshot import snapshot
-from triggerhub.models import Decision, Execution, Job, Source, Tally, Trigger
+from triggerhub.models import Decision, Execution, Job, Pool, Source, Tally, Trigger, TriggerKey
+from triggerhub.models.maintenance import UNTIL_RELEASED
 from triggerhub.values.statuses import OPEN, UNFINISHED, Status
 
 MOST_SHOWN = 20
@@ -14,7 +15,7 @@ MOST_SHOWN = 20
 
 def verify() -> dict[str, Any]:
     with snapshot():
-        problems = [*_orphans(), *_miscounts(), *_stranded(), *_unreadable()]
+        problems = [*_orphans(), *_miscounts(), *_keys(), *_stranded(), *_unreadable()]
         decisions, executions = _count(Decision.objects.all(), "status"), _count(Execution.objects.all(), "status")
     if waiting := executions.pop(Status.WAITING, 0):
         executions[Status.RUNNING] = executions.get(Status.RUNNING, 0) + waiting
@@ -66,17 +67,39 @@ def _miscounts() -> Iterator[str]:
                 yield f"Job {job} counts {getattr(job, name)} {name} executions, but there are {actual}."
 
 
+def _keys() -> Iterator[str]:
+    held = Decision.objects.filter(status="held")
+    found = {
+        "held": _count(held.exclude(key=None), "key"),
+        "unfinished": _count(Execution.objects.filter(status__in=UNFINISHED).exclude(key=None), "key"),
+    }
+    for name, counts in found.items():
+        expected = dict(TriggerKey.objects.filter(**{f"{name}__gt": 0}).values_list("pk", name))
+        for id in sorted({id for id, _ in expected.items() ^ counts.items()})[:MOST_SHOWN]:
+            yield f"Key {id} counts {expected.get(id, 0)} {name}, but the ledger holds {counts.get(id, 0)}."
+    stuck = TriggerKey.objects.filter(held__gt=0, unfinished=0, due_at=None, trigger__enabled=True)
+    for key in _some(stuck.exclude(trigger__job__maintenance_until=UNTIL_RELEASED)):
+        yield f"Key {key.pk} of trigger {key.trigger} holds events, and nothing is due that would release them."
+    for decision in _some(held.filter(~Exists(held.filter(pk=OuterRef("batch"))), batch__isnull=False)):
+        yield f"Event {decision.event_id} of trigger {decision.trigger_name} waits for a batch that is gone."
+
+
 def _stranded() -> Iterator[str]:
+    in_a_line = Execution.objects.filter(status=Status.QUEUED, needs_place=True)
+    for execution in _some(in_a_line.filter(~Exists(Pool.objects.filter(pk=OuterRef("pool"))))):
+        yield f"Execution {execution.id} waits for a pool that is gone."
     for job in _some(Job.objects.filter(unfinished__gt=0, active=0)):
         yield f"Job {job} has executions waiting for their turn, and none that would make room."
     for trigger in _some(
-        Trigger.objects.filter(Q(release_at=None) | Q(due_at=None), held__gt=0, enabled=True, unfinished=0)
+        Trigger.objects.filter(Q(release_at=None) | Q(due_at=None), held__gt=0, enabled=True, unfinished=0).exclude(
+            job__maintenance_until=UNTIL_RELEASED
+        )
     ):
         yield f"Trigger {trigger} holds events, and nothing is due that would release them."
 
 
 def _unreadable() -> Iterator[str]:
-    for rows in (Source.objects.all(), Job.objects.all(), Trigger.objects.roots()):
+    for rows in (Source.objects.all(), Pool.objects.all(), Job.objects.all(), Trigger.objects.roots()):
         for row in rows.iterator():
             if cause := row.settings.unreadable:
                 yield f"{type(row).__name__} {row}: {cause}"

@@ -30,7 +30,10 @@ class Chain:
         blocked = Execution.objects.filter(pk__gte=self._first, blocked=True)
         held = Decision.objects.filter(pk__gt=self._first, status=DecisionStatus.HELD)
         ours = Q(pk=self._first) | Q(group=self._first) | Q(pk__gt=self._first, caused_by__isnull=False)
-        return ours | Q(job__in=blocked.values("job")) | Q(job__in=held.values("job"))
+        lines = Execution.objects.filter(pk__gte=self._first, needs_place=True)
+        return (
+            ours | Q(pool__in=lines.values("pool")) | Q(job__in=blocked.values("job")) | Q(job__in=held.values("job"))
+        )
 
     @property
     def holding(self) -> set[int]:

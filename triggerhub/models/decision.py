@@ -8,6 +8,7 @@ from triggerhub.models.base import LOOSE, Scoped
 from triggerhub.models.execution import Execution
 from triggerhub.models.job import Job
 from triggerhub.models.trigger import Trigger
+from triggerhub.models.trigger_key import TriggerKey
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.statuses import DecisionStatus, Reason, Status
 
@@ -82,6 +83,9 @@ class Decision(models.Model):
     # The backfill's id, or 0 for a live event, so that live events sort first.
     backfill = models.PositiveIntegerField(default=0)
     is_ping = models.BooleanField(default=False)  # It has neither an argument nor a sender's id.
+    key = models.ForeignKey(TriggerKey, null=True, **LOOSE)
+    batch = models.ForeignKey("self", null=True, **LOOSE)  # The first event of its batch, unless it is that.
+    open_batch = models.CharField(max_length=32, null=True)  # noqa: DJ001 - What a further event must share to get in.
 
     join = models.ForeignKey(Trigger, null=True, **LOOSE)
     join_input = models.CharField(max_length=220, default="")
@@ -115,6 +119,13 @@ class Decision(models.Model):
                 condition=Q(status="held", is_ping=True),
                 name="decision_held_ping",
             ),
+            models.Index(
+                fields=["key", "backfill", "ready_at", "id"],
+                condition=Q(status="held", key__isnull=False),
+                name="decision_held_by_key",
+            ),
+            models.Index(fields=["batch"], condition=Q(batch__isnull=False), name="decision_batch"),
+            models.Index(fields=["open_batch"], condition=Q(open_batch__isnull=False), name="decision_open_batch"),
             models.Index(fields=["trigger", "until"], condition=Q(status="waiting"), name="decision_waiting"),
             models.Index(fields=["trigger", "id"], condition=Q(kept=True), name="decision_kept"),
             models.Index(fields=["trigger", "slot"], condition=Q(slot__isnull=False), name="decision_slot"),

@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, Self
 from uuid import UUID
 
@@ -11,8 +12,12 @@ from triggerhub.jobs.run import WAITS_FOR
 from triggerhub.models.backfill import Backfill
 from triggerhub.models.base import LOOSE, Scoped
 from triggerhub.models.job import Job, JobVersion, settings_of
+from triggerhub.models.maintenance import Maintenance
+from triggerhub.models.pool import Pool
+from triggerhub.models.prepared import Param
 from triggerhub.models.source import Source
 from triggerhub.models.trigger import Trigger
+from triggerhub.models.trigger_key import TriggerKey
 from triggerhub.values.brief import as_sentence, in_brief
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.errors import NotFound
@@ -34,6 +39,21 @@ class Executions(Scoped["Execution"]):
 
     def shown_as(self, status: str) -> Self:
         return self.filter(status__in=stored_statuses(status))
+
+    def past_maintenance(self, now: datetime | Param) -> Self:
+        """It keeps an attempt from starting, and lets one that waits go on."""
+        holds = Maintenance.objects.in_force(now).covering(models.OuterRef("namespace"))
+        return self.filter(~models.Exists(holds) | Q(status=Status.WAITING.value))
+
+    def holding_a_place(self) -> Self:
+        return self.filter(pool__isnull=False, needs_place=False, finished_at=None)
+
+    def wanting_a_place(self, now: datetime | Param) -> Self:
+        """Of a pool, now or after the pause before a retry."""
+        return self.filter(needs_place=True, run_at__isnull=False).past_maintenance(now)
+
+    def in_line(self, now: datetime | Param) -> Self:
+        return self.wanting_a_place(now).filter(run_at__lte=now)
 
     def find(self, id: str | UUID) -> Execution:
         try:
@@ -57,6 +77,7 @@ class Execution(models.Model):
     FIXED = (  # Never changed once stored, so an update leaves them out.
         *("namespace", "job", "job_name", "version", "trigger", "trigger_name", "trigger_type", "source", "decision"),
         *("event_id", "caused_by", "depth", "slot", "recurs", "backfill", "marks", "arguments", "timeout_ms", "queue"),
+        *("pool",),
         *("created_at", "group", "item"),
     )
 
@@ -83,10 +104,13 @@ class Execution(models.Model):
     arguments = models.JSONField(default=dict)
     timeout_ms = models.PositiveIntegerField(null=True)
     queue = models.CharField(max_length=100)
+    key = models.ForeignKey(TriggerKey, null=True, **LOOSE)
+    pool = models.ForeignKey(Pool, null=True, **LOOSE)
     rank = models.PositiveSmallIntegerField(choices=Rank, default=Rank.ORDINARY)
 
     status = models.CharField(max_length=10, default="queued")
     blocked = models.BooleanField(default=False)  # It waits because its job is at its concurrency limit.
+    needs_place = models.BooleanField(default=False)  # In its pool, before its next attempt.
     run_at = models.DateTimeField(null=True)
     lease_until = models.DateTimeField(null=True)
     worker = models.CharField(max_length=200, default="")
@@ -130,7 +154,19 @@ class Execution(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["run_at", "id"], condition=Q(run_at__isnull=False), name="execution_claimable"),
+            models.Index(
+                fields=["run_at", "id"],
+                condition=Q(run_at__isnull=False, needs_place=False),
+                name="execution_claimable",
+            ),
+            models.Index(
+                fields=["pool", "id"], condition=Q(needs_place=True, run_at__isnull=False), name="execution_pool_line"
+            ),
+            models.Index(
+                fields=["pool"],
+                condition=Q(pool__isnull=False, needs_place=False, finished_at=None),
+                name="execution_pool_holder",
+            ),
             # Ordered by time and not by id, or SQLite would use execution_job instead and scan all history.
             models.Index(fields=["job", "created_at", "id"], condition=Q(blocked=True), name="execution_blocked"),
             models.Index(fields=["lease_until"], condition=Q(lease_until__isnull=False), name="execution_leased"),

@@ -1,4 +1,5 @@
 import hashlib
+from datetime import datetime
 from functools import lru_cache
 
 from django.db import models
@@ -6,6 +7,7 @@ from django.db import models
 from triggerhub.jobs import JobSettings
 from triggerhub.models.base import Addressed, Named
 from triggerhub.models.counting import Counting
+from triggerhub.models.pool import Pool
 from triggerhub.models.reading import read_job
 from triggerhub.models.source import Source
 
@@ -30,13 +32,16 @@ def settings_of(version_id: str) -> JobSettings:
 
 
 class Job(Named, Counting):
-    FIXED = ("namespace", "name", "created_at", "kind", "version", "source")  # Only saving a definition writes these.
+    # Only saving a definition writes these.
+    FIXED = ("namespace", "name", "created_at", "kind", "version", "source", "pool")
 
     kind = models.CharField(max_length=20)
     version = models.ForeignKey(JobVersion, models.PROTECT, related_name="+")
     source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="jobs")
+    pool = models.ForeignKey(Pool, models.PROTECT, null=True, related_name="jobs")
     active = models.PositiveIntegerField(default=0)  # Unfinished, less those blocked by its concurrency.
     total_failures = models.BigIntegerField(default=0)
+    maintenance_until = models.DateTimeField(null=True)  # Kept when past: deadlines count from it.
 
     objects = Addressed["Job"].as_manager()
 
@@ -54,6 +59,13 @@ class Job(Named, Counting):
     @property
     def settings(self) -> JobSettings:
         return settings_of(self.version_id)
+
+    def in_maintenance(self, now: datetime) -> bool:
+        return self.maintenance_until is not None and now < self.maintenance_until
+
+    def after_maintenance(self, at: datetime) -> datetime:
+        """From when to count a deadline, so that none passes because the job was held."""
+        return max(at, self.maintenance_until or at)
 
     @property
     def spec(self) -> str:

@@ -10,6 +10,7 @@ from triggerhub.triggers import TYPES, TriggerSettings
 from triggerhub.triggers.base import Heard
 from triggerhub.values.errors import Invalid
 from triggerhub.values.events import Notice
+from triggerhub.values.pools import PoolSettings
 from triggerhub.values.specs import load, shape_in
 from triggerhub.values.unreadable import Unreadable
 
@@ -44,6 +45,10 @@ class UnreadableSource(Unreadable, SourceSettings):
         raise SourceError(self.unreadable)
 
 
+class UnreadablePool(Unreadable, PoolSettings):
+    """It has no place for anyone."""
+
+
 def read_trigger(spec: str) -> TriggerSettings:
     try:
         return load(spec, TYPES)
@@ -63,3 +68,10 @@ def read_source(spec: str) -> SourceSettings:
         return load(spec, SourceSettings)
     except Invalid as error:
         return UnreadableSource.of("source", shape_in(spec, SourceSettings), error)
+
+
+def read_pool(spec: str) -> PoolSettings:
+    try:
+        return load(spec, PoolSettings)
+    except Invalid as error:
+        return UnreadablePool.of("pool", shape_in(spec, PoolSettings), error, size=1)

@@ -26,7 +26,7 @@ def has_status(status: str, now: datetime) -> Q:
     """These overlap: an enabled trigger is active, and may also have failed and be cooling down."""
     return {
         "active": Q(enabled=True),
-        "failed": Q(last_status__in=FAILURES, failure_accepted=False) | ~Q(error=""),
+        "failed": Q(last_status__in=FAILURES, failure_accepted=False) | ~Q(error="") | Q(failing_keys__gt=0),
         "cooldown": Q(cooldown_until__gt=now),
         "disabled": Q(enabled=False),
     }[status]
@@ -77,10 +77,11 @@ class Trigger(Named, Counting):
     release_at = models.DateTimeField(null=True)  # When to try to release held events.
     join_due_at = models.DateTimeField(null=True)  # When an open join may expire or be overdue.
     due_at = models.DateTimeField(null=True)  # The soonest of its deadlines, which the scheduler looks up.
-    # Kept after it has passed, because the events held until then run as one batch.
+    # Kept after it has passed, because the events held until then run in one go.
     cooldown_until = models.DateTimeField(null=True)
     failures = models.PositiveIntegerField(default=0)
     # The data that its last execution failed on has been accepted as normal.
+    failing_keys = models.PositiveIntegerField(default=0)
     failure_accepted = models.BooleanField(default=False)
     pause_reason = models.TextField(default="")  # Why it paused itself, until it is resumed.
     held = models.PositiveIntegerField(default=0)
@@ -120,7 +121,7 @@ class Trigger(Named, Counting):
 
     @property
     def failed(self) -> bool:
-        return (self.last_status in FAILURES and not self.failure_accepted) or bool(self.error)
+        return (self.last_status in FAILURES and not self.failure_accepted) or bool(self.error or self.failing_keys)
 
     def cooling_down(self, now: datetime) -> bool:
         return self.cooldown_until is not None and now < self.cooldown_until

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Q
 
-from triggerhub.engine.runs import claims, completion
+from triggerhub.engine.runs import claims, completion, pools
 from triggerhub.engine.runs.completion import Result
 from triggerhub.engine.scope import settle, unit_of_work
 from triggerhub.engine.store import wake
@@ -127,8 +127,8 @@ class Worker:
         if self._announces:
             self._heartbeat.pulse(queues=sorted(self._queues or ["*"]), threads=self._threads, busy=self.busy)
         if not (poked or self._results or self._unsure):
-            offered = claims.next_offer(self._wanted)
-            if offered is None or (seconds := (offered - clock.now()).total_seconds()) > POLL_SECONDS:
+            offered = claims.next_offer(self._wanted, now := clock.now())
+            if offered is None or (seconds := (offered - now).total_seconds()) > POLL_SECONDS:
                 return POLL_SECONDS
             if seconds > 0:
                 return seconds
@@ -140,7 +140,14 @@ class Worker:
             together_or_singly(self._store_results, list(self._results), self._give_up_on)
             return 0
         together_or_singly(self._exchange, results, self._give_up_on)
-        return 0.05 if results else POLL_SECONDS  # A result may have set a retry for very soon.
+        # A result may have set a retry for very soon, and a pool's rate may allow the next start as soon.
+        return 0.05 if results else self._until_a_place()
+
+    def _until_a_place(self) -> float:
+        if not pools.any_defined():
+            return POLL_SECONDS
+        at = pools.next_place(now := clock.now())
+        return min((at - now).total_seconds(), POLL_SECONDS) if at and at > now else POLL_SECONDS
 
     def _exchange(self, results: Sequence[Result]) -> list[None]:
         """Store results and claim in one transaction, so that the next job of a chain starts after one commit."""

@@ -12,6 +12,7 @@ from triggerhub.triggers.timing import Due, Step, Timer
 from triggerhub.values import fan_out
 from triggerhub.values.durations import Duration, parse_duration
 from triggerhub.values.events import Event, Notice, Sender
+from triggerhub.values.gathering import Batch, Debounce
 from triggerhub.values.headings import Heading
 from triggerhub.values.limits import Count, Limits
 from triggerhub.values.names import Address, Name, Reference
@@ -98,10 +99,16 @@ class TriggerSettings(Settings):
     """The longest cooldown after failures, in seconds."""
     when_busy: Annotated[WhenBusy | None, Heading.COOLDOWN] = None
     """What becomes of an event during a cooldown or an execution: hold it, keep the latest, skip it, or allow it."""
+    per: Annotated[list[Name], Heading.COOLDOWN] = []
+    """Parameters for each value of which the cooldown, `when_busy` and `max_concurrency` count separately."""
     when_disabled: Annotated[Literal["refuse", "hold"], Heading.TIMING] = "refuse"
     """What becomes of an event while the trigger is paused."""
     delay: Annotated[Duration | None, Heading.TIMING] = None
     """How long to hold each event."""
+    debounce: Annotated[Debounce | None, Heading.TIMING] = None
+    """Run once, with the newest event, when none has come for a while."""
+    batch: Annotated[Batch | None, Heading.TIMING] = None
+    """Run once for many events."""
     window: Annotated[Window | None, Heading.TIMING] = None
     """Events are held until this window opens."""
     expect_every: Annotated[Period | None, Heading.FAILURES] = None
@@ -306,6 +313,7 @@ def supplied_by(mapping: Mapping[str, Mapped]) -> dict[str, bool]:
 # The keys of a trigger that say how its job is paced. Inside a composite they belong to the outermost one.
 PACING_KEYS = (
     *("limits", "cooldown_seconds", "cooldown_on_failure", "max_cooldown", "when_busy", "when_disabled"),
+    *("per", "debounce", "batch"),
     *("delay", "window", "expect_every", "pause_after_failures"),
 )
 TYPES = Registry[TriggerSettings]("type")

@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import islice, pairwise, takewhile
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from triggerhub.triggers.base import TriggerSettings, WhenBusy
 from triggerhub.triggers.timing import Due, Step, Timer
@@ -19,6 +19,7 @@ from triggerhub.values.durations import Duration
 from triggerhub.values.events import Event, Sender
 from triggerhub.values.headings import Heading
 from triggerhub.values.paths import MISSING, find
+from triggerhub.values.settings import Misplaced, policy
 from triggerhub.values.statuses import Reason
 
 TICK = timedelta(microseconds=1)
@@ -39,6 +40,13 @@ class Schedule(TriggerSettings):
     """Start each slot up to this much later, to spread load."""
     calendars: Except = Field([], alias="except")
     """Calendars on whose days, in its zone, it has no slots."""
+
+    @model_validator(mode="after")
+    @policy
+    def _check_debounce(self) -> Self:
+        if self.debounce and self.catch_up == "all":
+            raise Misplaced("debounce", "cannot be combined with catch_up: all, which runs every slot")
+        return self
 
     @property
     def busy_policy(self) -> WhenBusy:

@@ -50,16 +50,20 @@ class Reason(StrEnum):
     NONE = ""
 
     # Held or waiting. A trigger's settings can turn some of these into a skip or a refusal.
+    BATCH = auto()
     CAPACITY = auto()
     COOLDOWN = auto()
     DAILY_LIMIT = auto()
+    DEBOUNCE = auto()
     DELAY = auto()
     DISABLED = auto()
     JOIN = auto()
+    MAINTENANCE = auto()
     RUNNING = auto()
     WINDOW = auto()
 
     # Skipped.
+    BATCHED = auto()
     DISCARDED = auto()
     EXISTING = auto()
     EXPIRED = auto()

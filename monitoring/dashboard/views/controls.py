@@ -84,6 +84,10 @@ ON_TRIGGERS = {
     "pause": Control(lambda visit, row: triggers.set_enabled(visit.access, row, False), "Paused {}."),
     "resume": Control(lambda visit, row: triggers.set_enabled(visit.access, row, True), "Resumed {}."),
     "reset": Control(lambda visit, row: triggers.reset_cooldown(visit.access, row), "Reset the cooldown of {}."),
+    "reset-key": Control(
+        lambda visit, row: triggers.reset_cooldown(visit.access, row, visit.posted.get("part", "")),
+        "Reset a key of {}.",
+    ),
     "evaluate": Control(lambda visit, row: triggers.evaluate(visit.access, row)),
     "accept": Control(_accept),
     "discard-held": Control(_discard_held),

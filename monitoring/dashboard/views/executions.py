@@ -11,6 +11,7 @@ from monitoring.dashboard.paging import newest_first, query
 from monitoring.dashboard.views.approvals import approval_of
 from monitoring.dashboard.views.failed_rows import checks_of
 from monitoring.dashboard.visit import Visit, form_page, page
+from monitoring.pools import wait_for_pool
 from triggerhub.actions import executions as actions
 from triggerhub.ledger.filters import ExecutionFilter
 from triggerhub.ledger.pipelines import pipelines
@@ -62,6 +63,7 @@ def execution(visit: Visit, id: str) -> HttpResponse:
         log_is_cut=len(log) > LOG_TAIL,
         redrive=redrive,
         redriven_as=redrive.execution_id if redrive else execution.redriven_as_id,
+        pool_wait=wait_for_pool(execution, visit.now),
         approval=approval_of(visit, execution),
         items=_items_to_show(execution) if execution.is_group else (),
         leads_on=execution.job_id in pipelines().out_of,

@@ -12,15 +12,18 @@ from monitoring.dashboard.mappings import mappings_of
 from monitoring.dashboard.views.removed import or_its_history
 from monitoring.dashboard.visit import Visit, page
 from monitoring.details import details_of
+from monitoring.keys import KeyFilter, live_keys, most_pressing
 from monitoring.pauses import Pauses
 from monitoring.state import TriggerState
 from monitoring.why import why
+from triggerhub.ledger.filters import filtered
 from triggerhub.ledger.pages import page_of
 from triggerhub.models import Trigger
 from triggerhub.models.links import link
+from triggerhub.models.trigger_key import KEY_STATES
 from triggerhub.sources.profiles import Profile
 
-CHARTED, DECISIONS = 40, 15
+CHARTED, DECISIONS, KEYS = 40, 15, 20
 
 
 @page
@@ -45,8 +48,17 @@ def trigger(visit: Visit, id: str) -> HttpResponse:
         chart=duration_chart(history),
         panels=[f"dashboard/types/{trigger.settings.type}.html", "dashboard/types/any.html"],
         **decision_list(visit, trigger, DECISIONS),
+        **_keys(visit, root),
         **_by_type(trigger, details),
     )
+
+
+def _keys(visit: Visit, root: Trigger) -> dict[str, Any]:
+    if not root.settings.per:
+        return {}
+    asked = {"q": visit.request.GET.get("key"), "state": visit.request.GET.get("key_state")}
+    keys = most_pressing(filtered(KeyFilter, live_keys(root, visit.now), asked))
+    return {"keys": list(keys[:KEYS]), "most_keys": KEYS, "key_states": KEY_STATES}
 
 
 def _by_type(trigger: Trigger, details: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from triggerhub.engine.runs import groups
 from triggerhub.engine.store.verdict import Verdict, refused, skipped
 from triggerhub.jobs import JobSettings
-from triggerhub.models import Decision, Trigger
+from triggerhub.models import Decision, Trigger, TriggerKey
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values import fan_out
 from triggerhub.values.data import canonical
@@ -48,14 +48,17 @@ class Derived(NamedTuple):
     def runs(self) -> int:
         return len(self.items) if self.items else 1
 
+    key: TriggerKey | None = None
+    """Where it is paced, if its trigger has `per`."""
+
 
 def derive(event: Event, lineage: Sequence[Trigger], job: JobSettings, waiting_at: WaitingAt) -> Derived:
-    return _walked(_Walk(event, job, waiting_at), lambda walk: walk.up(lineage))
+    return _walked(_Walk(event, lineage[-1], job, waiting_at), lambda walk: walk.up(lineage))
 
 
-def derive_own(event: Event, leaf: Trigger, job: JobSettings) -> Derived:
+def derive_own(event: Event, lineage: Sequence[Trigger], job: JobSettings) -> Derived:
     """Derive only the event's own arguments, without joining it to others."""
-    return _walked(_Walk(event, job, lambda join, key: []), lambda walk: walk.enter(leaf))
+    return _walked(_Walk(event, lineage[-1], job, lambda join, key: []), lambda walk: walk.enter(lineage[0]))
 
 
 def _walked(walk: _Walk, steps: Callable[[_Walk], None]) -> Derived:
@@ -74,8 +77,9 @@ class _Filtered(Exception):
 
 
 class _Walk:
-    def __init__(self, event: Event, job: JobSettings, waiting_at: WaitingAt) -> None:
+    def __init__(self, event: Event, root: Trigger, job: JobSettings, waiting_at: WaitingAt) -> None:
         self.event, self.job, self.waiting_at = event, job, waiting_at
+        self.batch = root.settings.batch
         self.values: dict[str, Any] = {}
         self.items = event.items
         self.joined: list[Decision] = []
@@ -140,6 +144,7 @@ class _Walk:
                 raise fan_out.blamed_on(index, error) from None
 
     def _accept(self, values: dict[str, Any], from_text: bool = False) -> dict[str, Any]:
+        values = self.batch.listed(values, from_text) if self.batch else values
         return accept_values(self.job.parameters, values, from_text)
 
     def _join(self, trigger: Trigger, input: str) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from triggerhub.engine.admission import holding, joins, owed_slots
+from triggerhub.engine.admission import holding, joins, owed_slots, regrouping
 from triggerhub.engine.store import cursors, notices
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Job, Trigger
@@ -23,10 +23,11 @@ def arm(unit: UnitOfWork, trigger: Trigger) -> None:
 def expect(unit: UnitOfWork, owner: Trigger | Job) -> None:
     """Restart the deadline of `expect_every` or `expect_by`."""
     owner.overdue, owner.overdue_at = False, None
+    since = (owner if isinstance(owner, Job) else unit.jobs[owner.job_id]).after_maintenance(unit.now)
     if isinstance(owner, Job):
-        owner.overdue_at = owner.settings.overdue_at(unit.now, owner.last_success_at)
+        owner.overdue_at = owner.settings.overdue_at(since, owner.last_success_at)
     elif owner.enabled and (every := owner.settings.expect_every):
-        owner.overdue_at = owner.settings.expected_by(unit.now, every, owner.next_slot)
+        owner.overdue_at = owner.settings.expected_by(since, every, owner.next_slot)
 
 
 def days_changed(unit: UnitOfWork, trigger: Trigger) -> None:
@@ -77,6 +78,7 @@ def redefined(
 ) -> None:
     """Adjust a trigger's state to its new definition, keeping whatever still applies."""
     new = trigger.settings
+    regrouping.redefined(unit, trigger, old)
     other_data = _what_is_polled(new, trigger.source_id) != _what_is_polled(old, old_source_id)
     if other_data:
         cursors.start_over(unit, trigger)
@@ -99,6 +101,7 @@ def redefined(
 
 def mended(unit: UnitOfWork, trigger: Trigger) -> None:
     """Restart the timers of a trigger whose definition was unreadable until now."""
+    regrouping.redefined(unit, trigger, None)
     if trigger.next_slot and trigger.next_slot <= unit.now:
         trigger.next_check_at = unit.now
     else:

@@ -11,8 +11,8 @@ from triggerhub.engine.admission.rules import Case
 from triggerhub.engine.runs import groups
 from triggerhub.engine.store import audit, notices
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.engine.store.verdict import QUEUED, Verdict
-from triggerhub.models import ConsumedId, Decision, Trigger
+from triggerhub.engine.store.verdict import QUEUED, TIMED, Verdict
+from triggerhub.models import ConsumedId, Decision, Trigger, TriggerKey
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.events import Event, Sender
@@ -36,6 +36,16 @@ def prepare(unit: UnitOfWork, events: Sequence[Event]) -> None:
         scopes, ids = zip(*keys, strict=True)
         found = _consumed()(scopes=set(scopes), ids=set(ids))
         unit.consumed = dict.fromkeys(keys) | {(used.scope, used.event_id): used for used in found} | unit.consumed
+    unit.load_keys(filter(None, (_likely_key(unit, event) for event in events)))
+
+
+def _likely_key(unit: UnitOfWork, event: Event) -> TriggerKey | None:
+    """Only spares a query for each event. The keys of joins are loaded when they complete."""
+    trigger = unit.triggers.get(event.trigger_id or 0)
+    if not (trigger and trigger.settings.per) or trigger.settings.join or event.verdict:
+        return None
+    job = unit.jobs[trigger.job_id]
+    return TriggerKey.blank(trigger, job, derive(event, [trigger], job.settings, lambda *_: []).values)
 
 
 @prepared
@@ -72,11 +82,17 @@ def catch_up(unit: UnitOfWork, root: Trigger) -> None:
         return
     joins.pass_deadlines(unit, root)
     if root.release_at and root.release_at <= unit.now:
-        holding.release(unit, root)
+        holding.release_due(unit, root)
 
 
 def derived_for(unit: UnitOfWork, case: Case) -> Derived:
-    return derive(case.event, case.lineage, case.job.settings, partial(joins.waiting_at, unit))
+    derived = derive(case.event, case.lineage, case.job.settings, partial(joins.waiting_at, unit))
+    if not case.root.settings.per or derived.problem or derived.open_join:
+        return derived
+    key = unit.key(TriggerKey.blank(case.root, case.job, derived.values, case.event.backfill_id))
+    if key.release_at and key.release_at <= unit.now:  # Earlier events go first, however many keys are due.
+        holding.release_line(unit, case.root, key)
+    return derived._replace(key=key)
 
 
 def decide(unit: UnitOfWork, event: Event) -> Decision:
@@ -106,7 +122,7 @@ def decide(unit: UnitOfWork, event: Event) -> Decision:
 
 
 def judge(unit: UnitOfWork, case: Case) -> tuple[Verdict, Derived]:
-    """The verdict and arguments for an event. It changes nothing."""
+    """The verdict and arguments for an event. It records nothing about that event."""
     if verdict := rules.objection(rules.event_checks(case)):
         keeps = verdict.reason == Reason.DISABLED and not case.event.sender.sends_again
         return _keep(case, verdict) if keeps else (verdict, Derived())
@@ -116,7 +132,7 @@ def judge(unit: UnitOfWork, case: Case) -> tuple[Verdict, Derived]:
 
 def _keep(case: Case, refusal: Verdict) -> tuple[Verdict, Derived]:
     """Keep the arguments of an event that a paused trigger refuses, because its sender will not send it again."""
-    own = derive_own(case.event, case.lineage[0], case.job.settings)
+    own = derive_own(case.event, case.lineage, case.job.settings)
     if own.problem is None:
         return refusal._replace(message=f"{refusal.message} {kept.NOTE}"), own._replace(kept=True)
     if own.problem.reason == Reason.FILTERED:
@@ -151,8 +167,9 @@ def _new_decision(case: Case, derived: Derived, verdict: Verdict) -> Decision:
         depth=event.depth,
         slot=event.slot,
         marks=event.marks,
-        ready_at=verdict.until if verdict.reason == Reason.DELAY and verdict.until else case.now,
+        ready_at=verdict.until if verdict.reason in TIMED and verdict.until else case.now,
         kept=derived.kept,
+        key_id=derived.key.pk if derived.key else None,
         force=event.force,
         max_parallel=event.max_parallel,
         backfill=event.backfill_id or 0,

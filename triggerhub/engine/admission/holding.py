@@ -1,81 +1,108 @@
-"""Events that a trigger keeps until it is free."""
+"""Events that a trigger keeps until it is free. With `per`, each of its keys keeps a line of its own."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from triggerhub.engine.admission import pacing
+from triggerhub.engine.admission import gathering, keys, pacing
 from triggerhub.engine.runs import groups, queueing
 from triggerhub.engine.runs.backfills import count_result
 from triggerhub.engine.store import notices
-from triggerhub.engine.store.unit_of_work import RELEASE_ORDER, UnitOfWork
-from triggerhub.engine.store.verdict import BUSY, QUEUED, refused, skipped
+from triggerhub.engine.store.unit_of_work import UnitOfWork
+from triggerhub.engine.store.verdict import BUSY, QUEUED, TIMED, refused, skipped
 from triggerhub.models import Decision, Job, Trigger
+from triggerhub.models.trigger_key import Line
 from triggerhub.values.parameters import ArgumentError, accept_values
-from triggerhub.values.statuses import DecisionStatus, Reason, Status
+from triggerhub.values.statuses import Reason, Status
 
 MOST_RELEASED = 1000  # Per transaction, to keep transactions short.
+MOST_KEYS = 200
 
 
-def held_by(unit: UnitOfWork, trigger: Trigger, most: int | None = None, **match: Any) -> list[Decision]:
-    return unit.decisions(RELEASE_ORDER, most, status=DecisionStatus.HELD, trigger_id=trigger.pk, **match)
-
-
-def _ready(unit: UnitOfWork, trigger: Trigger, **match: Any) -> Iterator[Decision]:
+def _ready(unit: UnitOfWork, line: Line, **match: Any) -> Iterator[Decision]:
     """Held events past their delay, live ones before backfills; with `match`, only live ones."""
-    live = {"backfill": 0, "ready_at__lte": unit.now, **match}
+    live = {"backfill": 0, "ready_at__lte": unit.now, "batch_id__isnull": True, **match}
     for group in (live,) if match else (live, {"backfill__gt": 0}):
         # Most callers stop at the first or second, so the rest is loaded only if they go on.
-        yield from (first := held_by(unit, trigger, 2, **group))
+        yield from (first := unit.held(line, 2, **group))
         if len(first) == 2:
-            yield from (other for other in held_by(unit, trigger, MOST_RELEASED + 2, **group) if other not in first)
+            yield from (other for other in unit.held(line, MOST_RELEASED + 2, **group) if other not in first)
 
 
 def hold(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> None:
     """Schedule the release of a newly held decision, and drop the held events that it supersedes."""
+    line = unit.key_of(decision) or trigger
+    if decision.reason == Reason.DEBOUNCE and trigger.settings.debounce:
+        gathering.debounce(unit, trigger.settings.debounce, line, decision)
+    elif decision.reason == Reason.BATCH and gathering.add_to_batch(unit, trigger, decision):
+        release_line(unit, trigger, line)
+        return
     if decision.until:
-        trigger.release_at = min(trigger.release_at or decision.until, decision.until)
-    if trigger.held == 1 or decision.max_parallel:
+        line.release_at = min(line.release_at or decision.until, decision.until)
+    if line.held == 1 or decision.max_parallel:
         return
     if trigger.settings.busy_policy == "latest":
-        if decision.reason != Reason.DELAY:  # A delayed event supersedes the others only when its delay is over.
-            _keep_latest(unit, trigger)
-    elif decision.is_ping and decision.reason in BUSY:
-        for ping in _ready(unit, trigger, is_ping=True):
-            if ping.id != decision.id and not _in_batch(unit, trigger, ping):
+        if decision.reason not in TIMED:  # A delayed event supersedes the others only when its delay is over.
+            _keep_latest(unit, trigger, line)
+    elif decision.is_ping and decision.reason in BUSY and not trigger.settings.batch:
+        for ping in _ready(unit, line, is_ping=True):
+            if ping.id != decision.id and not _in_backlog(unit, line, ping):
                 unit.rule(ping, skipped(Reason.MERGED, f"Merged into the later ping {decision.event_id}."))
 
 
-def _keep_latest(unit: UnitOfWork, trigger: Trigger) -> None:
-    ready = list(_ready(unit, trigger, max_parallel=0))
+def _keep_latest(unit: UnitOfWork, trigger: Trigger, line: Line) -> None:
+    ready = list(_ready(unit, line, max_parallel=0))
     for older in ready[:-1]:
-        if older.reason == Reason.RUNNING and older.slot and not trigger.overdue:
+        late = older.reason == Reason.RUNNING and not unit.jobs[trigger.job_id].in_maintenance(unit.now)
+        if late and older.slot and not trigger.overdue:
             trigger.overdue = True
             message = f"Trigger {trigger.name} is overdue: it is losing slots to an execution that has not ended."
             notices.about_trigger(unit, "trigger.overdue", trigger, message)
         unit.rule(older, skipped(Reason.SUPERSEDED, f"Superseded by the later event {ready[-1].event_id}."))
 
 
-def _in_batch(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> bool:
-    return trigger.cooldown_until is not None and decision.created_at <= trigger.cooldown_until <= unit.now
+def _in_backlog(unit: UnitOfWork, line: Line, decision: Decision) -> bool:
+    return line.cooldown_until is not None and decision.created_at <= line.cooldown_until <= unit.now
 
 
-def batch_goes_on(unit: UnitOfWork, trigger: Trigger) -> bool:
+def backlog_goes_on(unit: UnitOfWork, line: Line) -> bool:
     """Whether any event that was held when the last cooldown ended is still held."""
-    first = next(_ready(unit, trigger), None) if trigger.held else None
-    return first is not None and (_in_batch(unit, trigger, first) or bool(first.backfill))
+    first = next(_ready(unit, line), None) if line.held else None
+    return first is not None and (_in_backlog(unit, line, first) or bool(first.backfill))
 
 
 def release(unit: UnitOfWork, trigger: Trigger) -> None:
+    """Look again at all that it holds, since something about the whole trigger has changed."""
+    if trigger.settings.per:
+        unit.wake_keys(trigger)
+    release_due(unit, trigger)
+
+
+def release_due(unit: UnitOfWork, trigger: Trigger) -> None:
+    if not trigger.settings.per:
+        release_line(unit, trigger, trigger)
+        return
+    soonest = unit.soonest_keys(trigger, MOST_KEYS + 1)
+    due = [key for key in soonest[:MOST_KEYS] if key.due_at and key.due_at <= unit.now]
+    trigger.release_at = soonest[len(due)].due_at if len(soonest) > len(due) else None
+    unit.keys |= {key.pk: key for key in due}
+    for key in due:
+        if not (key.held or key.unfinished):  # Its time is up, and without failures it is removed.
+            keys.set_failures(trigger, key, 0)
+        release_line(unit, trigger, key)
+
+
+def release_line(unit: UnitOfWork, trigger: Trigger, line: Line) -> None:
     """Start held events in order until one is blocked, and set when to try again."""
-    trigger.release_at = None
-    if not trigger.held:
+    line.release_at = None
+    if not line.held:
         return
     job = unit.jobs[trigger.job_id]
-    if trigger.settings.delay and trigger.settings.busy_policy == "latest":
-        _keep_latest(unit, trigger)
-    for count, decision in enumerate(_ready(unit, trigger)):
+    key = None if isinstance(line, Trigger) else line
+    if (trigger.settings.delay or trigger.settings.debounce) and trigger.settings.busy_policy == "latest":
+        _keep_latest(unit, trigger, line)
+    for count, decision in enumerate(_ready(unit, line)):
         if count == MOST_RELEASED:
-            trigger.release_at = unit.now
+            line.release_at = unit.now
             return
         # Events accepted before the ledger filled still run, because only finished work can be archived.
         late = decision.reason == Reason.CAPACITY and unit.ledger_full(job.pk)
@@ -83,6 +110,7 @@ def release(unit: UnitOfWork, trigger: Trigger) -> None:
             trigger,
             job,
             unit.now,
+            key,
             max_parallel=decision.max_parallel,
             force=decision.force,
             ledger_full=late,
@@ -90,14 +118,20 @@ def release(unit: UnitOfWork, trigger: Trigger) -> None:
         )
         if obstacle:
             unit.rule(decision, obstacle)
-            trigger.release_at = obstacle.until
+            line.release_at = obstacle.until
             return
         decision.details["held"] = decision.reason
+        later, own = gathering.members(unit, decision), decision.arguments
+        decision.arguments = gathering.combine(trigger, decision, later)
         start(unit, decision, trigger, job)
-        _link_inputs(unit, decision)
-    if trigger.held:
-        delayed = held_by(unit, trigger, 1, backfill=0, ready_at__gt=unit.now)
-        trigger.release_at = delayed[0].ready_at if delayed else None
+        if later:
+            decision.arguments = own
+        gathering.settle(unit, decision, later)
+        for member in (decision, *later):
+            _link_inputs(unit, member)
+    if line.held:
+        delayed = unit.held(line, 1, backfill=0, ready_at__gt=unit.now)
+        line.release_at = delayed[0].ready_at if delayed else None
 
 
 def _link_inputs(unit: UnitOfWork, decision: Decision) -> None:

@@ -64,7 +64,8 @@ def wait(unit: UnitOfWork, open_join: OpenJoin, decision: Decision) -> None:
 
 def set_deadline(unit: UnitOfWork, join: Join, decision: Decision) -> None:
     patience = join.within or (OVERDUE_AFTER if join.key else None)
-    decision.until = decision.created_at + patience if patience else None
+    since = unit.jobs[unit.triggers[decision.trigger_id or 0].job_id].after_maintenance(decision.created_at)
+    decision.until = since + patience if patience else None
     if decision.until and decision.trigger_id:
         root = unit.triggers[decision.trigger_id]
         root.join_due_at = min(root.join_due_at or decision.until, decision.until)

@@ -6,7 +6,9 @@ from datetime import datetime, time, timedelta
 from django.conf import settings
 
 from triggerhub.engine.store.verdict import Verdict, held
-from triggerhub.models import Job, Trigger
+from triggerhub.models import Job, Trigger, TriggerKey
+from triggerhub.models.maintenance import UNTIL_RELEASED
+from triggerhub.models.trigger_key import Line
 from triggerhub.values.durations import format_duration
 from triggerhub.values.limits import back_off
 from triggerhub.values.statuses import Reason
@@ -18,6 +20,7 @@ def obstacles(
     trigger: Trigger,
     job: Job,
     now: datetime,
+    key: TriggerKey | None = None,
     *,
     max_parallel: int = 0,
     force: bool = False,
@@ -25,32 +28,49 @@ def obstacles(
     runs: int = 1,
 ) -> Iterator[tuple[str, Verdict | None]]:
     """Yield each check's name, with a verdict if it would hold an event."""
+    line = _line(trigger, key)
     if trigger.settings.unreadable:
         yield "definition", held(Reason.UNAVAILABLE, trigger.settings.unreadable, now + LOOK_AGAIN)
     yield "enabled", None if trigger.enabled else held(Reason.DISABLED, "The trigger is paused.")
+    if job.in_maintenance(now) and trigger.pk:  # A direct run has no trigger to hold it, so it stays queued.
+        until = None if job.maintenance_until == UNTIL_RELEASED else job.maintenance_until
+        yield "maintenance", held(Reason.MAINTENANCE, "Its job is held for maintenance.", until)
     yield "window", None if force else _window(trigger, now)
-    yield "cooldown", None if force else _cooldown(trigger, now)
-    yield "running", _running(trigger, max_parallel)
+    yield "cooldown", None if force else _cooldown(line, now)
+    yield "running", _running(trigger, line, max_parallel)
     yield "daily_limit", daily_limit(trigger, job, now, runs)
-    yield "capacity", _capacity(trigger, job, now, ledger_full)
+    yield "capacity", _capacity(trigger, line, job, now, ledger_full)
 
 
 def first_obstacle(
     trigger: Trigger,
     job: Job,
     now: datetime,
+    key: TriggerKey | None = None,
     *,
     max_parallel: int = 0,
     force: bool = False,
     ledger_full: bool = False,
     runs: int = 1,
 ) -> Verdict | None:
-    checks = obstacles(trigger, job, now, max_parallel=max_parallel, force=force, ledger_full=ledger_full, runs=runs)
+    checks = obstacles(
+        trigger, job, now, key, max_parallel=max_parallel, force=force, ledger_full=ledger_full, runs=runs
+    )
     return next((verdict for _, verdict in checks if verdict), None)
 
 
 def busy(trigger: Trigger, now: datetime) -> Verdict | None:
-    return _cooldown(trigger, now) or _running(trigger, max_parallel=0)
+    line = _line(trigger, None)
+    return _cooldown(line, now) or _running(trigger, line, max_parallel=0)
+
+
+def _line(trigger: Trigger, key: TriggerKey | None) -> Line:
+    """A trigger with keys is never busy as a whole."""
+    return key or (TriggerKey() if trigger.settings.per else trigger)
+
+
+def _subject(line: Line) -> str:
+    return "The trigger" if isinstance(line, Trigger) else "Its key"
 
 
 def _window(trigger: Trigger, now: datetime) -> Verdict | None:
@@ -60,16 +80,16 @@ def _window(trigger: Trigger, now: datetime) -> Verdict | None:
     return None
 
 
-def _cooldown(trigger: Trigger, now: datetime) -> Verdict | None:
-    if not trigger.cooling_down(now):
+def _cooldown(line: Line, now: datetime) -> Verdict | None:
+    if not line.cooling_down(now):
         return None
-    cause = {0: "its last execution", 1: "a failure"}.get(trigger.failures, f"{trigger.failures} failures in a row")
-    return held(Reason.COOLDOWN, f"The trigger is cooling down after {cause}.", trigger.cooldown_until)
+    cause = {0: "its last execution", 1: "a failure"}.get(line.failures, f"{line.failures} failures in a row")
+    return held(Reason.COOLDOWN, f"{_subject(line)} is cooling down after {cause}.", line.cooldown_until)
 
 
-def _running(trigger: Trigger, max_parallel: int) -> Verdict | None:
-    if (max_parallel or trigger.settings.busy_policy != "allow") and trigger.unfinished >= max(max_parallel, 1):
-        return held(Reason.RUNNING, "An execution of this trigger is still unfinished.")
+def _running(trigger: Trigger, line: Line, max_parallel: int) -> Verdict | None:
+    if (max_parallel or trigger.settings.busy_policy != "allow") and line.unfinished >= max(max_parallel, 1):
+        return held(Reason.RUNNING, f"An execution of this {line._meta.verbose_name} is still unfinished.")
     return None
 
 
@@ -84,10 +104,10 @@ def daily_limit(trigger: Trigger, job: Job, now: datetime, runs: int = 1) -> Ver
     return None
 
 
-def _capacity(trigger: Trigger, job: Job, now: datetime, ledger_full: bool) -> Verdict | None:
+def _capacity(trigger: Trigger, line: Line, job: Job, now: datetime, ledger_full: bool) -> Verdict | None:
     limit = trigger.settings.limits.max_concurrency
-    if limit and trigger.unfinished >= limit:
-        return held(Reason.CAPACITY, f"The trigger runs at most {limit} at a time.")
+    if limit and line.unfinished >= limit:
+        return held(Reason.CAPACITY, f"{_subject(line)} runs at most {limit} at a time.")
     if job.unfinished >= settings.HUB_MAX_BACKLOG:
         return held(Reason.CAPACITY, "The job's backlog is full.", now + LOOK_AGAIN)
     if ledger_full and not job.settings.urgent:
@@ -98,13 +118,19 @@ def _capacity(trigger: Trigger, job: Job, now: datetime, ledger_full: bool) -> V
 def delayed(trigger: Trigger, now: datetime) -> Verdict | None:
     if delay := trigger.settings.delay:
         return held(Reason.DELAY, f"Each event is held for {format_duration(delay, ' ')}.", now + delay)
+    if debounce := trigger.settings.debounce:
+        quiet = format_duration(debounce.quiet, " ")
+        return held(Reason.DEBOUNCE, f"It runs when no event has come for {quiet}.", now + debounce.quiet)
+    if batch := trigger.settings.batch:
+        message = f"It is in a batch that runs with {batch.size:,} events or after {format_duration(batch.wait, ' ')}."
+        return held(Reason.BATCH, message, now + batch.wait)
     return None
 
 
-def cooldown_after(trigger: Trigger, failed: bool) -> timedelta:
-    """The cooldown after an execution. `trigger.failures` must already include that execution."""
+def cooldown_after(trigger: Trigger, line: Line, failed: bool) -> timedelta:
+    """The cooldown after an execution. `line.failures` must already include that execution."""
     own = trigger.settings
     if not failed:
         return own.cooldown
     longest = timedelta(seconds=own.max_cooldown)
-    return back_off(own.cooldown, trigger.failures, longest) if own.cooldown_on_failure else timedelta(0)
+    return back_off(own.cooldown, line.failures, longest) if own.cooldown_on_failure else timedelta(0)

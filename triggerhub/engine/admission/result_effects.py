@@ -4,12 +4,12 @@ import logging
 
 from django.db import Error as DatabaseError
 
-from triggerhub.engine.admission import arming, holding, pacing
+from triggerhub.engine.admission import arming, holding, keys, pacing
 from triggerhub.engine.runs import groups
 from triggerhub.engine.store import audit, cursors, notices
 from triggerhub.engine.store.unit_of_work import Ended, UnitOfWork
 from triggerhub.jobs.run import Outcome
-from triggerhub.models import Execution, Job, Poll, Trigger
+from triggerhub.models import Execution, Job, Poll, Trigger, TriggerKey
 from triggerhub.triggers.polling import Polling
 from triggerhub.values.roles import HUB
 from triggerhub.values.statuses import FAILURES, LETTERS, Status
@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def apply(unit: UnitOfWork) -> None:
+    unit.load_keys_of(ended.execution for ended in unit.ended)
     while unit.ended:
         _apply(unit, unit.ended.popleft())
 
@@ -36,6 +37,7 @@ def _apply(unit: UnitOfWork, ended: Ended) -> None:
         trigger.recent = "".join(trigger.recent.rsplit(LETTERS[earlier_status], 1))
     elif trigger:
         trigger.unfinished -= 1
+    key = keys.of_result(unit, trigger, execution, late=bool(earlier_status)) if trigger else None
     if not groups.fails_again(execution):
         unit.notices.append(notices.of_end(unit, execution))
     if execution.group_id:
@@ -46,7 +48,7 @@ def _apply(unit: UnitOfWork, ended: Ended) -> None:
         _note_result(unit, job, execution)
     if trigger:
         try:
-            _pace(unit, trigger, execution)
+            _pace(unit, trigger, key, execution)
             _return_marks(unit, execution, outcome)
         except DatabaseError:
             raise
@@ -62,17 +64,22 @@ def _note_result(unit: UnitOfWork, owner: Job | Trigger, execution: Execution) -
         arming.expect(unit, owner)
 
 
-def _pace(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> None:
+def _pace(unit: UnitOfWork, trigger: Trigger, key: TriggerKey | None, execution: Execution) -> None:
     """Count the result, start the cooldown, and go on with what is held."""
     failed = execution.status in FAILURES
     if execution.status == Status.SUCCESS:
-        _note_success(unit, trigger, execution)
+        _note_success(unit, trigger, key, execution)
+    if key:
+        keys.count_result(trigger, key, execution.status, unit.now)
     trigger.failures, trigger.failure_accepted = trigger.failures + failed, False
     trigger.recent = (trigger.recent + LETTERS[execution.status])[-20:]
     _note_result(unit, trigger, execution)
-    cooldown = pacing.cooldown_after(trigger, failed)
-    if cooldown and (failed or not holding.batch_goes_on(unit, trigger)):
-        trigger.cooldown_until = unit.now + cooldown
+    cooldown = pacing.cooldown_after(trigger, key or trigger, failed)
+    if cooldown and (failed or not holding.backlog_goes_on(unit, key or trigger)):
+        if key:
+            keys.cool_until(unit, trigger, key, unit.now + cooldown)
+        else:
+            trigger.cooldown_until = unit.now + cooldown
     limit = trigger.settings.pause_after_failures
     if failed and limit and trigger.failures >= limit and trigger.enabled:
         arming.set_enabled(unit, trigger, False)
@@ -81,11 +88,11 @@ def _pace(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> None:
         trigger.pause_reason = f"paused itself after {streak}{f': {execution.failure}' if execution.failure else '.'}"
         message = f"Trigger {trigger.name} {trigger.pause_reason}"
         notices.about_trigger(unit, "trigger.failed", trigger, message, execution.depth)
-    holding.release(unit, trigger)
+    holding.release_line(unit, trigger, unit.key(key) if key else trigger)
 
 
-def _note_success(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> None:
-    if trigger.overdue or trigger.failures:
+def _note_success(unit: UnitOfWork, trigger: Trigger, key: TriggerKey | None, execution: Execution) -> None:
+    if trigger.overdue or (key.failures and trigger.failing_keys == 1 if key else trigger.failures):
         message = f"Trigger {trigger.name} has recovered."
         notices.about_trigger(unit, "trigger.recovered", trigger, message, execution.depth)
     trigger.failures = 0

@@ -122,12 +122,13 @@ def _full(case: Case, derived: Derived) -> Verdict | None:
 def _pacing(case: Case, derived: Derived) -> Iterator[Check]:
     event, trigger = case.event, case.root
     comes_again = event.sender.sends_again and not derived.joined
-    skips = trigger.settings.busy_policy == "skip" and not event.max_parallel
+    skips = trigger.settings.busy_policy == "skip" and not event.max_parallel and not case.job.in_maintenance(case.now)
     yield "delay", None if event.force or event.backfill_id else pacing.delayed(trigger, case.now)
     for name, verdict in pacing.obstacles(
         trigger,
         case.job,
         case.now,
+        derived.key,
         max_parallel=event.max_parallel,
         force=event.force,
         ledger_full=case.ledger_full,

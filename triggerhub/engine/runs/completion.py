@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from django.db.models import QuerySet
 
-from triggerhub.engine.runs import backfills, queueing
+from triggerhub.engine.runs import backfills, pools, queueing
 from triggerhub.engine.store import notices
 from triggerhub.engine.store.subscriptions import subscribers, topics_of
 from triggerhub.engine.store.unit_of_work import Ended, UnitOfWork
@@ -101,6 +101,7 @@ def end_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> Non
         execution.status, execution.resume = Status.QUEUED, None
         execution.claims += 1
         queueing.offer(unit, execution, unit.now + delay)
+    pools.give_back(unit, execution)
 
 
 def give_up_retries(unit: UnitOfWork, job_ids: Collection[int]) -> None:

@@ -13,7 +13,7 @@ from triggerhub.engine.store.unit_of_work import Ended, UnitOfWork
 from triggerhub.engine.store.verdict import QUEUED
 from triggerhub.jobs import JobSettings
 from triggerhub.jobs.run import Outcome
-from triggerhub.models import Decision, Execution, Job, Trigger
+from triggerhub.models import Decision, Execution, Job, Trigger, TriggerKey
 from triggerhub.models.django_internals import copied_row
 from triggerhub.models.execution import ALONE, PENDING
 from triggerhub.values.brief import count
@@ -61,7 +61,7 @@ def _open(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job, item
     group.status, group.started_at, group.progress = Status.WAITING, unit.now, {"items": PENDING * len(items)}
     unit.groups[group.id], decision.execution_id = group, group.id
     unit.record(group)
-    trigger.count_run(unit.now)
+    queueing.count_for_trigger(unit, decision, trigger, group)
     _queue_items(unit, decision, trigger, job, arguments)
     _end_if_whole(unit, group)
 
@@ -142,6 +142,10 @@ def _reopen(unit: UnitOfWork, group: Execution) -> None:
     unit.lock([group.trigger_id])
     if trigger := unit.triggers.get(group.trigger_id or 0):
         trigger.unfinished += 1
+        group.key_id = None
+        if trigger.settings.per:  # The key that it had may be gone.
+            key = unit.key(TriggerKey.blank(trigger, unit.jobs[trigger.job_id], group.arguments, group.backfill_id))
+            key.unfinished, group.key_id = key.unfinished + 1, key.pk
 
 
 def _end_if_whole(unit: UnitOfWork, group: Execution) -> None:

@@ -11,7 +11,7 @@ from triggerhub.models.execution import ALONE
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.statuses import Status
 
-CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of", "traceparent", "hub_event", ALONE)
+CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of", "batch", "traceparent", "hub_event", ALONE)
 
 
 def execution_for(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:
@@ -45,7 +45,7 @@ def execution_for(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: J
 def queue(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:
     execution = execution_for(unit, decision, trigger, job)
     execution.arguments = job.settings.complete_arguments(decision.arguments)
-    trigger.count_run(unit.now)
+    count_for_trigger(unit, decision, trigger, execution)
     decision.execution_id = execution.id
     put_in_line(unit, execution, job)
     return execution
@@ -53,6 +53,7 @@ def queue(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> E
 
 def put_in_line(unit: UnitOfWork, execution: Execution, job: Job) -> None:
     """For a new execution."""
+    execution.pool_id, execution.needs_place = job.pool_id, bool(job.pool_id)
     execution.rank = _rank(job, alone=not job.unfinished)
     execution.blocked = job.unfinished > job.active or job.active >= job.settings.concurrency
     if not execution.blocked:
@@ -60,6 +61,12 @@ def put_in_line(unit: UnitOfWork, execution: Execution, job: Job) -> None:
         offer(unit, execution, unit.now)
     job.count_run(unit.now)
     unit.record(execution)
+
+
+def count_for_trigger(unit: UnitOfWork, decision: Decision, trigger: Trigger, execution: Execution) -> None:
+    trigger.count_run(unit.now)
+    if key := unit.key_of(decision):
+        key.unfinished, execution.key_id = key.unfinished + 1, key.pk
 
 
 def dead_letter(unit: UnitOfWork, decision: Decision, trigger: Trigger, status: Status, cause: str) -> Execution:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -11,7 +12,7 @@ from django.db import models
 
 from triggerhub.engine.store import locks
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import Decision, Execution, LedgerSize, Trigger, bulk, clock
+from triggerhub.models import Decision, Execution, LedgerSize, Trigger, TriggerKey, bulk, clock
 from triggerhub.models.prepared import Param, prepared
 
 
@@ -23,6 +24,16 @@ def _triggers() -> models.QuerySet[Trigger]:
 @prepared
 def _executions() -> models.QuerySet[Execution]:
     return Execution.objects.filter(pk__among=Param("ids")).select_for_update()
+
+
+@prepared
+def _keys() -> models.QuerySet[TriggerKey]:
+    return TriggerKey.objects.filter(pk__among=Param("ids"))
+
+
+@prepared
+def _soonest_keys(most: int) -> models.QuerySet[TriggerKey]:
+    return TriggerKey.objects.filter(trigger=Param("trigger"), due_at__isnull=False).order_by("due_at", "id")[:most]
 
 
 class DatabaseUnit(UnitOfWork):
@@ -74,6 +85,42 @@ class DatabaseUnit(UnitOfWork):
         self.flush()
         return list(Decision.objects.filter(**match).order_by(*order)[:most])
 
+    def load_keys(self, blanks: Iterable[TriggerKey]) -> None:
+        if missing := {key.pk: key for key in blanks if key.pk not in self.keys}:
+            self.keys |= missing | {key.pk: key for key in _keys()(ids=missing)}
+
+    def soonest_keys(self, trigger: Trigger, most: int) -> list[TriggerKey]:
+        self._write_keys(trigger)
+        return [self.keys.get(key.pk, key) for key in _soonest_keys(most)(trigger=trigger.pk)]
+
+    def wake_keys(self, trigger: Trigger) -> None:
+        trigger.keys.filter(held__gt=0).update(release_at=self.now, due_at=self.now)
+        for key in self.keys.values():
+            if key.trigger_id == trigger.pk:
+                key.release_at = self.now
+
+    def last_cooldown(self, trigger: Trigger) -> datetime | None:
+        self._write_keys(trigger)
+        last: datetime | None = trigger.keys.aggregate(last=models.Max("cooldown_until"))["last"]
+        return last
+
+    def _write_keys(self, trigger: Trigger | None = None) -> None:
+        new: list[TriggerKey] = []
+        changed: list[TriggerKey] = []
+        idle = []
+        for key in self.keys.values():
+            if key.trigger_id in self.triggers and (trigger is None or key.trigger_id == trigger.pk):
+                stored, kept = not key._state.adding, self._schedule(key)
+                key._state.adding = not kept
+                if kept:
+                    (changed if stored else new).append(key)
+                elif stored:
+                    idle.append(key.pk)
+        bulk.insert(new)
+        bulk.save(changed)
+        if idle:
+            TriggerKey.objects.filter(pk__among=idle).delete()
+
     def flush(self) -> None:
         # Updates go first: a superseded join input must leave the unique index before its successor is inserted.
         while self._changed:
@@ -87,6 +134,7 @@ class DatabaseUnit(UnitOfWork):
 
     def write(self) -> None:
         self.flush()
+        self._write_keys()
         for trigger in self.triggers.values():
             trigger.due_at = trigger.soonest_deadline()
         bulk.save(list(self.triggers.values()))

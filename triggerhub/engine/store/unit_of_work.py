@@ -11,7 +11,8 @@ from django.db import models
 
 from triggerhub.engine.store.verdict import Verdict
 from triggerhub.jobs.run import Outcome
-from triggerhub.models import ConsumedId, Decision, Execution, Job, Trigger
+from triggerhub.models import ConsumedId, Decision, Execution, Job, Trigger, TriggerKey
+from triggerhub.models.trigger_key import Line
 from triggerhub.values.errors import NotFound
 from triggerhub.values.events import Notice
 from triggerhub.values.ids import new_id
@@ -37,6 +38,7 @@ class UnitOfWork(ABC):
         self.jobs: dict[int, Job] = {}
         self.triggers: dict[int, Trigger] = {}
         self.groups: dict[UUID, Execution] = {}
+        self.keys: dict[str, TriggerKey] = {}
         self.consumed: dict[tuple[str, str], ConsumedId | None] = {}
         self.subscribers: dict[str, list[int]] = {}
         self.ended: deque[Ended] = deque()
@@ -71,6 +73,49 @@ class UnitOfWork(ABC):
     def group(self, group_id: UUID) -> Execution | None:
         """Locked, and the same object each time."""
         return self.groups.get(group_id)
+
+    @abstractmethod
+    def load_keys(self, blanks: Iterable[TriggerKey]) -> None:
+        """Put each in `keys`: as it is stored, or else as it is given. Changes to them need no further call."""
+
+    @abstractmethod
+    def soonest_keys(self, trigger: Trigger, most: int) -> list[TriggerKey]:
+        """By `due_at`. One that is to be changed has to be put in `keys`."""
+
+    @abstractmethod
+    def wake_keys(self, trigger: Trigger) -> None:
+        """Make those that hold events due now."""
+
+    @abstractmethod
+    def last_cooldown(self, trigger: Trigger) -> datetime | None:
+        """The latest end among its keys."""
+
+    def key(self, blank: TriggerKey) -> TriggerKey:
+        self.load_keys([blank])
+        return self.keys[blank.pk]
+
+    def load_keys_of(self, rows: Iterable[Decision | Execution]) -> None:
+        missing = (row for row in rows if row.key_id and row.key_id not in self.keys)
+        self.load_keys(TriggerKey(id=row.key_id or "", trigger_id=row.trigger_id or 0) for row in missing)
+
+    def key_of(self, row: Decision | Execution) -> TriggerKey | None:
+        if not row.key_id:
+            return None
+        self.load_keys_of([row])
+        return self.keys[row.key_id]
+
+    def _schedule(self, key: TriggerKey) -> bool:
+        """Note when to look at a key again. False if it is idle, and is to be removed."""
+        if key.is_idle(self.now):
+            return False
+        key.due_at, trigger = key.deadline(), self.triggers[key.trigger_id]
+        trigger.release_at = min(filter(None, (trigger.release_at, key.due_at)), default=None)
+        return True
+
+    def held(self, line: Line, most: int | None = None, **match: Any) -> list[Decision]:
+        """In the order of release."""
+        own = {"trigger_id" if isinstance(line, Trigger) else "key_id": line.pk}
+        return self.decisions(RELEASE_ORDER, most, status=DecisionStatus.HELD, **own, **match)
 
     def trigger(self, trigger_id: int) -> Trigger:
         self.lock([trigger_id])
@@ -107,4 +152,6 @@ class UnitOfWork(ABC):
             trigger = self.triggers[decision.trigger_id]
             trigger.counters[decision.counter] = trigger.counters.get(decision.counter, 0) + step
             trigger.held += step * (decision.status == DecisionStatus.HELD)
+            if decision.status == DecisionStatus.HELD and (key := self.key_of(decision)):
+                key.held += step
             trigger.waiting += step * (decision.status == DecisionStatus.WAITING)

@@ -25,3 +25,5 @@ def refused(reason: Reason, message: str, until: datetime | None = None) -> Verd
 
 QUEUED = Verdict(DecisionStatus.QUEUED, Reason.NONE, "Queued to run.")
 BUSY = (Reason.COOLDOWN, Reason.RUNNING)
+GATHERING = (Reason.DEBOUNCE, Reason.BATCH)
+TIMED = (Reason.DELAY, *GATHERING)  # The event is not ready until the verdict's time.

@@ -7,7 +7,7 @@ from itertools import batched
 
 from django.db.models import Max, Q
 
-from triggerhub.engine.admission import arming, holding, pacing
+from triggerhub.engine.admission import arming, holding, keys, pacing
 from triggerhub.engine.runs.claims import LEASE
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store import notices
@@ -15,7 +15,7 @@ from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses, writing
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.engine.store.verdict import skipped
-from triggerhub.models import Decision, Execution, Job, Poll, Process, Trigger
+from triggerhub.models import Decision, Execution, Job, Poll, Pool, Process, Trigger
 from triggerhub.models.hub import ClockCheck
 from triggerhub.values.brief import count
 from triggerhub.values.durations import roughly
@@ -80,6 +80,9 @@ def _rewind_runs(now: datetime) -> None:
         Execution.objects.filter(lease_until__gt=now + LEASE).update(lease_until=now + LEASE)
         Execution.objects.filter(status__in=IN_PROGRESS, attempt_started_at__gt=now).update(attempt_started_at=now)
         Poll.objects.filter(claimable_at__gt=now + LEASE).update(claimable_at=now + LEASE)
+        for pool in Pool.objects.order_by("pk").select_for_update(no_key=True):
+            pool.starts = [[min(at, now.timestamp()), starts] for at, starts in pool.starts]
+            pool.save(update_fields=["starts"])
         Process.objects.filter(seen_at__gt=now).update(seen_at=now)
 
 
@@ -101,7 +104,7 @@ def _rewind_owners(trigger_ids: Sequence[int], job_ids: Sequence[int]) -> None:
 
 
 def _rewind_held(unit: UnitOfWork, trigger: Trigger) -> None:
-    for decision in holding.held_by(unit, trigger, created_at__gt=unit.now) if trigger.held else ():
+    for decision in unit.held(trigger, created_at__gt=unit.now) if trigger.held else ():
         if decision.slot and decision.slot > unit.now and not decision.backfill:
             unit.rule(decision, skipped(Reason.DISCARDED, "The clock was ahead. The slot runs when its time comes."))
         else:
@@ -115,8 +118,10 @@ def _rewind_trigger(unit: UnitOfWork, trigger: Trigger) -> None:
         trigger.timer = trigger.settings.rewound(trigger.timer, now, trigger.pk)
     if trigger.cooldown_until:
         trigger.cooldown_until = min(
-            trigger.cooldown_until, now + pacing.cooldown_after(trigger, bool(trigger.failures))
+            trigger.cooldown_until, now + pacing.cooldown_after(trigger, trigger, bool(trigger.failures))
         )
+    if trigger.settings.per:
+        keys.rewind(unit, trigger)
     if trigger.last_success_slot and trigger.last_success_slot > now:
         succeeded = Execution.objects.filter(trigger=trigger, status=Status.SUCCESS, slot__lte=now)
         trigger.last_success_slot = succeeded.aggregate(last=Max("slot"))["last"]
