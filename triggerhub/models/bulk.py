@@ -80,11 +80,11 @@ def _insert_sql(table: str, names: tuple[str, ...]) -> str:
 @cache
 def _update_sql(table: str, names: tuple[str, ...]) -> str:
     changes = ", ".join(f'"{name}" = given."{name}"' for name in names)
-    # The last condition keeps the planner on the primary key; it cannot know how few rows there are.
-    among = "= ANY(ARRAY(SELECT id FROM given))" if connection.vendor == "postgresql" else "IN (SELECT id FROM given)"
+    # This keeps PostgreSQL on the primary key. With it, SQLite would read all the given rows for each stored one.
+    among = " AND stored.id = ANY(ARRAY(SELECT id FROM given))" if connection.vendor == "postgresql" else ""
     return (
         f"WITH given AS ({_given_rows(table, (*names, 'id'))}) UPDATE {table} AS stored "
-        f"SET {changes} FROM given WHERE stored.id = given.id AND stored.id {among}"
+        f"SET {changes} FROM given WHERE stored.id = given.id{among}"
     )
 
 
