@@ -213,6 +213,14 @@ def test_a_backfill_repeats_no_slot_after_an_edit_of_its_time_or_an_archive(hub,
     assert to_backfill(hub) == [1]
 
 
+@pytest.mark.parametrize(("zone", "first_in_utc"), [("America/Los_Angeles", 1), ("Pacific/Auckland", 28)])
+def test_a_backfill_repeats_no_day_after_an_edit_of_the_zone(hub, zone, first_in_utc):
+    schedule(hub)
+    live_through(hub, 4)
+    schedule(hub, timezone=zone)
+    assert (days(hub), to_backfill(hub)) == ([2, 3, 4, 5], [first_in_utc])
+
+
 def test_a_backfill_repeats_no_day_of_an_interval_that_was_paused(hub):
     schedule(hub, type="interval", cron=None, every="1d")
     live_through(hub, 2)

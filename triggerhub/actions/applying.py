@@ -10,6 +10,7 @@ from triggerhub.config.manifest_files import ManifestFiles
 from triggerhub.config.references import stored
 from triggerhub.config.saving import save
 from triggerhub.ledger.backtest import Backtest, backtest
+from triggerhub.ledger.backtest_job import job_after
 from triggerhub.models import Secret, Trigger
 from triggerhub.values.errors import Invalid
 from triggerhub.values.roles import ADMIN, EVERYWHERE, VIEWER, Access
@@ -51,7 +52,7 @@ def apply(
         access.require(ADMIN, namespace)
     with files.blaming():
         report = save(definitions, access, prune=prune, dry_run=dry_run)
-    return Applied(report, dry_run, _backtests(definitions, report) if dry_run else [])
+    return Applied(report, dry_run, _backtests(access, definitions, report) if dry_run else [])
 
 
 def ignore_secret_values(definitions: Definitions) -> None:
@@ -63,10 +64,11 @@ def ignore_secret_values(definitions: Definitions) -> None:
             definitions.secrets[address] = secret.model_copy(update={"value": value})
 
 
-def _backtests(definitions: Definitions, report: Report) -> list[Backtest]:
-    edited = [change.address for change in report.changes if (change.action, change.kind) == ("update", "trigger")]
+def _backtests(access: Access, definitions: Definitions, report: Report) -> list[Backtest]:
+    changed = [change.address for change in report.changes if (change.action, change.kind) == ("update", "trigger")]
     tests = []
-    for address, trigger in stored(Trigger, edited[:MOST_BACKTESTS]).items():
-        with suppress(Invalid):  # The trigger may be valid only with this manifest's changes to its job.
-            tests.append(backtest(trigger, definitions.triggers[address]))
+    for address, trigger in stored(Trigger, changed[:MOST_BACKTESTS]).items():
+        with suppress(Invalid):  # It may name a calendar that only this manifest has.
+            edited = definitions.triggers[address]
+            tests.append(backtest(trigger, edited, job_after(access, trigger, edited, definitions.jobs)))
     return [test for test in tests if test.events or test.firings_after]

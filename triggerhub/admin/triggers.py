@@ -26,6 +26,7 @@ from triggerhub.config.references import stored
 from triggerhub.config.removal import obstacles
 from triggerhub.config.secrets import OVERLAP, rotate_token, token_revision
 from triggerhub.ledger.backtest import backtest
+from triggerhub.ledger.backtest_job import job_after
 from triggerhub.models import Profile, Trigger
 from triggerhub.models.links import endpoint_of
 from triggerhub.triggers import TYPES
@@ -116,7 +117,9 @@ class TriggerAdmin(DefinitionAdmin):
             return super().submit(request, row, form)
         data = self.definition(request, row, form)
         _, report = editing.put(access_for(request), Trigger, data, row, dry_run=True)
-        return self.draw(request, row, form, report=report, backtest=backtest(row, TYPES.parse(data)))
+        edited = TYPES.parse(data)
+        result = backtest(row, edited, job_after(access_for(request), row, edited))
+        return self.draw(request, row, form, report=report, backtest=result)
 
     def saved(self, request: HttpRequest, row: Any, report: Report) -> HttpResponse:
         return self._show_tokens(request, row, report.tokens) if report.tokens else super().saved(request, row, report)

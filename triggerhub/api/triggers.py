@@ -14,6 +14,7 @@ from triggerhub.api.base import Endpoint, Listing, documented
 from triggerhub.config import editing
 from triggerhub.config.secrets import OVERLAP, rotate_token
 from triggerhub.ledger.backtest import PERIOD, Backtest, backtest
+from triggerhub.ledger.backtest_job import job_after
 from triggerhub.ledger.filters import ExecutionFilter
 from triggerhub.ledger.records import ExecutionRecord, Record
 from triggerhub.models import Execution
@@ -171,6 +172,5 @@ class RunBacktest(Endpoint):
         """Replay its stored events through edited settings. The body is a merge patch, and may add `since` (7d)."""
         trigger, edits = self.trigger(), self.json_object()
         period = Period.parse({"since": edits.pop("since", PERIOD)}).since
-        return Response(
-            backtest(trigger, TYPES.parse(editing.patched(editing.shape_of(trigger), edits)), period).dump()
-        )
+        edited = TYPES.parse(editing.patched(editing.shape_of(trigger), edits))
+        return Response(backtest(trigger, edited, job_after(self.access, trigger, edited), period).dump())

@@ -13,7 +13,7 @@ from triggerhub.engine.admission.gate import MISFITS
 from triggerhub.engine.simulation import Fate, Simulation
 from triggerhub.jobs.run import Outcome
 from triggerhub.ledger.records import Record
-from triggerhub.models import Calendar, Decision, Execution, Trigger, clock
+from triggerhub.models import Calendar, Decision, Execution, Job, Trigger, clock
 from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.schedule import TICK, Schedule
 from triggerhub.values.errors import Conflict
@@ -76,11 +76,11 @@ class Backtest(Record):
         return f"Since {self.since:%Y-%m-%d %H:%M} UTC: {firings} ({moved})."
 
 
-def backtest(trigger: Trigger, edited: TriggerSettings, period: timedelta = PERIOD) -> Backtest:
-    """Writes nothing."""
+def backtest(trigger: Trigger, edited: TriggerSettings, job: Job, period: timedelta = PERIOD) -> Backtest:
+    """`job` is the one that the edited trigger starts. Writes nothing."""
     if trigger.parent_id:
         raise Conflict(f"'{trigger}' is part of a composite; backtest that.")
-    check_fit(edited, trigger.job.settings)
+    check_fit(edited, job.settings)
     edited = with_calendars(edited, trigger.namespace, Directory(Calendar, HUB))
     now = clock.now()
     recent = Decision.objects.filter(trigger=trigger, backfill=0).exclude(kind="import").order_by("-id")
@@ -90,7 +90,16 @@ def backtest(trigger: Trigger, edited: TriggerSettings, period: timedelta = PERI
         since = _bounded(settings, since, now)
     stored = [decision for decision in stored if decision.created_at >= since]
     fate = _fate(stored)
-    before, after = (_play(trigger, settings, stored, fate, since, now) for settings in (trigger.settings, edited))
+    before = _play(trigger, trigger.settings, trigger.job, stored, fate, since, now)
+    after = _play(trigger, edited, job, stored, fate, since, now)
+    unknown = list(_unknown(trigger, edited, stored))
+    other_parameters = job.settings.parameters != trigger.job.settings.parameters
+    if untested := [key for key in before if other_parameters and key in after and _lacks_argument(after[key])]:
+        unknown.insert(
+            0, f"{len(untested)} events were stored without an argument that '{job}' needs, and are left out."
+        )
+        for key in untested:
+            del before[key], after[key]
     changes: dict[str, list[Firing]] = {"gained": [], "lost": [], "delayed": [], "earlier": []}
     for key in sorted(before.keys() | after.keys()):
         if change := _compare(key, before.get(key), after.get(key)):
@@ -103,7 +112,7 @@ def backtest(trigger: Trigger, edited: TriggerSettings, period: timedelta = PERI
         firings_after=sum(decision.status == DecisionStatus.QUEUED for decision in after.values()),
         **{name: len(firings) for name, firings in changes.items()},
         examples={name: firings[:MOST_SHOWN] for name, firings in changes.items()},
-        unknown=list(_unknown(trigger, edited, stored)),
+        unknown=unknown,
     )
 
 
@@ -136,9 +145,15 @@ def _fate(stored: list[Decision]) -> Fate:
 
 
 def _play(
-    trigger: Trigger, settings: TriggerSettings, stored: list[Decision], fate: Fate, since: datetime, now: datetime
+    trigger: Trigger,
+    settings: TriggerSettings,
+    job: Job,
+    stored: list[Decision],
+    fate: Fate,
+    since: datetime,
+    now: datetime,
 ) -> dict[tuple[datetime, str], Decision]:
-    simulation = Simulation(trigger.name, settings, trigger.job, fate)
+    simulation = Simulation(trigger.name, settings, job, fate)
     events = [
         (decision.created_at, _event_of(decision, simulation.triggers[decision.trigger_name]))
         for decision in stored
@@ -158,6 +173,10 @@ def _play(
         (at, str(event.details.get("id", event.id))): decision
         for (at, event), decision in zip(events, decisions, strict=True)
     }
+
+
+def _lacks_argument(decision: Decision) -> bool:
+    return decision.reason == Reason.MISSING_ARGUMENT
 
 
 def _is_slot(decision: Decision) -> bool:

@@ -2,12 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from triggerhub.models import Decision, Trigger
 from triggerhub.models.backfill import ArchivedSlots
 from triggerhub.triggers.schedule import Schedule
+
+WIDEST_ZONE_GAP = timedelta(hours=26)
 
 
 def already_run(trigger: Trigger, schedule: Schedule, slots: Sequence[datetime]) -> set[datetime]:
@@ -16,7 +18,12 @@ def already_run(trigger: Trigger, schedule: Schedule, slots: Sequence[datetime])
         return set()
     grid = [schedule.slot_before(slots[0], slots[0]), *slots, schedule.slot_after(slots[-1], slots[-1])]
     zone, found = ZoneInfo(schedule.timezone), set()
-    for ran in _ran_between(trigger, grid[0], grid[-1]):
+    earlier = [(datetime.fromisoformat(until), ZoneInfo(name)) for until, name in trigger.earlier_zones or ()]
+    margin, exact = WIDEST_ZONE_GAP if earlier else timedelta(0), set(grid)
+    for ran in _ran_between(trigger, grid[0] - margin, grid[-1] + margin):
+        if ran not in exact:  # What the clock showed in the zone that the schedule had then, as a time in today's.
+            its_zone = next((old for until, old in earlier if ran <= until), zone)
+            ran = ran.astimezone(its_zone).replace(tzinfo=zone).astimezone(UTC)
         index, day = bisect_left(grid, ran), ran.astimezone(zone).date()
         if near := [slot for slot in grid[max(0, index - 1) : index + 1] if slot.astimezone(zone).date() == day]:
             found.add(min((abs(slot - ran), slot) for slot in near)[1])

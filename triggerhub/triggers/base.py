@@ -220,6 +220,10 @@ class TriggerSettings(Settings):
         """Equal for two definitions that are due at the same times."""
         return None
 
+    @property
+    def zone_of_slots(self) -> str | None:
+        return None
+
     def arm(self, now: datetime, trigger_id: int) -> Timer:
         """When it first comes due, if it starts now."""
         return Timer()

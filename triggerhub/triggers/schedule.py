@@ -146,6 +146,10 @@ class Schedule(TriggerSettings):
         payload = self.payload(now().replace(microsecond=0), last_success_slot)
         return replace(event, payload=payload | (event.payload or {}))
 
+    @property
+    def zone_of_slots(self) -> str:
+        return self.timezone
+
     def arm(self, now: datetime, trigger_id: int) -> Timer:
         return self._timer(self.slot_after(now, anchor=now.replace(microsecond=0)), trigger_id)
 

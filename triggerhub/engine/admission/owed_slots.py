@@ -36,6 +36,8 @@ def before_new_timing(unit: UnitOfWork, trigger: Trigger, old: TriggerSettings) 
             first = step.timer.slot or unit.now
         _decide(unit, trigger, old.missed(first, unit.now, trigger.pk))
     trigger.paused_slot = trigger.paused_slot and new_first
+    if old.zone_of_slots not in (None, trigger.settings.zone_of_slots):  # Backfills need to know which days have run.
+        trigger.earlier_zones = [*(trigger.earlier_zones or []), [unit.now.isoformat(), old.zone_of_slots]]
 
 
 def _decide(unit: UnitOfWork, trigger: Trigger, events: Iterable[Event]) -> None:

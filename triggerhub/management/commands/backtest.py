@@ -4,6 +4,7 @@ from typing import Any
 from triggerhub.config.documents import load_documents
 from triggerhub.config.editing import patched, shape_of
 from triggerhub.ledger.backtest import PERIOD, backtest
+from triggerhub.ledger.backtest_job import job_after
 from triggerhub.management import applying
 from triggerhub.management.base import HubCommand, assignment
 from triggerhub.models import Trigger
@@ -34,13 +35,10 @@ class Command(HubCommand):
 
     def perform(self, **options: Any) -> None:
         trigger = Trigger.objects.visible_to(self.access).find(options["trigger"])
-        shape = shape_of(trigger)
+        shape, jobs = shape_of(trigger), {}
         if options["manifest"]:
-            edited = (
-                applying.files_of(self.caller, [options["manifest"]], options)
-                .definitions()
-                .triggers.get(trigger.address)
-            )
+            manifest = applying.files_of(self.caller, [options["manifest"]], options).definitions()
+            edited, jobs = manifest.triggers.get(trigger.address), manifest.jobs
             if edited is None:
                 raise NotFound(f"{options['manifest']} has no trigger '{trigger}'.")
             shape = edited.dump()
@@ -49,7 +47,8 @@ class Command(HubCommand):
             for key in reversed(place.split(".")):
                 value = {key: value}
             shape = patched(shape, value)
-        result = backtest(trigger, TYPES.parse(shape), options["since"])
+        settings = TYPES.parse(shape)
+        result = backtest(trigger, settings, job_after(self.access, trigger, settings, jobs), options["since"])
         if self.json:
             return self.print_json(result.dump())
         rows = [
