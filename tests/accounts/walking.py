@@ -13,7 +13,7 @@ from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from triggerhub.actions import backfilling
 from triggerhub.config import tokens
-from triggerhub.models import AuditEntry, Decision, Secret, Source, Token
+from triggerhub.models import AuditEntry, Calendar, Decision, Secret, Source, Token
 from triggerhub.values.roles import COMMAND_LINE
 
 NAMESPACE = "vault"
@@ -36,6 +36,7 @@ def furnish(hub):
             "namespace": NAMESPACE,
             "secrets": {MARK: {"value": "x"}},
             "sources": {MARK: {"path": "missing.csv"}},
+            "calendars": {MARK: {"holidays": "US"}},
             "jobs": {MARK: {"kind": "command", "command": ["true"], "source": MARK}},
             "triggers": {MARK: {"type": "cron", "cron": "@daily", "job": MARK}},
         }
@@ -52,6 +53,7 @@ def furnish(hub):
         "trigger": hub.trigger(address),
         "job": hub.job(address),
         "source": Source.objects.get(),
+        "calendar": Calendar.objects.get(),
         "secret": Secret.objects.get(),
         "execution": execution,
         "decision": Decision.objects.first(),
