@@ -11,9 +11,9 @@ from django.urls import URLResolver, get_resolver
 from django.utils.regex_helper import normalize
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-from triggerhub.actions import backfilling
+from triggerhub.actions import backfilling, maintenance
 from triggerhub.config import tokens
-from triggerhub.models import AuditEntry, Calendar, Decision, Secret, Source, Token
+from triggerhub.models import AuditEntry, Calendar, Decision, Pool, Secret, Source, Token
 from triggerhub.values.roles import COMMAND_LINE
 
 NAMESPACE = "vault"
@@ -37,6 +37,7 @@ def furnish(hub):
             "secrets": {MARK: {"value": "x"}},
             "sources": {MARK: {"path": "missing.csv"}},
             "calendars": {MARK: {"holidays": "US"}},
+            "pools": {MARK: {"size": 1}},
             "jobs": {MARK: {"kind": "command", "command": ["true"], "source": MARK}},
             "triggers": {MARK: {"type": "cron", "cron": "@daily", "job": MARK}},
         }
@@ -54,6 +55,7 @@ def furnish(hub):
         "job": hub.job(address),
         "source": Source.objects.get(),
         "calendar": Calendar.objects.get(),
+        "pool": Pool.objects.get(),
         "secret": Secret.objects.get(),
         "execution": execution,
         "decision": Decision.objects.first(),
@@ -62,6 +64,7 @@ def furnish(hub):
         "token": token,
         "user": User.objects.create(username=MARK),
         "periodictask": PeriodicTask.objects.create(name=MARK, task="triggerhub.tidy", interval=hourly),
+        "maintenance": maintenance.hold(COMMAND_LINE, maintenance.Hold(namespace=NAMESPACE, reason=MARK)),
     }
 
 

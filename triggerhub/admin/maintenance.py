@@ -1,6 +1,7 @@
 from typing import Any
 
 import django_filters as filters
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -44,6 +45,8 @@ class MaintenanceAdmin(HubAdmin):
         return self.allows(request, OPERATOR)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
         return redirect("dashboard:hold")
 
     def audited_as(self, row: Maintenance) -> dict[str, str]:
