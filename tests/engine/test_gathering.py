@@ -127,7 +127,7 @@ def test_a_backtest_shows_what_each_would_have_done(hub, change, firings):
         send(hub, [n])
         hub.advance("1s")
     trigger = hub.trigger("t")
-    result = backtest(trigger, type(trigger.settings).parse(trigger.settings.dump() | change))
+    result = backtest(trigger, type(trigger.settings).parse(trigger.settings.dump() | change), trigger.job)
     assert (result.firings_before, result.firings_after) == (7, firings)
 
 

@@ -111,7 +111,9 @@ def test_a_backtest_shows_what_keys_would_have_done(hub):
         send(hub, customer)
         hub.work()
     trigger = hub.trigger("t")
-    result = backtest(trigger, trigger.settings.model_copy(update={"per": ["customer"], "when_busy": "hold"}))
+    result = backtest(
+        trigger, trigger.settings.model_copy(update={"per": ["customer"], "when_busy": "hold"}), trigger.job
+    )
     assert (result.firings_before, result.firings_after) == (1, 4)
 
 
