@@ -12,7 +12,18 @@ from monitoring.admin import site
 from tests.admin.pages import Form, act, changing, notes, signed_in, url
 from triggerhub.actions import backfilling
 from triggerhub.admin import bulk
-from triggerhub.models import AuditEntry, Backfill, Decision, Execution, Grant, Job, Secret, Source, Trigger
+from triggerhub.models import (
+    AuditEntry,
+    Backfill,
+    Decision,
+    Execution,
+    Grant,
+    Job,
+    Maintenance,
+    Secret,
+    Source,
+    Trigger,
+)
 from triggerhub.values.roles import COMMAND_LINE
 
 HISTORY = (Execution, Decision, AuditEntry, Backfill)
@@ -57,7 +68,7 @@ def test_queries_do_not_grow_with_the_rows(hub, admin):
     backfill(hub, "few:n0")
     shown = [model for model in site.pages if model.objects.exists()]
     paths = ["/admin/", *map(url, site.pages), *(url(model, "change", model.objects.last().pk) for model in shown)]
-    paths += [url(model, "add") for model in site.pages if model not in HISTORY]
+    paths += [url(model, "add") for model in site.pages if model not in (*HISTORY, Maintenance)]
     before = {path: len(queries(admin, path)) for path in paths}
     populate(hub, "many", 6)
     backfill(hub, "many:n0")

@@ -127,7 +127,8 @@ def test_waiting(hub):
     hub.apply(MANIFEST)
     assert remote(hub.api, "fire", "t", "--wait", between=hub.work).out.startswith("hello\nExecution ")
     days = ("--from", "2020-01-01", "--to", "2020-01-02")
-    assert "2 success" in remote(hub.api, "backfill", "daily", *days, "--wait", between=hub.work).out
+    done = remote(hub.api, "backfill", "daily", *days, "--wait", between=hub.work)
+    assert (done.status, "2 of 2 slots have ended, 2 failed" in done.out) == (1, True)  # At the chain's second step.
 
 
 def test_following_a_chain_prints_each_execution_once(hub):

@@ -76,7 +76,9 @@ class Hub:
         return Api(headers={"Authorization": f"Bearer {tokens.create(COMMAND_LINE, token)}"})
 
     def apply(self, manifest, **options):
-        documents = manifests_in(dedent(manifest).encode()) if isinstance(manifest, str) else [manifest]
+        if isinstance(manifest, str):
+            manifest = manifests_in(dedent(manifest).encode())
+        documents = manifest if isinstance(manifest, list) else [manifest]
         variables = Variables()
         for document in documents:
             variables.declare(document.get("vars") if isinstance(document, dict) else None)

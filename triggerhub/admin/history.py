@@ -1,5 +1,6 @@
 """Run state and the audit trail. Nothing here can be edited; actions go through the engine."""
 
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -29,6 +30,10 @@ DETAILS = cells.column("Details", "shown_details", cells.data)
 
 def _execution_link(id: object) -> str:
     return format_html('<a href="{}">{}</a>', reverse("dashboard:execution", args=[id]), id)
+
+
+def _decide(access: Access, execution: Execution, seen: datetime | None, approved: bool) -> None:
+    approvals.decide(access, execution, approved)
 
 
 class HistoryAdmin(HubAdmin):
@@ -68,8 +73,8 @@ class ExecutionAdmin(HistoryAdmin):
     actions = [
         action("Stop", executions.stop),
         action("Redrive", redriving.redrive),
-        action("Approve", partial(approvals.decide, approved=True), warning="What follows these goes on."),
-        action("Reject", partial(approvals.decide, approved=False), warning="These fail, and are not asked again."),
+        action("Approve", partial(_decide, approved=True), warning="What follows these goes on."),
+        action("Reject", partial(_decide, approved=False), warning="These fail, and are not asked again."),
         action("Resolve as success", partial(executions.resolve, resolution=executions.Resolution(status="success"))),
         action("Resolve as failed", partial(executions.resolve, resolution=executions.Resolution(status="failed"))),
         action(
