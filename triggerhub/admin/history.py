@@ -19,6 +19,7 @@ from triggerhub.admin.roles import access_for
 from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter, qualified
 from triggerhub.models import Backfill, Execution, Trigger
 from triggerhub.values.durations import format_duration, parse_duration
+from triggerhub.values.roles import Access
 
 STATUS = cells.column("Status", "status", cells.status)
 CREATED = cells.column("Created", "created_at", cells.moment)
