@@ -1,4 +1,3 @@
-import time
 import uuid
 from datetime import timedelta
 from decimal import Decimal
@@ -123,7 +122,6 @@ def test_a_transaction_that_commits_long_after_later_ones(orders, keys):
         assert orders.rest() == ["next"]
         slow.commit()
     assert orders.look() == ["slow"]
-    time.sleep(0.15)  # MariaDB lists its transactions afresh only after a pause.
     assert (orders.rest(), orders.rest(), PollNote.objects.count()) == ([], [], 0)
 
 

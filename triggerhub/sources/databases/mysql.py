@@ -1,6 +1,7 @@
 """MariaDB and MySQL."""
 
 import math
+import time
 from collections.abc import Sequence
 
 from sqlalchemy import URL
@@ -8,6 +9,7 @@ from sqlalchemy.exc import OperationalError
 
 from triggerhub.sources.databases.base import CONNECT_SECONDS, Database
 from triggerhub.sources.dialects import MYSQL
+from triggerhub.sources.errors import SourceError
 from triggerhub.sources.tables import Row
 
 # The protocol's field types, as in pymysql.constants.FIELD_TYPE.
@@ -21,9 +23,8 @@ TYPES = {
 }
 BY_CODE = {code: kind for kind, codes in TYPES.items() for code in codes}
 NO_PRIVILEGE = 1227
-OPEN_TRANSACTIONS = """
-    SELECT trx_mysql_thread_id, trx_started FROM information_schema.innodb_trx
-    WHERE trx_mysql_thread_id <> connection_id()"""
+OPEN_TRANSACTIONS = "SELECT trx_mysql_thread_id, trx_started FROM information_schema.innodb_trx"
+LIST_REFRESH_SECONDS, LIST_TRIES = 0.11, 10
 
 
 class MySQL(Database):
@@ -43,7 +44,7 @@ class MySQL(Database):
             self.rows(f"SET SESSION max_execution_time = {self.milliseconds}")
         self.rows("SET SESSION time_zone = '+00:00'")
         self.rows("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        self.rows("START TRANSACTION")
+        self.rows("START TRANSACTION WITH CONSISTENT SNAPSHOT")
 
     def interrupt(self) -> None:
         with self.connection.engine.connect() as other:
@@ -52,11 +53,21 @@ class MySQL(Database):
     def open_transactions(self) -> set[str] | None:
         """This needs the PROCESS privilege; without it, returns None."""
         try:
-            return {f"{thread} {started}" for thread, started in self.rows(OPEN_TRANSACTIONS)}
+            return self._fresh_transactions()
         except OperationalError as error:
             if error.orig and error.orig.args[0] == NO_PRIVILEGE:
                 return None
             raise
+
+    def _fresh_transactions(self) -> set[str]:
+        """The server renews its list only after 0.1 s in which nobody has read it. A fresh one has ours in it."""
+        own = self.driver.thread_id()
+        for _ in range(LIST_TRIES):
+            listed = self.rows(OPEN_TRANSACTIONS)
+            if any(thread == own for thread, _ in listed):
+                return {f"{thread} {started}" for thread, started in listed if thread != own}
+            time.sleep(LIST_REFRESH_SECONDS)
+        raise SourceError("The server's list of open transactions is out of date, because others keep reading it.")
 
     def column_types(self, description: Sequence[Row]) -> list[str]:
         # BOOLEAN is stored as TINYINT(1).
