@@ -25,6 +25,13 @@ def test_a_prepared_query_gives_the_rows_that_django_gives(filled, model):
     assert vars(ours) | {"_state": None} == vars(theirs) | {"_state": None}
 
 
+@pytest.mark.parametrize("model", [Decision, Execution, Trigger])
+def test_a_new_row_is_the_one_that_django_makes(model):
+    ours, theirs = django_internals.new_row(model, namespace="team", job_id=1), model(namespace="team", job_id=1)
+    assert (ours._state.adding, ours._state.db) == (theirs._state.adding, theirs._state.db)
+    assert vars(ours) | {"_state": None} == vars(theirs) | {"_state": None}
+
+
 def test_a_values_list_and_a_subquery_are_told_apart(filled):
     rows = Trigger.objects.filter(pk__among=Subscription.objects.values("trigger")).values_list("name", "type")
     assert Prepared(rows)() == [["t", "event"]]

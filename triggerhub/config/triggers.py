@@ -13,6 +13,7 @@ from triggerhub.config.waiting_events import check_no_argument_is_lost
 from triggerhub.engine.admission import arming, kept
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Calendar, Job, Process, Secret, Source, Subscription, Trigger, bulk
+from triggerhub.models.django_internals import new_row
 from triggerhub.models.job import settings_of
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values.errors import Invalid
@@ -122,7 +123,8 @@ class TriggerWriter:
     def _new_row(self, node: Node, rows: dict[Address, Trigger]) -> Trigger:
         namespace, name = node.address
         parent = rows.get(Address(namespace, name.rpartition(".")[0]))
-        return Trigger(
+        return new_row(
+            Trigger,
             namespace=namespace,
             name=name,
             type=node.settings.type,

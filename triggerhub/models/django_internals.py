@@ -1,5 +1,7 @@
 """Every use of what Django does not document. tests/engine/test_django_internals.py fails when it changes these."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from django.db import connection, models
@@ -44,6 +46,22 @@ def copied_row[M: models.Model](row: M, **columns: Any) -> M:
     copy = object.__new__(type(row))
     copy.__dict__.update(row.__dict__, _state=ModelState(), **columns)
     return copy
+
+
+def new_row[M: models.Model](model: type[M], **columns: Any) -> M:
+    """`model(**columns)`, several times as fast, for values by column name."""
+    constants, factories = _defaults(model)
+    row = object.__new__(model)
+    row.__dict__ = constants | {name: make() for name, make in factories if name not in columns} | columns
+    row._state = ModelState()
+    return row
+
+
+@cache
+def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], list[tuple[str, Callable[[], Any]]]]:
+    fields = model._meta.concrete_fields
+    factories = [(field.attname, field.default) for field in fields if field.has_default() and callable(field.default)]
+    return {field.attname: field.get_default() for field in fields}, factories
 
 
 def planning_cursor() -> CursorWrapper:

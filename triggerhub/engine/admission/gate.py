@@ -13,6 +13,7 @@ from triggerhub.engine.store import audit, notices
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.engine.store.verdict import QUEUED, TIMED, Verdict
 from triggerhub.models import ConsumedId, Decision, Trigger, TriggerKey
+from triggerhub.models.django_internals import new_row
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.events import Event, Sender
@@ -151,7 +152,8 @@ def _new_decision(case: Case, derived: Derived, verdict: Verdict) -> Decision:
     if event.received_at:
         details["received_at"] = rfc3339(min(event.received_at, case.now))
     has_own_content = event.id or event.max_parallel or derived.joined or derived.values != leaf.settings.arguments
-    return Decision(
+    return new_row(
+        Decision,
         id=id,
         namespace=root.namespace,
         job_id=root.job_id,
@@ -208,7 +210,8 @@ def _accept(unit: UnitOfWork, case: Case, derived: Derived, decision: Decision) 
         message = f"Trigger {leaf.name}: {decision.message}"
         notices.about_trigger(unit, "trigger.missed", leaf, message, **event.details)
     if key := _consumed_key(event):
-        used = unit.consumed[key] = ConsumedId(
+        used = unit.consumed[key] = new_row(
+            ConsumedId,
             scope=key[0],
             event_id=key[1],
             fingerprint=event.fingerprint,

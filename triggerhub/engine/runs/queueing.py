@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Decision, Execution, Job, Rank, Trigger, bulk
+from triggerhub.models.django_internals import new_row
 from triggerhub.models.execution import ALONE
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.statuses import Status
@@ -16,7 +17,8 @@ CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of", "batch", "tracepa
 
 def execution_for(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:
     details = {key: decision.details[key] for key in CARRIED_DETAILS if key in decision.details}
-    return Execution(
+    return new_row(
+        Execution,
         id=unit.new_id(unit.now),
         namespace=job.namespace,
         job_id=job.pk,
