@@ -60,7 +60,7 @@ def queries(client, path):
     client.get(path)  # Fills the caches that all requests share.
     with CaptureQueriesContext(connection) as captured:
         assert client.get(path).status_code == 200
-    return [query["sql"] for query in captured if "triggerhub_meter" not in query["sql"]]
+    return [query["sql"] for query in captured if "triggerhub_definitionsversion" not in query["sql"]]
 
 
 def test_queries_do_not_grow_with_the_rows(hub, admin):

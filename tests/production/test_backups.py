@@ -26,7 +26,7 @@ SCENE = {
     },
 }
 OF_THE_MOMENT = (
-    "triggerhub_meter",
+    *("triggerhub_definitionsversion", "triggerhub_ledgersize", "triggerhub_leasecheck", "triggerhub_clockcheck"),
     "triggerhub_process",
     "django_migrations",
     "django_content_type",

@@ -16,8 +16,11 @@ logger = logging.getLogger(__name__)
 
 class Serving(HubCommand):
     needs_hub = False
+    is_one_role = True
 
     def handle(self, **options: Any) -> None:
+        if self.is_one_role:
+            self._require_servers()
         self.open_hub()
         with watching_home():
             super().handle(**options)
@@ -31,7 +34,7 @@ class Serving(HubCommand):
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
         parser.add_argument("--port", type=int, default=8787, help="the port to listen on (8787)")
 
-    def require_servers(self) -> None:
+    def _require_servers(self) -> None:
         if connection.vendor != "postgresql" or not settings.HUB_HAS_BROKER:
             raise HubError(
                 "Separate roles need PostgreSQL and Redis: set TRIGGERHUB_DATABASE_URL and TRIGGERHUB_BROKER_URL, "

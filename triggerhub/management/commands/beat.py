@@ -8,7 +8,6 @@ class Command(Serving):
     help = "Run the clock: schedules, cooldowns, checks, recovery and housekeeping. Run any number."
 
     def perform(self, **options: Any) -> None:
-        self.require_servers()
         signals = roles.Signals()
         with roles.beat():
             self.show({}, "The scheduler is ready.")

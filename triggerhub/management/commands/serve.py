@@ -21,6 +21,7 @@ from triggerhub.values.statuses import UNFINISHED
 
 class Command(Serving):
     help = "Run everything at once. The first start makes the database, the keys and an admin user."
+    is_one_role = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("manifest", nargs="?", help="a manifest, or a folder of them, to apply first")

@@ -14,7 +14,6 @@ class Command(Serving):
         self.add_address_arguments(parser)
 
     def perform(self, **options: Any) -> None:
-        self.require_servers()
         signals, server = roles.Signals(), WebServer(options["host"], options["port"])
         with roles.web(server):
             self.announce(server.url, create_first_admin())

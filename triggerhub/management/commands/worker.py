@@ -19,7 +19,6 @@ class Command(Serving):
         )
 
     def perform(self, **options: Any) -> None:
-        self.require_servers()
         signals, queues = roles.Signals(), [name.strip() for name in options["queues"].split(",") if name.strip()]
         with roles.worker(signals, queues, options["concurrency"]):
             self.show({"queues": queues}, f"The worker is ready, for the queues: {', '.join(queues)}")
