@@ -62,7 +62,7 @@ def test_a_flooded_job_does_not_keep_another_behind_its_backlog(separate):
 
 def test_a_full_backlog_refuses_only_its_own_callers_and_only_while_it_is_full(embedded):
     hub = embedded
-    hub.env["TRIGGERHUB_MAX_BACKLOG"] = "17"
+    hub.env["TRIGGERHUB_MAX_BACKLOG"] = "3"
     token = hub.apply(HOOKED | {"jobs": {"quick": GATED, "other": QUICK}})["tokens"]["hook"]
     hub.start()
     answers = [deliver(hub, token, f"event-{number}") for number in range(4)]
