@@ -3,7 +3,7 @@ import os
 import shutil
 import threading
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -91,6 +91,14 @@ def test_a_file_fires_when_it_has_settled_and_not_a_whole_period_later(watcher, 
     watcher.define(FILES | {"settle": "5s", "every": "1h", "existing": "run"})
     put(inbox, "a.csv")
     assert (watcher.look(), watcher.look("6s")) == ([], ["a.csv"])
+
+
+def test_a_file_first_seen_while_the_clock_was_ahead_fires_after_it_is_set_back(watcher, inbox):
+    watcher.define(FILES | {"settle": "5s", "existing": "run"})
+    put(inbox, "a.csv")
+    assert watcher.look("1d") == []
+    watcher.hub.clock.time -= timedelta(days=1)
+    assert watcher.look() + watcher.look("6s") == ["a.csv"]
 
 
 def test_files_that_came_in_downtime_or_a_pause_fire_afterwards(watching, inbox):

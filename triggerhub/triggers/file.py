@@ -104,7 +104,8 @@ class FileTrigger(Arrivals):
                 continue
             # Compare two listings, because a file's own times may be old or come from another clock.
             looks = f"{_version(entry)} {entry.changed_ns}"
-            if self.settle and note.settling != looks:
+            # A first sight that lies in the future means that the clock has been set back since.
+            if self.settle and (note.settling != looks or datetime.fromisoformat(note.since) > listed):
                 changes[key] = str(note := Note(note.fired, looks, listed.isoformat()))
             if self.settle and (end := datetime.fromisoformat(note.since) + self.settle) > began:
                 ends.append(end)
