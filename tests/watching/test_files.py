@@ -98,7 +98,8 @@ def test_a_file_first_seen_while_the_clock_was_ahead_fires_after_it_is_set_back(
     put(inbox, "a.csv")
     assert watcher.look("1d") == []
     watcher.hub.clock.time -= timedelta(days=1)
-    assert watcher.look() + watcher.look("6s") == ["a.csv"]
+    watcher.hub.tick()  # The scheduler notices the step.
+    assert (watcher.look(), watcher.look("6s")) == ([], ["a.csv"])
 
 
 def test_files_that_came_in_downtime_or_a_pause_fire_afterwards(watching, inbox):
