@@ -1,4 +1,4 @@
-# TRIGGERHUB_SECRET_KEY and POSTGRES_PASSWORD come from a .env file beside this one: see docs/deployment.md.
+# TRIGGERHUB_SECRET_KEY and POSTGRES_PASSWORD come from a .env file beside this one: see docs/how-to/deployment.md.
 name: triggerhub
 
 x-hub: &hub

@@ -1,4 +1,4 @@
-"""Django's settings, from TRIGGERHUB_* variables. docs/settings.md describes them."""
+"""Django's settings, from TRIGGERHUB_* variables. docs/reference/settings.md describes them."""
 
 import os
 import re

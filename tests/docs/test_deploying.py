@@ -2,7 +2,7 @@ import pytest
 
 from tests.docs.test_docs import PROJECT, blocks, run_script
 
-PAGE = PROJECT / "docs/remote.md"
+PAGE = PROJECT / "docs/how-to/deploy-from-ci.md"
 
 
 @pytest.mark.standalone

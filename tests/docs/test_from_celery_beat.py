@@ -8,7 +8,7 @@ import pytest
 
 from tests.docs.test_docs import PROJECT, blocks, run_script
 
-PAGE = PROJECT / "docs/from-celery-beat.md"
+PAGE = PROJECT / "docs/how-to/from-celery-beat.md"
 SETTINGS = """
 DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "db.sqlite3"}}
 INSTALLED_APPS = ["django_celery_beat", "shop"]

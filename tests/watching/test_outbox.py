@@ -8,7 +8,7 @@ import pytest
 
 from tests.docs.test_docs import PROJECT, blocks
 
-PAGE = PROJECT / "docs/triggers/rows.md"
+PAGE = PROJECT / "docs/reference/triggers/rows.md"
 SHOP = """
 import contextlib, django.core.management, environ
 from django.conf import settings
