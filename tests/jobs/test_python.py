@@ -211,6 +211,16 @@ def test_a_link_to_a_new_release_is_followed(hub):
         assert hub.perform("job").outputs == {"result": release}
 
 
+def test_a_release_that_is_switched_during_a_run_is_used_by_the_next(hub):
+    for release in ("one", "two"):
+        (hub.folder / release).mkdir()
+        switch = "os.unlink('../current'); os.symlink('two', '../current')"
+        write(hub, f"import os\ndef job(): {switch}; return {release!r}", f"{release}/work.py")
+    (hub.folder / "current").symlink_to("one")
+    define(hub, cwd="current")
+    assert [hub.perform("job").outputs["result"] for _ in range(2)] == ["one", "two"]
+
+
 def test_no_job_sees_the_secrets_of_another(hub):
     hub.apply({"secrets": {"key": {"value": "s3cr3t-value"}}})
     code = "def job():\n    print(os.environ.get('KEY'))\n    return os.getpid()\nother = job"

@@ -106,6 +106,8 @@ class Code:
         self._packages = [*site.getsitepackages(), site.getusersitepackages()]
         self._installed = tuple(f"{folder}/" for folder in (*self._packages, os.path.dirname(os.__file__)))
         self._versions = {folder: _version(folder) for folder in self._packages}
+        # A link that is pointed at a new release changes no file, so the folders themselves are compared too.
+        self._folders = {path: _inode(path) for path in sys.path if not f"{path}/".startswith(self._installed)}
         self._caches: dict[str, str] = {}
         self._module_count = 0
 
@@ -128,7 +130,7 @@ class Code:
             if path.endswith(".py"):
                 with suppress(OSError):  # After an edit within the same second, the stale bytecode would look current.
                     os.unlink(self._caches[path])
-        return bool(edited)
+        return bool(edited) or any(_inode(path) != inode for path, inode in self._folders.items())
 
 
 def _version(path: str) -> tuple[int, ...] | None:
@@ -137,6 +139,11 @@ def _version(path: str) -> tuple[int, ...] | None:
     except OSError:
         return None
     return status.st_ctime_ns, status.st_ino, status.st_size
+
+
+def _inode(path: str) -> int | None:
+    version = _version(path)
+    return version[1] if version else None
 
 
 def call(function: Any, arguments: Message) -> Any:
@@ -207,9 +214,9 @@ class Runner:
     def serve(self) -> None:
         request = self._setup = self._receive()
         self._folder = request["cwd"] or os.getcwd()  # Not resolved, so a link to the current release is followed.
-        self._code = Code(request["started_ns"])
         os.environ.update(request["secrets"])
         sys.path[:] = [self._folder, *(path for path in sys.path if path != os.path.dirname(__file__))]
+        self._code = Code(request["started_ns"])
         sys.stdout, sys.stderr = Output(1), Output(2)
         logging.root.setLevel(logging.INFO)
         faulthandler.enable()
