@@ -85,15 +85,26 @@ class Bench(ExitStack):
 
         return Service(hub.port, self.marks, request)
 
-    def api_runs(self, hub):
-        """The job of `hooks`, run through the REST API with an id that is consumed."""
+    def api_calls(self, hub):
+        """By address: the job of `hooks`, started through the REST API with an id that is consumed."""
         token = hub.api.headers["Authorization"]
+        heard = {"type": "event", "job": "job", "events": ["order.made"], "map": {"n": "$.n"}}
+        hub.apply({"triggers": {"by-hand": {"type": "manual", "job": "job"}, "heard": heard}})
 
-        def request(n):
-            body = json.dumps({"arguments": {"n": n}, "event_id": str(n)}).encode()
-            return load.post("/api/v1/jobs/job/run", body, Authorization=token)
+        def service(address, body):
+            def request(n):
+                return load.post(f"/api/v1/{address}", json.dumps(body(n)).encode(), Authorization=token)
 
-        return Service(hub.port, self.marks, request)
+            return Service(hub.port, self.marks, request)
+
+        def arguments(n):
+            return {"arguments": {"n": n}, "event_id": str(n)}
+
+        return {
+            "/run": service("jobs/job/run", arguments),
+            "/fire": service("triggers/by-hand/fire", arguments),
+            "/events": service("events", lambda n: {"type": "order.made", "id": str(n), "payload": {"n": n}}),
+        }
 
 
 @contextmanager

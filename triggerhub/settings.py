@@ -40,7 +40,7 @@ HUB_SENTINEL_PASSWORD = env.str("SENTINEL_PASSWORD", default="")
 if HUB_BROKER_URL.startswith("sentinel://") and not HUB_BROKER_MASTER:
     raise ImproperlyConfigured("A sentinel:// broker needs TRIGGERHUB_BROKER_MASTER, the name that the sentinels use.")
 HUB_CELERY_APP = "triggerhub.celery.app"
-HUB_WEB_SHORTCUT = "webhooks.fast_path.skip_thread"
+HUB_WEB_SHORTCUTS = ["triggerhub.api.fast_path.skip_thread", "webhooks.fast_path.skip_thread"]
 HUB_WEB_THREADS = number("WEB_THREADS", 32, least=1)
 HUB_WORKER_THREADS = number("WORKER_THREADS", 36, least=1)
 HUB_MAX_BACKLOG = number("MAX_BACKLOG", 100_000, least=1)

@@ -62,16 +62,16 @@ class Report(Run):
 
 
 def fire(access: Access, trigger: Trigger, request: Fire, from_text: bool = False, trace: Trace = NO_TRACE) -> Decision:
-    event = _fire_event(access, trigger, request, from_text)
-    event.details |= trace
-    return intake.submit([event])[0]
+    return intake.submit([fire_event(access, trigger, request, from_text, trace)])[0]
 
 
 def dry_run(access: Access, trigger: Trigger, request: Fire, from_text: bool = False) -> dict[str, Any]:
-    return intake.dry_run(_fire_event(access, trigger, request, from_text))
+    return intake.dry_run(fire_event(access, trigger, request, from_text))
 
 
-def _fire_event(access: Access, trigger: Trigger, request: Fire, from_text: bool) -> Event:
+def fire_event(
+    access: Access, trigger: Trigger, request: Fire, from_text: bool = False, trace: Trace = NO_TRACE
+) -> Event:
     access.require(OPERATOR, trigger.namespace)
     if request.arguments or request.dry_run or (request.payload and trigger.settings.children):
         # These reach the job past the trigger's mapping, and the job may be in another namespace.
@@ -86,16 +86,22 @@ def _fire_event(access: Access, trigger: Trigger, request: Fire, from_text: bool
         event.verdict = Reason.SOURCE_MISMATCH, f"A trigger of type {trigger.type} takes no event of kind manual."
     elif request.source_kind and not request.event_id and event.kind == trigger.type:
         event.verdict = Reason.MISSING_EVENT_ID, "An event that is replayed with source_kind needs an event_id."
-    return settings.fired_by_hand(event, trigger.namespace, clock.now, trigger.last_success_slot)
+    event = settings.fired_by_hand(event, trigger.namespace, clock.now, trigger.last_success_slot)
+    event.details |= trace
+    return event
 
 
 def run(access: Access, job: Job, request: Run, from_text: bool = False, trace: Trace = NO_TRACE) -> Decision:
+    return intake.submit([run_event(access, job, request, from_text, trace)])[0]
+
+
+def run_event(access: Access, job: Job, request: Run, from_text: bool = False, trace: Trace = NO_TRACE) -> Event:
     access.require(OPERATOR, job.namespace)
     if not job.settings.startable:
         raise Conflict(f"Job '{job}' is external: its own system runs it, and reports each run.")
     event = _event(access, "manual", request)
     event.job_id, event.from_text, event.details = job.pk, from_text, dict(trace)
-    return intake.submit([event])[0]
+    return event
 
 
 @restartable

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from operator import call
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -29,20 +30,30 @@ class Published(NamedTuple):
 
 def publish(access: Access, published: Sequence[Published], trace: Trace = NO_TRACE) -> list[Decision]:
     """For each event, a decision by every trigger that hears it in a namespace where the caller is an operator."""
+    heard = events_for(access, published, trace)
+    if unheard := [item for item, events in zip(published, heard, strict=True) if not events]:
+        _count_unheard(access, unheard)
+    events = [event for its_events in heard for event in its_events]
+    return still_there(intake.submit(events)) if events else []
+
+
+def still_there(decisions: list[Decision]) -> list[Decision]:
+    """Leave out the decisions of triggers that were removed while the event was on its way."""
+    return [decision for decision in decisions if decision.reason != Reason.UNKNOWN_TRIGGER]
+
+
+def events_for(
+    access: Access, published: Sequence[Published], trace: Trace, once: intake.Once = call
+) -> list[list[Event]]:
+    """For each published event, one for every trigger that hears it."""
     if not access.namespaces(OPERATOR):
         raise Forbidden("This takes the operator role.")
     types = {item.type for item in published}
     for type in types.intersection(HUB_EVENTS):
         raise Forbidden(f"Only the hub itself emits {type}.")
-    topics = {topic for type in types for topic in event_topics(type)}
-    candidates = _subscribers()(topics=topics)
+    candidates = once(_subscribed_to, frozenset(topic for type in types for topic in event_topics(type)))
     listeners = {row.pk: row.settings for row in candidates if access.allows(OPERATOR, row.namespace)}
-    heard = [_events(access, item, listeners, trace) for item in published]
-    if unheard := [item for item, events in zip(published, heard, strict=True) if not events]:
-        _count_unheard(access, unheard)
-    events = [event for its_events in heard for event in its_events]
-    decisions = intake.submit(events) if events else []
-    return [decision for decision in decisions if decision.reason != Reason.UNKNOWN_TRIGGER]  # Removed meanwhile.
+    return [_events(access, item, listeners, trace) for item in published]
 
 
 @restartable
@@ -53,6 +64,10 @@ def _count_unheard(access: Access, published: Sequence[Published]) -> None:
         for namespace in [EVERYWHERE] if EVERYWHERE in namespaces else sorted(namespaces):
             for type in sorted(list(counts)[-UnheardEvent.KEPT :]):
                 UnheardEvent.add(namespace, type, counts[type], latest[type] or "", access.name, clock.now())
+
+
+def _subscribed_to(topics: frozenset[str]) -> list[Trigger]:
+    return _subscribers()(topics=topics)
 
 
 @prepared

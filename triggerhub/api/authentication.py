@@ -2,6 +2,7 @@ from typing import Any
 
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import QuerySet
+from django.http import HttpRequest
 from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
@@ -12,10 +13,16 @@ from triggerhub.models import Token, access_of
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.roles import Access
 
+digests_that_worked: set[str] = set()
 
-def bearer_token(request: Request) -> str | None:
+
+def bearer_token(request: HttpRequest) -> str | None:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
+
+
+def digest_in(request: HttpRequest) -> str:
+    return Token.digest_of(bearer_token(request) or "")
 
 
 @prepared
@@ -24,15 +31,23 @@ def _tokens() -> QuerySet[Token]:
     return Token.objects.filter(digest=Param("digest"))
 
 
+def access_for(digest: str) -> Access | None:
+    for token in _tokens()(digest=digest):
+        if tokens.works(token):
+            digests_that_worked.add(digest)
+            return token.access
+    digests_that_worked.discard(digest)
+    return None
+
+
 class Bearer(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Access] | None:
-        given = bearer_token(request)
-        if given is None:
+        if bearer_token(request) is None:
             return None
-        for token in _tokens()(digest=Token.digest_of(given)):
-            if not tokens.works(token):
-                raise AuthenticationFailed("This token's owner is no longer an admin. Another admin can take it over.")
-            return AnonymousUser(), token.access
+        if access := access_for(digest := digest_in(request)):
+            return AnonymousUser(), access
+        if _tokens()(digest=digest):
+            raise AuthenticationFailed("This token's owner is no longer an admin. Another admin can take it over.")
         raise AuthenticationFailed("This token is not known.")
 
     def authenticate_header(self, request: Request) -> str:

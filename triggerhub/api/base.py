@@ -9,13 +9,12 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from triggerhub.api.bodies import MAX_BYTES, BadBody, read_body
+from triggerhub.api.bodies import MAX_BYTES, read_json
 from triggerhub.api.errors import Problem
 from triggerhub.api.paging import Pages
 from triggerhub.config.definitions import check_definition
 from triggerhub.ledger.records import Record
 from triggerhub.models import Execution, Job, Trigger
-from triggerhub.values.data import load_json
 from triggerhub.values.errors import Invalid
 from triggerhub.values.roles import Access
 from triggerhub.values.settings import Settings
@@ -41,12 +40,7 @@ class Endpoint(GenericAPIView[Any]):
         return trace_in(self.request.headers)
 
     def json(self, limit: int = MAX_BYTES) -> Any:
-        """Parse the body as JSON whatever its content type, because curl labels JSON as a form by default."""
-        body = read_body(self.request._request, limit).strip()
-        try:
-            return load_json(body or b"{}")
-        except ValueError as error:
-            raise BadBody("invalid_payload", f"The body is {error}.") from None
+        return read_json(self.request._request, limit)
 
     def json_object(self) -> dict[str, Any]:
         data = self.json()

@@ -1,9 +1,11 @@
 """Reads a request's body, with or without a Content-Length, and never more than a limit of it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from django.http import HttpRequest
 
+from triggerhub.values.data import load_json
 from triggerhub.values.errors import HubError
 
 MAX_BYTES = 1024 * 1024
@@ -28,6 +30,15 @@ def read_body(request: HttpRequest, limit: int = MAX_BYTES) -> bytes:
     if len(body) < size:
         raise BadBody("invalid_payload", CUT_SHORT)
     return body
+
+
+def read_json(request: HttpRequest, limit: int = MAX_BYTES) -> Any:
+    """Parse the body as JSON whatever its content type, because curl labels JSON as a form by default."""
+    body = read_body(request, limit).strip()
+    try:
+        return load_json(body or b"{}")
+    except ValueError as error:
+        raise BadBody("invalid_payload", f"The body is {error}.") from None
 
 
 def check_size(size: int, limit: int) -> None:

@@ -5,14 +5,14 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from triggerhub.actions.publishing import Published, publish
 from triggerhub.api.answers import Answers, answer_all
 from triggerhub.api.base import Endpoint, documented
-from triggerhub.api.bodies import BadBody, read_body
+from triggerhub.api.bodies import BadBody, read_body, read_json
 from triggerhub.config.definitions import at
 from triggerhub.ledger.records import Record, UnheardRecord
 from triggerhub.models.decision import UnheardEvent
@@ -45,28 +45,7 @@ class Events(Endpoint):
     @documented(PlainEvent, Answers, (200, 202))
     def post(self, request: Request) -> HttpResponse:
         """Publish an event, a CloudEvent, or a list of either. `results` has each listener's decision."""
-        return answer_all(publish(self.access, self._events(request), self.caller_trace))
-
-    def _events(self, request: Request) -> list[Published]:
-        is_structured = request.content_type.lower().startswith("application/cloudevents")
-        if "ce-specversion" in request.headers and not is_structured:  # A structured event may repeat its headers.
-            attributes = {
-                name: _header_value(request.headers[f"ce-{name}"])
-                for name in CloudEventHead.known_keys()
-                if f"ce-{name}" in request.headers
-            }
-            data = _decode(read_body(request._request), request.content_type)
-            return [_cloud_event(attributes, data)]
-        body = self.json()
-        if not isinstance(body, list):
-            return [_event(body)]
-        if len(body) > MOST_IN_BATCH:
-            raise BadBody("payload_too_large", f"A batch holds at most {MOST_IN_BATCH:,} events.")
-        events = []
-        for index, item in enumerate(body):
-            with at(index):
-                events.append(_event(item))
-        return events
+        return answer_all(publish(self.access, published_in(request._request), self.caller_trace))
 
 
 class Unheard(Record):
@@ -79,6 +58,29 @@ class UnheardEvents(Endpoint):
         """The names of events that no trigger heard, latest first, each with its count."""
         rows = UnheardEvent.objects.visible_to(self.access).order_by("-last_at")
         return Response(Unheard(results=[UnheardRecord.of(row) for row in rows]).dump())
+
+
+def published_in(request: HttpRequest) -> list[Published]:
+    content_type = request.META.get("CONTENT_TYPE", "")
+    is_structured = content_type.lower().startswith("application/cloudevents")
+    if "ce-specversion" in request.headers and not is_structured:  # A structured event may repeat its headers.
+        attributes = {
+            name: _header_value(request.headers[f"ce-{name}"])
+            for name in CloudEventHead.known_keys()
+            if f"ce-{name}" in request.headers
+        }
+        data = _decode(read_body(request), content_type)
+        return [_cloud_event(attributes, data)]
+    body = read_json(request)
+    if not isinstance(body, list):
+        return [_event(body)]
+    if len(body) > MOST_IN_BATCH:
+        raise BadBody("payload_too_large", f"A batch holds at most {MOST_IN_BATCH:,} events.")
+    events = []
+    for index, item in enumerate(body):
+        with at(index):
+            events.append(_event(item))
+    return events
 
 
 def _header_value(text: str) -> str:

@@ -127,7 +127,7 @@ class Dismiss(OneExecution):
 class Complete(Endpoint):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """The callback's token stands in for an account, here and nowhere else."""
-        self.token = token if (token := bearer_token(request) or "").startswith("cb_") else ""
+        self.token = token if (token := bearer_token(request._request) or "").startswith("cb_") else ""
         if self.token:
             request.authenticators, self.permission_classes = (), ()
         super().initial(request, *args, **kwargs)

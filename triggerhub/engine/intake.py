@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import cache
+from operator import call
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, Protocol
 
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -28,7 +30,16 @@ from triggerhub.values.statuses import DecisionStatus, Reason
 logger = logging.getLogger(__name__)
 PATIENCE_SECONDS = 8
 MOST_TOGETHER = 256  # Requests per transaction, to keep transactions short.
-Request = tuple[Sequence[Event], Future[list[Decision]]]
+
+
+class Once(Protocol):
+    """Calls a function that reads the database. The requests of one batch share the result for the same arguments."""
+
+    def __call__[**P, R](self, read: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+type Events = Sequence[Event] | Callable[[Once], Sequence[Event]]
+type Request = tuple[Events, Future[list[Decision]]]
 
 
 def admit(events: Sequence[Event]) -> list[Decision]:
@@ -52,13 +63,13 @@ def submit(events: Sequence[Event]) -> list[Decision]:
         return [unavailable() for _ in events]
 
 
-async def submit_from_loop(events: Sequence[Event]) -> list[Decision]:
-    """`submit`, for a coroutine."""
+async def submit_from_loop(events: Events) -> list[Decision]:
+    """`submit`, for a coroutine. It cannot use the database, so it may give a function that makes the events."""
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             return await asyncio.wrap_future(_batcher.add(events))
     except (*OUTAGE, TimeoutError):
-        return [unavailable() for _ in events]
+        return [unavailable()] if callable(events) else [unavailable() for _ in events]
 
 
 def unavailable() -> Decision:
@@ -96,7 +107,7 @@ class Batcher:
         self._starting = threading.Lock()
         self._thread = threading.Thread(target=self._serve, name="gate", daemon=True)
 
-    def add(self, events: Sequence[Event]) -> Future[list[Decision]]:
+    def add(self, events: Events) -> Future[list[Decision]]:
         with self._starting:
             if self._thread.ident is None:
                 self._thread.start()
@@ -108,7 +119,7 @@ class Batcher:
         while True:
             batch = [request for request in self._gather() if request[1].set_running_or_notify_cancel()]
             try:
-                together_or_singly(_answer, batch, lambda request, error: request[1].set_exception(error))
+                together_or_singly(_answer, _with_events(batch), lambda request, error: request[1].set_exception(error))
             except OUTAGE as error:
                 logger.warning("Events are refused: the database cannot be reached (%s)", error)
                 connection.close()
@@ -133,8 +144,22 @@ class Batcher:
         return batch
 
 
-def _answer(batch: Sequence[Request]) -> list[None]:
-    decisions = iter(admit([event for events, _ in batch for event in events]))
+def _with_events(batch: Sequence[Request]) -> list[tuple[Sequence[Event], Future[list[Decision]]]]:
+    once: Any = cache(call)
+    made = []
+    for events, future in batch:
+        try:
+            made.append((events(once) if callable(events) else events, future))
+        except OUTAGE:
+            raise
+        except Exception as error:
+            future.set_exception(error)
+    return made
+
+
+def _answer(batch: Sequence[tuple[Sequence[Event], Future[list[Decision]]]]) -> list[None]:
+    together = [event for events, _ in batch for event in events]
+    decisions = iter(admit(together) if together else ())
     for events, future in batch:
         future.set_result([next(decisions) for _ in events])
     return []

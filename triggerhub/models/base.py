@@ -83,10 +83,14 @@ class Named(models.Model):
         return Address(self.namespace, self.name)
 
     @classmethod
+    def named(cls, reference: str | int) -> Self | None:
+        """By id or name."""
+        match = _match(reference)
+        return next(iter(_matching(cls, *match)(**match)), None) if match else None
+
+    @classmethod
     def find_for(cls, access: Access, reference: str | int) -> Self:
         """By id or name, among those that the caller may see."""
-        match = _match(reference)
-        rows: list[Self] = _matching(cls, *match)(**match) if match else []
-        if rows and access.allows(VIEWER, rows[0].namespace):
-            return rows[0]
+        if (row := cls.named(reference)) and access.allows(VIEWER, row.namespace):
+            return row
         return Addressed(cls).visible_to(access).find(reference)  # Slower, but its error suggests similar names.

@@ -31,7 +31,7 @@ class Gateway:
     def __init__(self, application: WSGIHandler, most_connections: int) -> None:
         self._application = application
         self._most_requests = min(MOST_REQUESTS, most_connections)
-        self._shortcut = import_string(settings.HUB_WEB_SHORTCUT)
+        self._shortcuts = [import_string(name) for name in settings.HUB_WEB_SHORTCUTS]
         self._threads = ThreadPoolExecutor(settings.HUB_WEB_THREADS, "web")
         self._upload_threads = ThreadPoolExecutor(settings.HUB_WEB_THREADS, "upload")
         self._unanswered: dict[Any, tuple[str, Upload]] = {}
@@ -80,9 +80,10 @@ class Gateway:
             environ.pop("HTTP_TRANSFER_ENCODING", None)
             environ["CONTENT_LENGTH"] = str(len(upload.unread))
             request = self._application.request_class(environ | {"wsgi.input": io.BytesIO(upload.unread)})
-            if response := await self._shortcut(request):
-                protocol.write_bytes(response.status_code, list(response.items()), response.content)
-                return
+            for shortcut in self._shortcuts:
+                if response := await shortcut(request):
+                    protocol.write_bytes(response.status_code, list(response.items()), response.content)
+                    return
         environ["wsgi.input"] = io.BufferedReader(upload)
         threads = self._upload_threads if upload.arriving else self._threads
         if download := await self._on(threads, self._respond, environ, protocol):
