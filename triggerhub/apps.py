@@ -1,6 +1,6 @@
 from django.apps import AppConfig
 
-from triggerhub.values.own_process import hide_environment
+from triggerhub.runtime.own_process import hide_environment
 
 
 class TriggerHubConfig(AppConfig):

@@ -12,7 +12,7 @@ lazy from django.core.management import execute_from_command_line
 
 from triggerhub.values.errors import HubError
 lazy from triggerhub.remote import RemoteCommand
-lazy from triggerhub.values.first_process import go_on_in_child
+lazy from triggerhub.runtime.first_process import continue_in_child
 
 SERVING = {"serve", "web", "worker", "beat"}
 WITHOUT_HUB = {"init", "inspect", "schema", "validate", "import", "completion", "help"}
@@ -81,7 +81,7 @@ def main() -> None:
         print(version("triggerhub"))
         return
     if os.getpid() == 1:
-        go_on_in_child()
+        continue_in_child()
     # Manifests and CSV are UTF-8 in any locale.
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     try:

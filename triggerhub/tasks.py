@@ -10,7 +10,7 @@ from django.db import connection
 
 from triggerhub.engine.store.wake import local_workers
 from triggerhub.models import AuditEntry, Process, clock
-lazy from triggerhub.ledger.making_room import archive_if_nearly_full, archive_if_old
+lazy from triggerhub.ledger.retention import archive_if_nearly_full, archive_if_old
 
 logger = logging.getLogger(__name__)
 AUDIT_KEPT = timedelta(days=400)

@@ -16,7 +16,7 @@ def answer_sender(sender: Sender, decision: Decision, payload: object) -> HttpRe
         return answer(decision)
     # A sender that retries for days gets the error, so that it delivers again once the trigger is fixed. A pause is the
     # exception, because it may outlast the retries.
-    if sender.hears_refusals and decision.http_status >= 400 and decision.reason != Reason.DISABLED:
+    if sender.wants_error_status and decision.http_status >= 400 and decision.reason != Reason.DISABLED:
         return answer(decision)
     reply = sender.reply(decision.answer(), payload)
     content = b"" if reply is None else json.dumps(reply).encode()

@@ -50,18 +50,18 @@ class Keys:
 class Hook:
     trigger_id: int
     settings: WebhookTrigger
-    locks: list[tuple[Sender, Keys]]
-    """The credential checks, which must all pass. The scheme's own comes first."""
+    credentials: list[tuple[Sender, Keys]]
+    """A request must pass the check of each. The trigger's own scheme comes first."""
 
     def objection(self, delivery: Delivery) -> str | None:
         """Why the request's credentials are refused, or None if they are valid."""
-        for sender, keys in self.locks:
+        for sender, keys in self.credentials:
             if not any(sender.verify(delivery, key) for key in keys.valid()):
                 return sender.complaint
         return None
 
     def challenge_reply(self, delivery: Delivery) -> dict[str, str]:
-        sender, keys = self.locks[0]
+        sender, keys = self.credentials[0]
         return sender.challenge_reply(delivery, keys.current)
 
 

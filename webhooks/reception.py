@@ -36,7 +36,7 @@ class Submission(NamedTuple):
         return answer_all(decisions) if self.listed else answer(decisions[0])
 
 
-class Stranger(NamedTuple):
+class Unauthenticated(NamedTuple):
     """A request without valid credentials. It is counted, and not recorded in the ledger."""
 
     delivery: Delivery
@@ -45,7 +45,7 @@ class Stranger(NamedTuple):
     reason: str = "unauthorized"
 
 
-Outcome = Submission | Stranger | HttpResponse
+Outcome = Submission | Unauthenticated | HttpResponse
 
 
 def receive(request: HttpRequest, id: str = "", path: str = "") -> Outcome:
@@ -65,13 +65,13 @@ def _direct(request: HttpRequest, hook: Hook) -> Outcome:
         return HttpResponse(status=204, headers=proof)
     trusted = not sender.needs_body(delivery)  # A token is checked before the body is read, a signature after.
     if trusted and (objection := hook.objection(delivery)):
-        return Stranger(delivery, [hook], objection)
+        return Unauthenticated(delivery, [hook], objection)
     try:
         delivery = replace(delivery, body=read_body(request, hook.settings.max_bytes))
         if sender.is_unsigned_ping(delivery):
             return JsonResponse(PONG)
         if not trusted and (objection := hook.objection(delivery)):
-            return Stranger(delivery, [hook], objection)
+            return Unauthenticated(delivery, [hook], objection)
         trusted = True
         query = "" if sender.signs_body else request.META.get("QUERY_STRING", "")  # No signature covers it.
         payload, from_text = read_payload(
@@ -79,7 +79,7 @@ def _direct(request: HttpRequest, hook: Hook) -> Outcome:
         )
     except BadBody as error:
         if not trusted:
-            return Stranger(delivery, [hook], str(error), error.reason)
+            return Unauthenticated(delivery, [hook], str(error), error.reason)
         return _submission(hook, refused_event(hook, delivery, error))
     if reply := sender.handshake(delivery, payload):
         return JsonResponse(reply)
@@ -102,7 +102,7 @@ def _shared(request: HttpRequest) -> Outcome:
     objections = [hook.objection(delivery) for hook in found]
     opened = [hook for hook, objection in zip(found, objections, strict=True) if not objection]
     if not opened:
-        return Stranger(delivery, found, objections[0] or "")
+        return Unauthenticated(delivery, found, objections[0] or "")
     return Submission([_unwrapped(request, hook, delivery, envelope) for hook in opened], listed=not one)
 
 

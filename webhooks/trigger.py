@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from triggerhub.triggers.base import Topic, TriggerSettings, generated_name
+from triggerhub.triggers.base import TriggerSettings, generated_name
+from triggerhub.triggers.topics import Topic
 from triggerhub.values.data import or_just_one
 from triggerhub.values.durations import Duration
 from triggerhub.values.events import EventPatterns

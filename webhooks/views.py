@@ -15,7 +15,7 @@ from triggerhub.engine.store.tallies import tallies
 from triggerhub.engine.store.transactions import OUTAGE, release_connection
 from triggerhub.models.secret import WrongKey
 from triggerhub.values.clock import rfc3339
-from webhooks.reception import Stranger, Submission, receive
+from webhooks.reception import Submission, Unauthenticated, receive
 
 FLOOD = 200  # Requests without valid credentials, within a second.
 FLOOD_PAUSE_SECONDS = 0.02
@@ -27,7 +27,7 @@ def deliver(request: HttpRequest, **place: str) -> HttpResponse:
         outcome = receive(request, **place)
         if isinstance(outcome, Submission):
             return outcome.answer(submit(outcome.events))
-        return _refuse_unauthenticated(outcome) if isinstance(outcome, Stranger) else outcome
+        return _refuse_unauthenticated(outcome) if isinstance(outcome, Unauthenticated) else outcome
     except BadBody as error:
         return answer(refusal(error.reason, str(error)))
     except WrongKey as error:
@@ -37,8 +37,8 @@ def deliver(request: HttpRequest, **place: str) -> HttpResponse:
         return answer(unavailable())
 
 
-def _refuse_unauthenticated(stranger: Stranger) -> HttpResponse:
-    delivery, hooks, message, reason = stranger
+def _refuse_unauthenticated(refused: Unauthenticated) -> HttpResponse:
+    delivery, hooks, message, reason = refused
     entry = {"at": rfc3339(datetime.now(UTC)), "reason": reason, "message": message, "from": delivery.peer}
     for hook in hooks:
         tallies.add(hook.trigger_id, "unauthorized", entry)

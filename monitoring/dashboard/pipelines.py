@@ -11,8 +11,8 @@ from django.db.models.functions import Coalesce
 from django.urls import reverse
 
 from monitoring.conditions import ending
+from monitoring.dashboard.cache_key import definitions
 from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
-from monitoring.dashboard.remembering import definitions
 from monitoring.pauses import Pauses
 from monitoring.state import TriggerState, monitored
 from monitoring.templatetags.dashboard import label

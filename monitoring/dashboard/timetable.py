@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from django.db.models import Count, Sum
 
-from monitoring.dashboard.remembering import definitions
+from monitoring.dashboard.cache_key import definitions
 from triggerhub.models import Trigger
 from triggerhub.models.trigger import Triggers
 from triggerhub.triggers.schedule import Schedule

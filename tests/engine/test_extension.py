@@ -13,10 +13,9 @@ from triggerhub.jobs.run import Outcome
 from triggerhub.models import Poll
 from triggerhub.runtime import poller
 from triggerhub.triggers import TYPES, TriggerSettings
-from triggerhub.triggers.base import Heard, Topic
 from triggerhub.triggers.polling import Found, Polled, Polling
 from triggerhub.triggers.timing import Step, Timer
-from triggerhub.triggers.topics import job_topic
+from triggerhub.triggers.topics import Heard, Topic, job_topic
 from triggerhub.values.events import Event, Sender
 from triggerhub.values.names import Address
 from triggerhub.values.statuses import Status

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from triggerhub.ledger import archiving
 from triggerhub.ledger.archive_file import Archive, open_archive, record_of
-from triggerhub.ledger.making_room import archive_if_nearly_full
+from triggerhub.ledger.retention import archive_if_nearly_full
 from triggerhub.ledger.size import count_bytes, share_used
 from triggerhub.ledger.state_import import import_state
 from triggerhub.ledger.verification import verify
@@ -76,7 +76,7 @@ def test_what_ended_after_the_time_stays_and_nothing_is_overwritten(history, tmp
         archiving.archive(history.clock.now(), tmp_path / "a.db")
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Archive, "add"), (archiving, "_keep_traces_of")])
+@pytest.mark.parametrize(("owner", "step"), [(Archive, "add"), (archiving, "_keep_summaries_of")])
 def test_a_crash_in_the_middle_loses_nothing(history, tmp_path, monkeypatch, owner, step):
     before, original, calls = event_ids(), getattr(owner, step), []
 

@@ -12,7 +12,7 @@ from monitoring import metrics
 from tests.support.servers import need
 from triggerhub.config.export import export
 from triggerhub.config.secrets import forget_unreadable, reencrypt
-from triggerhub.ledger.making_room import archive_if_old
+from triggerhub.ledger.retention import archive_if_old
 from triggerhub.models import Secret
 from triggerhub.sqlite import checkpoints
 from triggerhub.sqlite.base import DatabaseWrapper

@@ -39,13 +39,13 @@ def mangled(draw, originals):
     return original[:start] + draw(st.binary(max_size=4) if isinstance(original, bytes) else noise) + original[end:]
 
 
-def check_answer(response, hears_refusals=True):
+def check_answer(response, wants_error_status=True):
     answer = response.json()
     if "challenge" not in answer:
         assert response.status_code < 500
         assert answer["message"]
         if answer["status"] == "refused":
-            own_status = hears_refusals or answer["reason"] == "unauthorized"
+            own_status = wants_error_status or answer["reason"] == "unauthorized"
             assert response.status_code == (HTTP_STATUSES[answer["reason"]] if own_status else 200)
 
 
@@ -87,7 +87,7 @@ def test_no_signed_request_breaks_the_intake(hook, hub, scheme):
         body, headers = signed(scheme, body.decode(errors="ignore").encode() if scheme == "slack" else body, id)
         typed = headers | {"X-GitHub-Event": type, "X-Event-Type": type}
         check_answer(
-            hook.post(body, typed, content_type=content_type, QUERY_STRING=query), hears_refusals=scheme == "token"
+            hook.post(body, typed, content_type=content_type, QUERY_STRING=query), wants_error_status=scheme == "token"
         )
 
     check()

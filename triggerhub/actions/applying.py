@@ -50,7 +50,7 @@ def apply(
         ignore_secret_values(definitions)  # The diff would tell whether a guess at one is right.
     for namespace in sorted(definitions.namespaces):
         access.require(ADMIN, namespace)
-    with files.blaming():
+    with files.locating_errors():
         report = save(definitions, access, prune=prune, dry_run=dry_run)
     return Applied(report, dry_run, _backtests(access, definitions, report) if dry_run else [])
 

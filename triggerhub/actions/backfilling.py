@@ -121,7 +121,7 @@ def preview(trigger: Trigger, slots: list[datetime]) -> list[dict[str, Any]]:
         runs = answer["status"] in RUN
         found.append(
             {
-                "slot": on_its_clock(trigger, slot),
+                "slot": in_schedule_zone(trigger, slot),
                 "arguments": trigger.job.settings.complete_arguments(answer["arguments"])
                 if runs and answer.get("items") != 0
                 else {},
@@ -131,7 +131,7 @@ def preview(trigger: Trigger, slots: list[datetime]) -> list[dict[str, Any]]:
     return found
 
 
-def on_its_clock(trigger: Trigger, slot: datetime) -> str:
+def in_schedule_zone(trigger: Trigger, slot: datetime) -> str:
     """The slot in the schedule's zone, because in UTC it could show a different date."""
     assert isinstance(trigger.settings, Schedule)
     return slot.astimezone(ZoneInfo(trigger.settings.timezone)).isoformat().replace("+00:00", "Z")
@@ -175,7 +175,7 @@ def start(access: Access, trigger: Trigger, request: BackfillRequest) -> Backfil
             if decision.status == DecisionStatus.REFUSED:
                 raise Conflict(f"The slot at {slot} would be refused: {decision.message}")
             skipped += decision.status == DecisionStatus.SKIPPED
-        redriving.follow_through(unit, access, earlier, backfill.pk)
+        redriving.prepare_joins(unit, access, earlier, backfill.pk)
         count_result(backfill.pk, "skipped", skipped)
         holding.release(unit, trigger)
     backfill.refresh_from_db()

@@ -75,7 +75,7 @@ def _redrive_together(
         decisions = {run: _start(unit, access, run, alone=not request.downstream) for run in plan.starts}
         started = [run for run, decision in decisions.items() if decision.status != DecisionStatus.REFUSED]
         if request.downstream:
-            follow_through(unit, access, plan if started == plan.starts else reruns.plan(started))
+            prepare_joins(unit, access, plan if started == plan.starts else reruns.plan(started))
         for execution in set(wanted) - decisions.keys():
             message = "It follows from another of these, and runs again after that."
             answers[execution] = Decision(status=DecisionStatus.SKIPPED, reason=Reason.MERGED, message=message)
@@ -84,7 +84,7 @@ def _redrive_together(
     return answers | decisions
 
 
-def follow_through(unit: UnitOfWork, access: Access, plan: reruns.Plan, backfill_id: int | None = None) -> None:
+def prepare_joins(unit: UnitOfWork, access: Access, plan: reruns.Plan, backfill_id: int | None = None) -> None:
     """Get the joins ready for executions that are run again."""
     for approval in _locked(unit, plan.approvals) if plan.approvals else ():
         if approval.finished and approval.job_id in unit.jobs:

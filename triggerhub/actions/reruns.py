@@ -68,7 +68,7 @@ def _follow(found: Plan, runs: Collection[Execution]) -> set[UUID]:
     tries = {run for family in chains.tries_of(level).values() for run in family}
     while tries := {run for run in tries if str(run.id) not in found.again}:
         found.again |= {str(run.id) for run in tries}
-        firings = chains.firings_of(_heard_again(tries)).values()
+        firings = chains.firings_of(_decisions_to_repeat(tries)).values()
         found.firings |= {firing.id: firing for firing in firings if firing.details.get("inputs")}
         level = chains.executions(firing.execution_id for firing in firings)
         tries = {run for family in chains.tries_of(level + chains.followed_items(level)).values() for run in family}
@@ -76,9 +76,9 @@ def _follow(found: Plan, runs: Collection[Execution]) -> set[UUID]:
     return reached
 
 
-def _heard_again(runs: Collection[Execution]) -> list[Decision]:
+def _decisions_to_repeat(runs: Collection[Execution]) -> list[Decision]:
     """The decisions on their ends that a success would lead to as well."""
-    heard, by_id = chains.heard_of(runs), {run.id: run for run in runs}
+    heard, by_id = chains.decisions_on(runs), {run.id: run for run in runs}
     failures = [row for row in heard if not row.event_id.partition(":")[0].endswith(".succeeded")]
     triggers = Trigger.objects.in_bulk({row.origin_id or row.trigger_id for row in failures}) if failures else {}
 

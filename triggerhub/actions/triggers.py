@@ -51,7 +51,7 @@ def reset_cooldown(access: Access, trigger: Trigger, key: str | None = None) -> 
             if found is None:
                 raise NotFound(f"Trigger '{root}' has no such key; it may be idle by now.")
             keys.reset(unit, root, found := unit.key(found))
-            holding.release_line(unit, root, found)
+            holding.release_held(unit, root, found)
             return
         if root.settings.per:
             keys.reset_all(unit, root)

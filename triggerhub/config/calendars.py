@@ -8,7 +8,7 @@ from triggerhub.config.references import Directory, stored
 from triggerhub.engine.admission import arming
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Calendar, Job, JobVersion, Trigger, bulk
-from triggerhub.values.calendars import CalendarSettings, knowing
+from triggerhub.values.calendars import CalendarSettings, using_calendars
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, Access
 from triggerhub.values.settings import Settings, without_policy
@@ -34,7 +34,10 @@ def with_calendars[S: Settings](settings: S, namespace: str, directory: Director
     """The same settings, with each calendar that they name as it is stored now."""
     if not (names := settings.calendar_names):
         return settings
-    with knowing({name: directory.find("except", name, namespace).settings for name in names}), without_policy():
+    with (
+        using_calendars({name: directory.find("except", name, namespace).settings for name in names}),
+        without_policy(),
+    ):
         return settings.parse(settings.dump())
 
 
@@ -54,7 +57,7 @@ def update_users(unit: UnitOfWork, calendars: Iterable[Calendar], directory: Dir
     for trigger in triggers:
         settings = with_calendars(trigger.settings, trigger.namespace, directory)
         trigger.define(spec_of(settings), settings)
-        arming.days_changed(unit, trigger)
+        arming.calendars_changed(unit, trigger)
     for job in jobs:
         version = JobVersion.of(spec_of(with_calendars(job.settings, job.namespace, directory)))
         JobVersion.objects.bulk_create([version], ignore_conflicts=True)

@@ -37,20 +37,20 @@ class ManifestFiles:
         for file, documents in self._documents:
             for document in documents if namespace else []:
                 if isinstance(document, dict) and document.setdefault("namespace", namespace) != namespace:
-                    with _blaming(file):
+                    with _locating_errors_in(file):
                         raise Invalid({"namespace": f"is '{document['namespace']}', but '{namespace}' was asked for"})
 
     def _load(self, overrides: Mapping[str, str]) -> list[tuple[GivenFile, list[Any]]]:
         variables, loaded = Variables(), []
         for file in self._files:
-            with _blaming(file):
+            with _locating_errors_in(file):
                 documents = manifests_in(file.content)
                 for document in documents:
                     variables.declare(document.pop("vars", None) if isinstance(document, dict) else None)
             loaded.append((file, documents))
         variables.override(overrides)
         for file, documents in loaded:
-            with _blaming(file):
+            with _locating_errors_in(file):
                 documents[:] = map(variables.filled, documents)
         return loaded
 
@@ -67,7 +67,7 @@ class ManifestFiles:
         for file, documents in self._documents:
             folder = Path(file.path).resolve().parent if self._is_local else None
             try:
-                with _blaming(file):
+                with _locating_errors_in(file):
                     self._add(whole, parse_manifests(documents, folder, environment), file)
             except Invalid as error:
                 problems |= error.fields
@@ -91,7 +91,7 @@ class ManifestFiles:
         return STANDARD_INPUT in self.names
 
     @contextmanager
-    def blaming(self) -> Iterator[None]:
+    def locating_errors(self) -> Iterator[None]:
         """Add the file and line to errors that are found in the definitions later."""
         try:
             yield
@@ -111,7 +111,7 @@ def manifests_in(raw: bytes) -> list[Any]:
 
 
 @contextmanager
-def _blaming(file: GivenFile) -> Iterator[None]:
+def _locating_errors_in(file: GivenFile) -> Iterator[None]:
     try:
         yield
     except Invalid as error:

@@ -69,8 +69,8 @@ class Saving:
         calendars = save_calendars(self.definitions.calendars, self.access, self.report, self.now)
         jobs = self._changed_jobs()
         triggers = self._changed_triggers([job.pk for job in jobs if job.pk])
-        doomed = {row.pk for row in removals if isinstance(row, Trigger)}
-        roots = [row.pk for row in stored(Trigger, triggers).values()] + list(doomed)
+        removed_ids = {row.pk for row in removals if isinstance(row, Trigger)}
+        roots = [row.pk for row in stored(Trigger, triggers).values()] + list(removed_ids)
         inputs = Trigger.objects.filter(root__among=roots).values_list("pk", flat=True)
         started = stored(Job, (Address.of(own.job or "", address.namespace) for address, own in triggers.items()))
         touched = [row.pk for row in (*jobs, *removals, *started.values()) if isinstance(row, Job)]
@@ -78,7 +78,7 @@ class Saving:
         versions_before = {pk: job.version_id for pk, job in unit.jobs.items()}
         self._save_jobs(jobs)
         bulk.update(changed_pools, ("spec",))  # Their rows are locked after jobs, as in a claim.
-        remove_triggers(unit, [row for row in unit.triggers.values() if (row.root_id or row.pk) in doomed])
+        remove_triggers(unit, [row for row in unit.triggers.values() if (row.root_id or row.pk) in removed_ids])
         existing = {row.address: row for row in unit.triggers.values()}
         writer = TriggerWriter(unit, self.access, self.report, self.definitions)
         writer.write(triggers, existing, versions_before)

@@ -151,13 +151,13 @@ class TriggerWriter:
             if enabled and (reminder := kept.reminder(row)):
                 self._report.warnings.append(f"triggers.{node.address}: {reminder}")
         old, old_source_id = row.settings, row.source_id
-        mended = old.unreadable and row.type == settings.type
+        was_unreadable = old.unreadable and row.type == settings.type
         row.define(spec_of(settings), settings)
         row.job_id, row.source_id = node.job.pk, node.source_id
         # The old definition was unreadable. Treat it as unchanged, which keeps its cursor and its due slots.
-        if mended:
+        if was_unreadable:
             old = settings
-            arming.mended(unit, row)
+            arming.readable_again(unit, row)
         arming.redefined(unit, row, old, old_source_id, enabled)
 
     def _enabled(self, row: Trigger, settings: TriggerSettings) -> bool:

@@ -14,17 +14,17 @@ from triggerhub.values.errors import Invalid
 from triggerhub.values.events import Event
 from triggerhub.values.specs import spec_of
 
-type Fate = Callable[[str], tuple[Outcome, timedelta]]
+type ResultOf = Callable[[str], tuple[Outcome, timedelta]]
 """How the execution of an event id ends, and after how long."""
 
 
 class Simulation:
     """Simulates one trigger and its job, starting with no history."""
 
-    def __init__(self, name: str, settings: TriggerSettings, job: Job, fate: Fate) -> None:
+    def __init__(self, name: str, settings: TriggerSettings, job: Job, result_of: ResultOf) -> None:
         if settings.unreadable:
             raise Invalid({"": settings.unreadable})
-        self._fate, self._unit = fate, MemoryUnit()
+        self._result_of, self._unit = result_of, MemoryUnit()
         self._finishes: list[tuple[datetime, object, Execution, Outcome]] = []
         self._unit.jobs[job.pk] = Job(
             pk=job.pk, namespace=job.namespace, name=job.name, kind=job.kind, version_id=job.version_id
@@ -65,5 +65,5 @@ class Simulation:
     def _start_queued(self) -> None:
         while self._unit.queued:
             execution = self._unit.queued.pop()
-            outcome, duration = self._fate(execution.event_id)
+            outcome, duration = self._result_of(execution.event_id)
             heapq.heappush(self._finishes, (execution.created_at + duration, execution.id, execution, outcome))

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from triggerhub.jobs.deadline import Deadline
 from triggerhub.jobs.run import Context, Outcome
-from triggerhub.triggers.base import Period
+from triggerhub.values.durations import Period
 from triggerhub.values.errors import suggest
 from triggerhub.values.headings import Heading
 from triggerhub.values.limits import Limits, Retry

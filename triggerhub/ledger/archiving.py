@@ -163,7 +163,7 @@ def _remove_verified(copies: list[Entry], path: Path) -> dict[str, int]:
             elif item.entry in held:
                 items.append(item)
         execution_ids = [item.execution.id for item in items if item.execution]
-        _keep_traces_of(unit, [item.decision for item in items])
+        _keep_summaries_of(unit, [item.decision for item in items])
         LogPart.objects.filter(execution__among=execution_ids).delete()
         Execution.objects.filter(pk__among=execution_ids).delete()
         Decision.objects.filter(pk__among=[item.decision.id for item in items]).delete()
@@ -171,7 +171,7 @@ def _remove_verified(copies: list[Entry], path: Path) -> dict[str, int]:
     return {"decisions": len(items), "executions": len(execution_ids), "bytes": size + freed}
 
 
-def _keep_traces_of(unit: UnitOfWork, decisions: list[Decision]) -> None:
+def _keep_summaries_of(unit: UnitOfWork, decisions: list[Decision]) -> None:
     """Keep what is needed after archiving: queued counts, the slots that ran, and execution ids for replays."""
     queued = Counter(decision.trigger_id for decision in decisions if decision.status == "queued")
     for trigger_id in sorted(unit.triggers.keys() & queued.keys()):

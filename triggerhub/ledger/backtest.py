@@ -9,8 +9,8 @@ from typing import Any
 from triggerhub.config.calendars import with_calendars
 from triggerhub.config.compatibility import check_fit
 from triggerhub.config.references import Directory
-from triggerhub.engine.admission.gate import MISFITS
-from triggerhub.engine.simulation import Fate, Simulation
+from triggerhub.engine.admission.gate import BAD_CONTENT
+from triggerhub.engine.simulation import ResultOf, Simulation
 from triggerhub.jobs.run import Outcome
 from triggerhub.ledger.records import Record
 from triggerhub.models import Calendar, Decision, Execution, Job, Trigger, clock
@@ -28,7 +28,7 @@ UNREPLAYABLE = (
     *(Reason.REPLAY, Reason.REPLAY_CONFLICT, Reason.DISABLED, Reason.FILTERED, Reason.MISSED, Reason.LOOP),
     Reason.EXISTING,
     *(Reason.BACKLOG_FULL, Reason.SOURCE_MISMATCH, Reason.MISSING_EVENT_ID, Reason.PAYLOAD_TOO_LARGE),
-    *(Reason.CONTENT_TYPE, *MISFITS),
+    *(Reason.CONTENT_TYPE, *BAD_CONTENT),
 )
 READS_PAYLOAD = {
     "when",
@@ -89,9 +89,9 @@ def backtest(trigger: Trigger, edited: TriggerSettings, job: Job, period: timede
     for settings in (trigger.settings, edited):
         since = _bounded(settings, since, now)
     stored = [decision for decision in stored if decision.created_at >= since]
-    fate = _fate(stored)
-    before = _play(trigger, trigger.settings, trigger.job, stored, fate, since, now)
-    after = _play(trigger, edited, job, stored, fate, since, now)
+    result_of = _past_results(stored)
+    before = _play(trigger, trigger.settings, trigger.job, stored, result_of, since, now)
+    after = _play(trigger, edited, job, stored, result_of, since, now)
     unknown = list(_unknown(trigger, edited, stored))
     other_parameters = job.settings.parameters != trigger.job.settings.parameters
     if untested := [key for key in before if other_parameters and key in after and _lacks_argument(after[key])]:
@@ -127,7 +127,7 @@ def _bounded(settings: TriggerSettings, since: datetime, now: datetime) -> datet
     return since
 
 
-def _fate(stored: list[Decision]) -> Fate:
+def _past_results(stored: list[Decision]) -> ResultOf:
     ran = Execution.objects.filter(
         pk__among=[decision.execution_id for decision in stored if decision.status == DecisionStatus.QUEUED]
     )
@@ -137,11 +137,11 @@ def _fate(stored: list[Decision]) -> Fate:
     }
     usual = timedelta(seconds=median([duration.total_seconds() for _, duration in known.values()] or [0]))
 
-    def fate(event_id: str) -> tuple[Outcome, timedelta]:
+    def result_of(event_id: str) -> tuple[Outcome, timedelta]:
         status, duration = known.get(event_id.removesuffix("#0"), (Status.SUCCESS, usual))
         return Outcome(Status(status), conclusive=True), max(duration, TICK)
 
-    return fate
+    return result_of
 
 
 def _play(
@@ -149,11 +149,11 @@ def _play(
     settings: TriggerSettings,
     job: Job,
     stored: list[Decision],
-    fate: Fate,
+    result_of: ResultOf,
     since: datetime,
     now: datetime,
 ) -> dict[tuple[datetime, str], Decision]:
-    simulation = Simulation(trigger.name, settings, job, fate)
+    simulation = Simulation(trigger.name, settings, job, result_of)
     events = [
         (decision.created_at, _event_of(decision, simulation.triggers[decision.trigger_name]))
         for decision in stored

@@ -42,7 +42,7 @@ def tries_of(runs: Collection[Execution]) -> dict[UUID, list[Execution]]:
     return {run.id: families[run.id] for run in runs}
 
 
-def heard_of(runs: Iterable[Execution]) -> list[Decision]:
+def decisions_on(runs: Iterable[Execution]) -> list[Decision]:
     """What triggers made of their ends, oldest first."""
     ids = [f"{type}:{run.id}" for run in runs if run.finished or run.is_group for type in ENDINGS[run.is_group]]
     return list(Decision.objects.filter(event_id__among=ids).defer("items").order_by("id")) if ids else []
@@ -104,7 +104,9 @@ def states_of(runs: Collection[Execution]) -> dict[UUID, str]:
 
 
 def _latest_firings(families: dict[UUID, list[Execution]]) -> dict[UUID, list[Decision]]:
-    heard = [row for row in heard_of({run for family in families.values() for run in family}) if row.kind == "upstream"]
+    heard = [
+        row for row in decisions_on({run for family in families.values() for run in family}) if row.kind == "upstream"
+    ]
     firings, by_cause = firings_of(heard), defaultdict(list)
     for decision in heard:
         if "alone" not in decision.details:  # A step that was rerun by itself leaves the rest as it was.

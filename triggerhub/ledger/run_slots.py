@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from triggerhub.models import Decision, Trigger
-from triggerhub.models.backfill import ArchivedSlots
+from triggerhub.models import ArchivedSlots, Decision, Trigger
 from triggerhub.triggers.schedule import Schedule
 
 WIDEST_ZONE_GAP = timedelta(hours=26)

@@ -22,7 +22,7 @@ from triggerhub.values.statuses import Status
 
 ID_KEYS = ("event_ids", "consumed_event_ids", "consumed")
 SHAPE = 'must look like {"triggers": {"NAME": ["event id", ...]}}, or be a list of {"trigger", "event_id"}'
-UNKNOWN_FATE = "Imported from another system's state; whether it ran is not known."
+UNKNOWN_RESULT = "Imported from another system's state; whether it ran is not known."
 
 
 def import_state(path: Path, apply: bool, actor: str) -> dict[str, Any]:
@@ -38,11 +38,11 @@ def import_state(path: Path, apply: bool, actor: str) -> dict[str, Any]:
         backup.parent.mkdir(mode=0o700, exist_ok=True)
         backup.write_bytes(raw)
         report["backup"] = str(backup)
-    return report | {"triggers": _take_in(wanted, triggers, apply, actor)}
+    return report | {"triggers": _import_ids(wanted, triggers, apply, actor)}
 
 
 @restartable
-def _take_in(wanted: dict[str, Any], triggers: dict[str, Trigger], apply: bool, actor: str) -> dict[str, Any]:
+def _import_ids(wanted: dict[str, Any], triggers: dict[str, Trigger], apply: bool, actor: str) -> dict[str, Any]:
     counts = {}
     with unit_of_work() as unit:
         allow_pauses(120)
@@ -100,7 +100,7 @@ def _consume(unit: UnitOfWork, trigger: Trigger, scope: str, event_id: str) -> N
         ready_at=now,
         created_at=now,
     )
-    unit.rule(decision, QUEUED._replace(message=UNKNOWN_FATE))
-    execution = queueing.dead_letter(unit, decision, root, Status.UNCERTAIN, UNKNOWN_FATE)
+    unit.rule(decision, QUEUED._replace(message=UNKNOWN_RESULT))
+    execution = queueing.dead_letter(unit, decision, root, Status.UNCERTAIN, UNKNOWN_RESULT)
     unit.record(decision)
     unit.add(ConsumedId(scope=scope, event_id=event_id, decision_id=decision.id, execution_id=execution.id))

@@ -1,11 +1,12 @@
 from triggerhub.models import bulk
 from triggerhub.models.account import AuditEntry, Grant, Identity, LoginAllowance, Token, access_of
-from triggerhub.models.backfill import Backfill
+from triggerhub.models.backfill import ArchivedSlots, Backfill
 from triggerhub.models.calendar import Calendar
-from triggerhub.models.decision import ConsumedId, Decision
-from triggerhub.models.execution import Execution, LogPart, Rank
-from triggerhub.models.hub import DefinitionsVersion, LeaseCheck, LedgerSize, LedgerWarning
+from triggerhub.models.decision import ConsumedId, Decision, UnheardEvent
+from triggerhub.models.execution import Execution, Rank
+from triggerhub.models.hub import ClockCheck, DefinitionsVersion, LeaseCheck, LedgerSize, LedgerWarning
 from triggerhub.models.job import Job, JobVersion
+from triggerhub.models.log_part import LogPart
 from triggerhub.models.maintenance import Maintenance
 from triggerhub.models.origin import Origin
 from triggerhub.models.poll import Poll, PollNote, PollNotes, RefusedFind
@@ -18,9 +19,11 @@ from triggerhub.models.trigger import Subscription, Tally, Trigger
 from triggerhub.models.trigger_key import TriggerKey
 
 __all__ = [
+    "ArchivedSlots",
     "AuditEntry",
     "Backfill",
     "Calendar",
+    "ClockCheck",
     "ConsumedId",
     "Decision",
     "DefinitionsVersion",
@@ -52,6 +55,7 @@ __all__ = [
     "Token",
     "Trigger",
     "TriggerKey",
+    "UnheardEvent",
     "access_of",
     "bulk",
 ]

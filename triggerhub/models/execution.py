@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Self
 from uuid import UUID
@@ -12,6 +11,7 @@ from triggerhub.jobs.run import WAITS_FOR
 from triggerhub.models.backfill import Backfill
 from triggerhub.models.base import LOOSE, Scoped
 from triggerhub.models.job import Job, JobVersion, settings_of
+from triggerhub.models.log_part import LogPart
 from triggerhub.models.maintenance import Maintenance
 from triggerhub.models.pool import Pool
 from triggerhub.models.prepared import Param
@@ -77,8 +77,7 @@ class Execution(models.Model):
     FIXED = (  # Never changed once stored, so an update leaves them out.
         *("namespace", "job", "job_name", "version", "trigger", "trigger_name", "trigger_type", "source", "decision"),
         *("event_id", "caused_by", "depth", "slot", "recurs", "backfill", "marks", "arguments", "timeout_ms", "queue"),
-        *("pool",),
-        *("created_at", "group", "item"),
+        *("pool", "created_at", "group", "item"),
     )
 
     id = models.UUIDField(primary_key=True)
@@ -284,23 +283,3 @@ class Execution(models.Model):
 
 def _callback_signer() -> Signer:
     return Signer(salt="triggerhub callback")
-
-
-class LogPart(models.Model):
-    """The log of one attempt, or of the latest check on the work that the attempt waits for."""
-
-    pk = models.CompositePrimaryKey("execution_id", "attempt", "resumed")
-    execution = models.ForeignKey(Execution, **LOOSE)
-    attempt = models.PositiveSmallIntegerField()
-    resumed = models.BooleanField()
-    text = models.TextField()
-
-    def __str__(self) -> str:
-        return f"Log of {self.execution_id}"
-
-    @classmethod
-    def store(cls, logs: Iterable[tuple[Execution, str]]) -> None:
-        """Each text replaces what was stored for the same claim."""
-        parts = [cls(execution=of, attempt=of.attempts, resumed=of.resume is not None, text=text) for of, text in logs]
-        key = ["execution", "attempt", "resumed"]
-        LogPart.objects.bulk_create(parts, update_conflicts=True, unique_fields=key, update_fields=["text"])

@@ -7,7 +7,7 @@ from triggerhub.jobs.run import Context, JobError, Outcome
 from triggerhub.sources.errors import SourceError
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES, TriggerSettings
-from triggerhub.triggers.base import Heard
+from triggerhub.triggers.topics import Heard
 from triggerhub.values.errors import Invalid
 from triggerhub.values.events import Notice
 from triggerhub.values.pools import PoolSettings

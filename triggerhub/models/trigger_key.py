@@ -80,5 +80,5 @@ class TriggerKey(models.Model):
         return idle_at + FAILURES_KEPT if self.failures else idle_at
 
 
-type Line = Trigger | TriggerKey
+type TriggerOrKey = Trigger | TriggerKey
 """What events wait behind each other in: their key, or a trigger that has no `per`."""

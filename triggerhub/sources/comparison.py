@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from triggerhub.sources.drift import drift_between, grows_by_nature
+from triggerhub.sources.drift import drift_between, is_id_or_time
 from triggerhub.sources.errors import SourceError
 from triggerhub.sources.profiles import UNKNOWN, Column, Profile
 from triggerhub.sources.settings import Thresholds
@@ -85,7 +85,7 @@ def _null_rate(before: Column, now: Column, rows_before: int, rows_now: int, thr
 
 
 def _distribution(before: Column, now: Column, threshold: float, false_alarms: float, listed: bool) -> Measure:
-    if not listed and grows_by_nature(before):
+    if not listed and is_id_or_time(before):
         return _unmeasured("distribution", now, threshold, "an id or a time counts only when listed in columns")
     drift = drift_between(before, now)
     if not drift:

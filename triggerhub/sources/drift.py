@@ -58,7 +58,7 @@ def drift_between(baseline: Column, present: Column) -> Drift | None:
     return Drift([pair for pair in counts if sum(pair) > 0])
 
 
-def grows_by_nature(column: Column) -> bool:
+def is_id_or_time(column: Column) -> bool:
     """Whether it looks like an id or a time, whose values are expected to keep changing."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column.name)] or [""]
     if column.type in TEMPORAL or words[-1] in ID_WORDS or words[0] == "id":

@@ -4,9 +4,9 @@ import hashlib
 from datetime import timedelta
 from typing import Any, ClassVar, Literal
 
-from triggerhub.triggers.base import Period
 from triggerhub.triggers.polling import Cursor, Found, Polling
 from triggerhub.values.data import storable_text
+from triggerhub.values.durations import Period
 from triggerhub.values.events import MAX_ID_LENGTH
 from triggerhub.values.statuses import Reason
 

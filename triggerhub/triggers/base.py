@@ -1,42 +1,22 @@
-"""What every type of trigger has."""
+"""The methods through which the engine works with every type of trigger. Each type overrides those that it needs."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import model_validator
 
+from triggerhub.triggers.common_keys import CommonKeys, WhenBusy
 from triggerhub.triggers.timing import Due, Step, Timer
+from triggerhub.triggers.topics import Heard, Topic
 from triggerhub.values import fan_out
-from triggerhub.values.durations import Duration, parse_duration
 from triggerhub.values.events import Event, Notice, Sender
-from triggerhub.values.gathering import Batch, Debounce
-from triggerhub.values.headings import Heading
-from triggerhub.values.limits import Count, Limits
-from triggerhub.values.names import Address, Name, Reference
-from triggerhub.values.paths import Filter, Mapped
-from triggerhub.values.paths import Path as JsonPath
+from triggerhub.values.names import Address
+from triggerhub.values.paths import Mapped
 from triggerhub.values.registry import Registry
-from triggerhub.values.settings import Misplaced, Settings, policy
-from triggerhub.values.window import Window
-
-WhenBusy = Literal["hold", "latest", "skip", "allow"]
-Seconds = Annotated[
-    float,
-    BeforeValidator(lambda value: parse_duration(value).total_seconds(), json_schema_input_type=float | str),
-    PlainSerializer(lambda seconds: int(seconds) if seconds % 1 == 0 else seconds),
-]
-
-
-def _at_least_a_second(duration: timedelta) -> timedelta:
-    if duration < timedelta(seconds=1):
-        raise ValueError("must be at least 1s")
-    return duration
-
-
-Period = Annotated[Duration, AfterValidator(_at_least_a_second)]
+from triggerhub.values.settings import Misplaced, policy
 
 
 class Join(NamedTuple):
@@ -45,25 +25,7 @@ class Join(NamedTuple):
     within: timedelta | None
 
 
-class Topic(NamedTuple):
-    """What a trigger listens to, as a text that the database can look up."""
-
-    name: str
-    exclusive: bool = False
-
-
-class Heard(NamedTuple):
-    """A trigger's response to one of the hub's own events."""
-
-    payload: dict[str, Any]
-    input: str = ""
-    filtered: str = ""
-    """Why it does not count, if it does not."""
-    asked_for: bool = False
-    """True if the trigger follows this job's success by name. Then an alert may follow another alert."""
-
-
-class TriggerSettings(Settings):
+class TriggerSettings(CommonKeys):
     color: ClassVar[str]
     default_cooldown: ClassVar[float] = 0
     recurs: ClassVar[bool] = False
@@ -71,50 +33,6 @@ class TriggerSettings(Settings):
     needs_source: ClassVar[bool] = False
     may_loop: ClassVar[bool] = False
     """True if it can form a cycle that saving cannot detect, so that its chains are checked for branching."""
-
-    type: str
-    job: Reference | None = None
-    """The job that it starts."""
-    source: Annotated[Reference | None, Heading.DATA] = None
-    """Its source; left out, the job's."""
-    description: str = ""
-    """What it is for."""
-    enabled: bool = True
-    """Whether it fires. In a manifest this takes effect only when the value changes."""
-    arguments: Annotated[dict[Name, Any], Heading.ARGUMENTS] = {}
-    """Constant arguments for the job."""
-    map: Annotated[dict[Name, Mapped], Heading.ARGUMENTS] = {}
-    """Arguments taken from the event's payload, by JSONPath."""
-    for_each: Annotated[JsonPath | None, Heading.ARGUMENTS] = None
-    """A JSONPath to a list. The job runs for each item, and `map` sees `item`, `index` and `event`."""
-    when: Annotated[Filter | None, Heading.ARGUMENTS] = None
-    """A JSONPath filter that the payload must pass, such as $.ref == 'refs/heads/main'."""
-    limits: Annotated[Limits, Heading.LIMITS] = Field(default_factory=Limits)
-    """May narrow the job's limits."""
-    cooldown_seconds: Annotated[Seconds | None, Heading.COOLDOWN] = None
-    """The rest after an execution ends: 300 for webhook, data_change and composite triggers, otherwise 0."""
-    cooldown_on_failure: Annotated[bool, Heading.COOLDOWN] = True
-    """Whether a failure starts a cooldown too. It doubles with each failure in a row."""
-    max_cooldown: Annotated[Seconds, Heading.COOLDOWN] = 3600
-    """The longest cooldown after failures, in seconds."""
-    when_busy: Annotated[WhenBusy | None, Heading.COOLDOWN] = None
-    """What becomes of an event during a cooldown or an execution: hold it, keep the latest, skip it, or allow it."""
-    per: Annotated[list[Name], Heading.COOLDOWN] = []
-    """Parameters for each value of which the cooldown, `when_busy` and `max_concurrency` count separately."""
-    when_disabled: Annotated[Literal["refuse", "hold"], Heading.TIMING] = "refuse"
-    """What becomes of an event while the trigger is paused."""
-    delay: Annotated[Duration | None, Heading.TIMING] = None
-    """How long to hold each event."""
-    debounce: Annotated[Debounce | None, Heading.TIMING] = None
-    """Run once, with the newest event, when none has come for a while."""
-    batch: Annotated[Batch | None, Heading.TIMING] = None
-    """Run once for many events."""
-    window: Annotated[Window | None, Heading.TIMING] = None
-    """Events are held until this window opens."""
-    expect_every: Annotated[Period | None, Heading.FAILURES] = None
-    """The trigger is overdue when no execution has succeeded for this long."""
-    pause_after_failures: Annotated[Count | None, Heading.FAILURES] = None
-    """Disable the trigger after this many failures in a row."""
 
     @property
     def outside_sender(self) -> Sender:
@@ -314,10 +232,4 @@ def supplied_by(mapping: Mapping[str, Mapped]) -> dict[str, bool]:
     return {name: not field.optional for name, field in mapping.items()}
 
 
-# The keys of a trigger that say how its job is paced. Inside a composite they belong to the outermost one.
-PACING_KEYS = (
-    *("limits", "cooldown_seconds", "cooldown_on_failure", "max_cooldown", "when_busy", "when_disabled"),
-    *("per", "debounce", "batch"),
-    *("delay", "window", "expect_every", "pause_after_failures"),
-)
 TYPES = Registry[TriggerSettings]("type")

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
-from triggerhub.triggers.base import PACING_KEYS, TYPES, TriggerSettings
+from triggerhub.triggers.base import TYPES, TriggerSettings
+from triggerhub.triggers.common_keys import PACING_KEYS
 from triggerhub.triggers.joining import Joining, Mode, with_empty_key
 from triggerhub.values.names import Name
 from triggerhub.values.settings import Misplaced

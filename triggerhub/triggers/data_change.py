@@ -6,10 +6,10 @@ from pydantic import Field
 
 from triggerhub.sources.comparison import compare
 from triggerhub.sources.settings import Thresholds
-from triggerhub.triggers.base import Period, WhenBusy
+from triggerhub.triggers.common_keys import WhenBusy
 from triggerhub.triggers.polling import Cursor, Found, PollContext, Polled, Polling
 from triggerhub.values.data import Text
-from triggerhub.values.durations import format_duration
+from triggerhub.values.durations import Period, format_duration
 
 MOST_CHANGES = 50
 LONGEST_REUSE = timedelta(minutes=1)

@@ -2,8 +2,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from triggerhub.triggers.base import Heard, Topic, TriggerSettings
-from triggerhub.triggers.topics import pattern_topic
+from triggerhub.triggers.base import TriggerSettings
+from triggerhub.triggers.topics import Heard, Topic, pattern_topic
 from triggerhub.values.events import EventPatterns, Notice, any_match
 from triggerhub.values.names import Name
 from triggerhub.values.roles import EVERYWHERE

@@ -11,11 +11,10 @@ from triggerhub.sources.stores.globs import Entry, Glob
 from triggerhub.sources.stores.local import Folder
 from triggerhub.sources.stores.settings import Location, Storage, absolute, anchored, check_storage
 from triggerhub.triggers.arrivals import PAGE, Arrivals, event_id, key_of
-from triggerhub.triggers.base import Period
 from triggerhub.triggers.polling import Cursor, Found, PollContext, Polled
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.data import storable_text
-from triggerhub.values.durations import Duration, format_duration
+from triggerhub.values.durations import Duration, Period, format_duration
 from triggerhub.values.patterns import check_pattern, compile_pattern, has_match
 from triggerhub.values.placeholders import secrets_in
 from triggerhub.values.settings import Misplaced

@@ -1,9 +1,8 @@
 from datetime import datetime
 from typing import Literal
 
-from triggerhub.triggers.base import Period
 from triggerhub.triggers.schedule import Schedule
-from triggerhub.values.durations import format_duration
+from triggerhub.values.durations import Period, format_duration
 
 
 class IntervalTrigger(Schedule):

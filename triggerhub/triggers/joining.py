@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from triggerhub.triggers.base import Join, Period, TriggerSettings
+from triggerhub.triggers.base import Join, TriggerSettings
 from triggerhub.values.data import or_just_one
+from triggerhub.values.durations import Period
 from triggerhub.values.names import Name
 from triggerhub.values.settings import Misplaced, policy
 

@@ -12,8 +12,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from triggerhub.sources.profiles import Profile
 from triggerhub.sources.settings import SourceSettings
-from triggerhub.triggers.base import Period, TriggerSettings
+from triggerhub.triggers.base import TriggerSettings
 from triggerhub.triggers.timing import Due, Step, Timer
+from triggerhub.values.durations import Period
 from triggerhub.values.statuses import Reason
 
 type Cursor = dict[str, Any]

@@ -5,9 +5,8 @@ from triggerhub.sources.deadline import Deadline
 from triggerhub.sources.errors import SourceError
 from triggerhub.sources.settings import SourceSettings, Text
 from triggerhub.triggers.arrivals import Arrivals, event_id
-from triggerhub.triggers.base import Period
 from triggerhub.triggers.polling import Cursor, Found, PollContext, Polled
-from triggerhub.values.durations import format_duration
+from triggerhub.values.durations import Period, format_duration
 lazy from triggerhub.sources.databases.opening import connect
 lazy from triggerhub.sources.databases.ordered import OrderedTable, is_above
 lazy from triggerhub.triggers.row_scan import Progress, RowScan

@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
-from triggerhub.triggers.base import TriggerSettings, WhenBusy
+from triggerhub.triggers.base import TriggerSettings
+from triggerhub.triggers.common_keys import WhenBusy
 from triggerhub.triggers.timing import Due, Step, Timer
 from triggerhub.values.calendars import Except, calendars_of, day_off
 from triggerhub.values.clock import Zone, first_instant, rfc3339

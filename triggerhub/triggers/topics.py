@@ -1,9 +1,29 @@
 """The topics that triggers subscribe to, so that an event finds its listeners through an index."""
 
+from typing import Any, NamedTuple
+
 from triggerhub.values.names import Address
 
 JOB_TOPIC = "job "
 TOPIC_SEGMENTS = 4
+
+
+class Topic(NamedTuple):
+    """What a trigger listens to, as a text that the database can look up."""
+
+    name: str
+    exclusive: bool = False
+
+
+class Heard(NamedTuple):
+    """A trigger's response to one of the hub's own events."""
+
+    payload: dict[str, Any]
+    input: str = ""
+    filtered: str = ""
+    """Why it does not count, if it does not."""
+    asked_for: bool = False
+    """True if the trigger follows this job's success by name. Then an alert may follow another alert."""
 
 
 def job_topic(job: Address) -> str:

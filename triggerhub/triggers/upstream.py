@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from triggerhub.triggers.base import Heard, Topic, TriggerSettings, supplied_by
+from triggerhub.triggers.base import TriggerSettings, supplied_by
 from triggerhub.triggers.joining import Joining, with_empty_key
-from triggerhub.triggers.topics import job_topic
+from triggerhub.triggers.topics import Heard, Topic, job_topic
 from triggerhub.values.data import or_just_one
 from triggerhub.values.events import ENDINGS, Event, Notice
 from triggerhub.values.names import Address, Name, Reference

@@ -74,13 +74,13 @@ _known = ContextVar[Mapping[str, CalendarSettings]]("calendars", default=frozend
 
 
 class CalendarName(str):
-    """A name in `except`. It has its calendar if it was parsed within `knowing`, as every stored definition is."""
+    """A name in `except`. It carries its calendar if parsed within `using_calendars`, as stored definitions are."""
 
     calendar: CalendarSettings | None = None
 
 
 @contextmanager
-def knowing(calendars: Mapping[str, CalendarSettings]) -> Iterator[None]:
+def using_calendars(calendars: Mapping[str, CalendarSettings]) -> Iterator[None]:
     with _known.set(calendars):
         yield
 

@@ -131,8 +131,8 @@ def clock_change_effects(expression: str, timezone: str, today: date) -> tuple[s
                 result = "that slot is left out" if old < new else "it runs both times"
             else:
                 result = f"it runs at {new:%H:%M}" if old < new else "it runs once, the first time"
-            fate = "skip" if old < new else "repeat"
-            effects.append(f"On {wall:%Y-%m-%d} the clocks in {timezone} {fate} {wall:%H:%M}; {result}.")
+            verb = "skip" if old < new else "repeat"
+            effects.append(f"On {wall:%Y-%m-%d} the clocks in {timezone} {verb} {wall:%H:%M}; {result}.")
     return tuple(effects)
 
 

@@ -5,7 +5,7 @@ import re
 from datetime import timedelta
 from typing import Annotated
 
-from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator, WithJsonSchema
 
 UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 WORDS = {"week": "w", "day": "d", "hour": "h", "hr": "h", "minute": "m", "min": "m", "second": "s", "sec": "s"}
@@ -48,6 +48,20 @@ Duration = Annotated[
     PlainSerializer(lambda duration: format_duration(duration), return_type=str),
     WithJsonSchema({"type": ["string", "number"], "format": "duration-text", "examples": ["90s", "1h30m"]}),
 ]
+Seconds = Annotated[
+    float,
+    BeforeValidator(lambda value: parse_duration(value).total_seconds(), json_schema_input_type=float | str),
+    PlainSerializer(lambda seconds: int(seconds) if seconds % 1 == 0 else seconds),
+]
+
+
+def _at_least_a_second(duration: timedelta) -> timedelta:
+    if duration < timedelta(seconds=1):
+        raise ValueError("must be at least 1s")
+    return duration
+
+
+Period = Annotated[Duration, AfterValidator(_at_least_a_second)]
 
 
 def roughly(duration: timedelta) -> str:

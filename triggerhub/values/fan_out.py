@@ -43,5 +43,5 @@ def values_of(mapping: Mapping[str, Mapped], index: int, item: Any) -> dict[str,
     return extract(mapping, {"item": item, "index": index})
 
 
-def blamed_on(index: int, error: ArgumentError) -> ArgumentError:
+def item_error(index: int, error: ArgumentError) -> ArgumentError:
     return ArgumentError(f"Item {index}: {error}", error.reason)

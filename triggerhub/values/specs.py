@@ -7,7 +7,7 @@ reading, so no stored row has to be rewritten.
 import json
 from typing import Any, Protocol
 
-from triggerhub.values.calendars import CalendarSettings, calendars_of, knowing
+from triggerhub.values.calendars import CalendarSettings, calendars_of, using_calendars
 from triggerhub.values.errors import Invalid
 from triggerhub.values.settings import Settings, without_policy
 
@@ -51,7 +51,7 @@ def load[S: Settings](spec: str, reader: Reader[S]) -> S:
     if version > VERSION:
         raise Invalid({"": "it was saved by a later TriggerHub"})
     copies = data.pop(CALENDARS_KEY, {})
-    with without_policy(), knowing({name: CalendarSettings.parse(copy) for name, copy in copies.items()}):
+    with without_policy(), using_calendars({name: CalendarSettings.parse(copy) for name, copy in copies.items()}):
         return reader.parse(reader.migrated(data, version) if version < VERSION else data)
 
 

@@ -34,7 +34,7 @@ class Sender:
     """True for a third-party service, which will not keep retrying through a pause or a limit."""
     signs_body: ClassVar[bool] = True
     signs_time: ClassVar[bool] = False
-    hears_refusals: ClassVar[bool] = True
+    wants_error_status: ClassVar[bool] = True
     """False if an error response is useless: the sender soon stops retrying, or disables the webhook."""
     accepted_status: ClassVar[int] = 202
     max_bytes: ClassVar[int] = MEBIBYTE

@@ -4,7 +4,7 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 class Dbt(Sender):
     title = "dbt"
     is_service = True
-    hears_refusals = False  # It gives up after five retries.
+    wants_error_status = False  # It gives up after five retries.
     issues_secret = True
     signature_header = "Authorization"
     id_field = "eventId"

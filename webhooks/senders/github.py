@@ -6,7 +6,7 @@ from webhooks.senders.base import MEBIBYTE, PONG, Delivery, Sender, any_equal, f
 class GitHub(Sender):
     title = "GitHub"
     is_service = True
-    hears_refusals = False  # It never tries again by itself.
+    wants_error_status = False  # It never tries again by itself.
     max_bytes = 25 * MEBIBYTE
     signature_header = "X-Hub-Signature-256"
     id_headers = ("X-GitHub-Delivery",)

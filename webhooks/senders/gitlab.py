@@ -6,7 +6,7 @@ class GitLab(Standard):
     """Its plain secret token, or its signing token, which follows Standard Webhooks."""
 
     title = "GitLab"
-    hears_refusals = False  # Four failures in a row disable the webhook for a time, and forty for good.
+    wants_error_status = False  # Four failures in a row disable the webhook for a time, and forty for good.
     issues_secret = False
     max_bytes = 25 * MEBIBYTE
     id_headers = ("webhook-id", "Idempotency-Key")

@@ -4,7 +4,7 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 class Grafana(Sender):
     title = "Grafana"
     is_service = True
-    hears_refusals = False  # It does not retry after an error response.
+    wants_error_status = False  # It does not retry after an error response.
     signs_time = True
     signature_header = "X-Grafana-Alerting-Signature"
     type_field = "status"

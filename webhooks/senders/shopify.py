@@ -6,7 +6,7 @@ from webhooks.senders.base import Delivery, Sender, any_equal, sign
 class Shopify(Sender):
     title = "Shopify"
     is_service = True
-    hears_refusals = False  # After four hours of failures it drops the event, and may delete the subscription.
+    wants_error_status = False  # After four hours of failures it drops the event, and may delete the subscription.
     issues_secret = True
     signature_header = "X-Shopify-Hmac-Sha256"
     id_headers = ("X-Shopify-Webhook-Id", "Shopify-Webhook-Id", "Shopify-Event-Id")

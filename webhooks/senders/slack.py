@@ -10,7 +10,7 @@ WANT_NO_BODY = ("view_submission", "dialog_submission", "interactive_message")
 class Slack(Sender):
     title = "Slack"
     is_service = True
-    hears_refusals = False  # It retries an event for minutes, and a command never.
+    wants_error_status = False  # It retries an event for minutes, and a command never.
     accepted_status = 200
     issues_secret = signs_time = True
     signature_header = "X-Slack-Signature"

@@ -17,7 +17,7 @@ class OptionalJson(forms.JSONField):
 
 class HubForm(forms.Form):
     @contextmanager
-    def taking_blame(self) -> Iterator[None]:
+    def showing_errors(self) -> Iterator[None]:
         """Show the hub's errors on the field that they name, or else above the form."""
         try:
             yield

@@ -25,7 +25,7 @@ def backfill(visit: Visit, id: str) -> HttpResponse:
     initial = {key: asked_for.get(key, yesterday) for key in ("start", "end")} | {"only": asked_for.getlist("only")}
     form, shown = BackfillForm(visit.posted, initial=initial), {}
     if form.is_valid():
-        with form.taking_blame():
+        with form.showing_errors():
             request = backfilling.BackfillRequest.parse(form.cleaned_data)
             plan = backfilling.plan(visit.access, trigger, request)
             asked = fingerprint_of(plan.dump(), trigger.spec)

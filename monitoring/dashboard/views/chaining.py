@@ -26,7 +26,7 @@ def add_trigger(visit: Visit, id: str) -> HttpResponse:
     form = ChainForm(data, job, [_candidate(visit, upstream) for upstream in chosen])
     saving, mappings = data.get("save"), None
     if form.is_valid() and not any(finding.blocks for finding in form.findings):
-        with form.taking_blame():
+        with form.showing_errors():
             naming = {"name": form.cleaned_data["name"], "namespace": job.namespace, "enabled": saving != "paused"}
             trigger, _ = editing.put(visit.access, Trigger, form.definition | naming, dry_run=not saving)
             if saving and trigger:

@@ -17,8 +17,7 @@ from triggerhub.ledger.filters import ExecutionFilter
 from triggerhub.ledger.pipelines import pipelines
 from triggerhub.ledger.spreadsheet import history_csv
 from triggerhub.ledger.trace import trace_of
-from triggerhub.models import Decision, Execution
-from triggerhub.models.decision import UnheardEvent
+from triggerhub.models import Decision, Execution, UnheardEvent
 from triggerhub.values.brief import TERMINAL_CODES
 from triggerhub.values.roles import OPERATOR
 from triggerhub.values.statuses import FAILURES
@@ -87,7 +86,7 @@ def resolve(visit: Visit, id: str) -> HttpResponse:
     visit.access.require(OPERATOR, execution.namespace)
     form = ResolveForm(visit.posted, initial={"outputs": execution.outputs or None})
     if form.is_valid():
-        with form.taking_blame():
+        with form.showing_errors():
             actions.resolve(visit.access, execution, actions.Resolution.parse(form.request))
             messages.success(visit.request, "Resolved the execution.")
             return redirect("dashboard:execution", execution.id)

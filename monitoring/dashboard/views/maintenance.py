@@ -34,7 +34,7 @@ def hold(visit: Visit) -> HttpResponse:
     allowed = [name for name in (EVERYWHERE, *visit.namespaces(Job)) if visit.access.allows(OPERATOR, name)]
     choice.choices = [(name or WHOLE_HUB, f"Namespace {name}" if name else "The whole hub") for name in allowed]
     if form.is_valid():
-        with form.taking_blame():
+        with form.showing_errors():
             given = {key: value for key, value in form.cleaned_data.items() if value}
             if given["namespace"] == WHOLE_HUB:
                 del given["namespace"]

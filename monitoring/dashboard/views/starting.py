@@ -18,7 +18,7 @@ def run(visit: Visit, id: str) -> HttpResponse:
     visit.access.require(OPERATOR, job.namespace)
     form = RunForm(visit.posted, job)
     if form.is_valid():
-        with form.taking_blame():
+        with form.showing_errors():
             decision = firing.run(visit.access, job, firing.Run(arguments=form.arguments, event_id=form.own_event_id))
             return _follow(visit, decision, otherwise=redirect("dashboard:job", job.pk))
     return visit.render("dialogs/run", job=job, form=form)
@@ -30,7 +30,7 @@ def fire(visit: Visit, id: str) -> HttpResponse:
     visit.access.require(OPERATOR, trigger.namespace)
     form, trial = FireForm(visit.posted, trigger), None
     if form.is_valid():
-        with form.taking_blame():
+        with form.showing_errors():
             request = firing.Fire.parse(form.request)
             if "dry_run" not in visit.posted:
                 decision = firing.fire(visit.access, trigger, request)

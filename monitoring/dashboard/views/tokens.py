@@ -14,7 +14,7 @@ def rotate_token(visit: Visit, id: str) -> HttpResponse:
     visit.access.require(ADMIN, trigger.namespace)
     form = RotateForm(visit.posted)
     if form.is_valid():
-        with form.taking_blame():
+        with form.showing_errors():
             overlap, replaces = form.cleaned_data["overlap"], visit.posted.get("replaces")
             token = secrets.rotate_token(visit.access, trigger, overlap, replaces)
             return visit.render("dialogs/token", trigger=trigger, token=token, curl=curl_for(trigger, token))

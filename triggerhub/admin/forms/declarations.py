@@ -18,7 +18,7 @@ from triggerhub.admin.forms.parts import Key, Shape
 from triggerhub.admin.forms.single import ANY_JSON, Choice, Flag, Flags, Text
 from triggerhub.admin.suggestions import SUGGESTED
 from triggerhub.triggers import TYPES, TriggerSettings
-from triggerhub.triggers.base import PACING_KEYS
+from triggerhub.triggers.common_keys import PACING_KEYS
 from triggerhub.values.docstrings import help_texts
 from triggerhub.values.headings import Heading
 from triggerhub.values.registry import Registry

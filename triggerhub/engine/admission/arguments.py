@@ -141,7 +141,7 @@ class _Walk:
             try:
                 self.items.append(self._accept(fan_out.values_of(fields, index, item), self.event.from_text))
             except ArgumentError as error:
-                raise fan_out.blamed_on(index, error) from None
+                raise fan_out.item_error(index, error) from None
 
     def _accept(self, values: dict[str, Any], from_text: bool = False) -> dict[str, Any]:
         values = self.batch.listed(values, from_text) if self.batch else values

@@ -30,7 +30,7 @@ def expect(unit: UnitOfWork, owner: Trigger | Job) -> None:
         owner.overdue_at = owner.settings.expected_by(since, every, owner.next_slot)
 
 
-def days_changed(unit: UnitOfWork, trigger: Trigger) -> None:
+def calendars_changed(unit: UnitOfWork, trigger: Trigger) -> None:
     """For a trigger whose calendars have changed."""
     trigger.timer = trigger.settings.rearm(trigger.timer, unit.now, trigger.pk)
     if not trigger.overdue:
@@ -83,7 +83,7 @@ def redefined(
     if other_data:
         cursors.start_over(unit, trigger)
     elif isinstance(new, Polling):
-        cursors.go_on(unit, trigger)
+        cursors.after_edit(unit, trigger)
     if other_data or (new.type, new.timing) != (old.type, old.timing):
         owed_slots.before_new_timing(unit, trigger, old)
         arm(unit, trigger)
@@ -99,7 +99,7 @@ def redefined(
     holding.release(unit, trigger)
 
 
-def mended(unit: UnitOfWork, trigger: Trigger) -> None:
+def readable_again(unit: UnitOfWork, trigger: Trigger) -> None:
     """Restart the timers of a trigger whose definition was unreadable until now."""
     regrouping.redefined(unit, trigger, None)
     if trigger.next_slot and trigger.next_slot <= unit.now:

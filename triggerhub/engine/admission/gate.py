@@ -20,9 +20,9 @@ from triggerhub.values.events import Event, Sender
 from triggerhub.values.ids import new_id
 from triggerhub.values.statuses import DecisionStatus, Reason
 
-MISFITS = (Reason.MISSING_ARGUMENT, Reason.INVALID_ARGUMENT, Reason.INVALID_PAYLOAD)
+BAD_CONTENT = (Reason.MISSING_ARGUMENT, Reason.INVALID_ARGUMENT, Reason.INVALID_PAYLOAD)
 # Refusals of a request that does not meet the trigger's requirements.
-BREACHES = (Reason.CONTENT_TYPE, Reason.PAYLOAD_TOO_LARGE, Reason.MISSING_EVENT_ID)
+BAD_REQUEST = (Reason.CONTENT_TYPE, Reason.PAYLOAD_TOO_LARGE, Reason.MISSING_EVENT_ID)
 
 
 def refusal(reason: str, message: str) -> Decision:
@@ -92,7 +92,7 @@ def derived_for(unit: UnitOfWork, case: Case) -> Derived:
         return derived
     key = unit.key(TriggerKey.blank(case.root, case.job, derived.values, case.event.backfill_id))
     if key.release_at and key.release_at <= unit.now:  # Earlier events go first, however many keys are due.
-        holding.release_line(unit, case.root, key)
+        holding.release_held(unit, case.root, key)
     return derived._replace(key=key)
 
 
@@ -186,7 +186,7 @@ def _refuse(unit: UnitOfWork, case: Case, decision: Decision) -> None:
         decision.execution_id = case.consumed.execution_id or next(
             (first.execution_id for first in unit.decisions(pk=case.consumed.decision_id)), None
         )
-    if event.sender is not Sender.CALLER and decision.reason in (*MISFITS, *BREACHES):
+    if event.sender is not Sender.CALLER and decision.reason in (*BAD_CONTENT, *BAD_REQUEST):
         # No caller sees this refusal, so mark the trigger as failed. If the event was itself `trigger.failed`, emit no
         # new one, or two triggers could set each other off for ever.
         echo = decision.event_id.startswith("trigger.failed")

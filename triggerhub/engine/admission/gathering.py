@@ -11,7 +11,7 @@ from typing import Any
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.engine.store.verdict import skipped
 from triggerhub.models import Decision, Trigger
-from triggerhub.models.trigger_key import Line
+from triggerhub.models.trigger_key import TriggerOrKey
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.data import canonical
 from triggerhub.values.gathering import Batch, Debounce
@@ -19,10 +19,10 @@ from triggerhub.values.placeholders import as_text
 from triggerhub.values.statuses import DecisionStatus, Reason
 
 
-def debounce(unit: UnitOfWork, settings: Debounce, line: Line, decision: Decision) -> None:
+def debounce(unit: UnitOfWork, settings: Debounce, owner: TriggerOrKey, decision: Decision) -> None:
     """The decision takes the place of the one that is still waiting for quiet."""
     since = decision.created_at
-    for older in unit.held(line, backfill=0, ready_at__gt=unit.now) if line.held > 1 else ():
+    for older in unit.held(owner, backfill=0, ready_at__gt=unit.now) if owner.held > 1 else ():
         if older.id != decision.id:
             since = min(since, datetime.fromisoformat(older.details.get("first_at", rfc3339(older.created_at))))
             unit.rule(older, skipped(Reason.SUPERSEDED, f"Superseded by the later event {decision.event_id}."))

@@ -1,4 +1,4 @@
-"""Events that a trigger keeps until it is free. With `per`, each of its keys keeps a line of its own."""
+"""Events that a trigger keeps until it is free. With `per`, each key holds and releases its own events."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from triggerhub.engine.store import notices
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.engine.store.verdict import BUSY, QUEUED, TIMED, refused, skipped
 from triggerhub.models import Decision, Job, Trigger
-from triggerhub.models.trigger_key import Line
+from triggerhub.models.trigger_key import TriggerOrKey
 from triggerhub.values.parameters import ArgumentError, accept_values
 from triggerhub.values.statuses import Reason, Status
 
@@ -18,39 +18,39 @@ MOST_RELEASED = 1000  # Per transaction, to keep transactions short.
 MOST_KEYS = 200
 
 
-def _ready(unit: UnitOfWork, line: Line, **match: Any) -> Iterator[Decision]:
+def _ready(unit: UnitOfWork, owner: TriggerOrKey, **match: Any) -> Iterator[Decision]:
     """Held events past their delay, live ones before backfills; with `match`, only live ones."""
     live = {"backfill": 0, "ready_at__lte": unit.now, "batch_id__isnull": True, **match}
     for group in (live,) if match else (live, {"backfill__gt": 0}):
         # Most callers stop at the first or second, so the rest is loaded only if they go on.
-        yield from (first := unit.held(line, 2, **group))
+        yield from (first := unit.held(owner, 2, **group))
         if len(first) == 2:
-            yield from (other for other in unit.held(line, MOST_RELEASED + 2, **group) if other not in first)
+            yield from (other for other in unit.held(owner, MOST_RELEASED + 2, **group) if other not in first)
 
 
 def hold(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> None:
     """Schedule the release of a newly held decision, and drop the held events that it supersedes."""
-    line = unit.key_of(decision) or trigger
+    owner = unit.key_of(decision) or trigger
     if decision.reason == Reason.DEBOUNCE and trigger.settings.debounce:
-        gathering.debounce(unit, trigger.settings.debounce, line, decision)
+        gathering.debounce(unit, trigger.settings.debounce, owner, decision)
     elif decision.reason == Reason.BATCH and gathering.add_to_batch(unit, trigger, decision):
-        release_line(unit, trigger, line)
+        release_held(unit, trigger, owner)
         return
     if decision.until:
-        line.release_at = min(line.release_at or decision.until, decision.until)
-    if line.held == 1 or decision.max_parallel:
+        owner.release_at = min(owner.release_at or decision.until, decision.until)
+    if owner.held == 1 or decision.max_parallel:
         return
     if trigger.settings.busy_policy == "latest":
         if decision.reason not in TIMED:  # A delayed event supersedes the others only when its delay is over.
-            _keep_latest(unit, trigger, line)
+            _keep_latest(unit, trigger, owner)
     elif decision.is_ping and decision.reason in BUSY and not trigger.settings.batch:
-        for ping in _ready(unit, line, is_ping=True):
-            if ping.id != decision.id and not _in_backlog(unit, line, ping):
+        for ping in _ready(unit, owner, is_ping=True):
+            if ping.id != decision.id and not _in_backlog(unit, owner, ping):
                 unit.rule(ping, skipped(Reason.MERGED, f"Merged into the later ping {decision.event_id}."))
 
 
-def _keep_latest(unit: UnitOfWork, trigger: Trigger, line: Line) -> None:
-    ready = list(_ready(unit, line, max_parallel=0))
+def _keep_latest(unit: UnitOfWork, trigger: Trigger, owner: TriggerOrKey) -> None:
+    ready = list(_ready(unit, owner, max_parallel=0))
     for older in ready[:-1]:
         late = older.reason == Reason.RUNNING and not unit.jobs[trigger.job_id].in_maintenance(unit.now)
         if late and older.slot and not trigger.overdue:
@@ -60,14 +60,14 @@ def _keep_latest(unit: UnitOfWork, trigger: Trigger, line: Line) -> None:
         unit.rule(older, skipped(Reason.SUPERSEDED, f"Superseded by the later event {ready[-1].event_id}."))
 
 
-def _in_backlog(unit: UnitOfWork, line: Line, decision: Decision) -> bool:
-    return line.cooldown_until is not None and decision.created_at <= line.cooldown_until <= unit.now
+def _in_backlog(unit: UnitOfWork, owner: TriggerOrKey, decision: Decision) -> bool:
+    return owner.cooldown_until is not None and decision.created_at <= owner.cooldown_until <= unit.now
 
 
-def backlog_goes_on(unit: UnitOfWork, line: Line) -> bool:
+def backlog_goes_on(unit: UnitOfWork, owner: TriggerOrKey) -> bool:
     """Whether any event that was held when the last cooldown ended is still held."""
-    first = next(_ready(unit, line), None) if line.held else None
-    return first is not None and (_in_backlog(unit, line, first) or bool(first.backfill))
+    first = next(_ready(unit, owner), None) if owner.held else None
+    return first is not None and (_in_backlog(unit, owner, first) or bool(first.backfill))
 
 
 def release(unit: UnitOfWork, trigger: Trigger) -> None:
@@ -79,7 +79,7 @@ def release(unit: UnitOfWork, trigger: Trigger) -> None:
 
 def release_due(unit: UnitOfWork, trigger: Trigger) -> None:
     if not trigger.settings.per:
-        release_line(unit, trigger, trigger)
+        release_held(unit, trigger, trigger)
         return
     soonest = unit.soonest_keys(trigger, MOST_KEYS + 1)
     due = [key for key in soonest[:MOST_KEYS] if key.due_at and key.due_at <= unit.now]
@@ -88,21 +88,21 @@ def release_due(unit: UnitOfWork, trigger: Trigger) -> None:
     for key in due:
         if not (key.held or key.unfinished):  # Its time is up, and without failures it is removed.
             keys.set_failures(trigger, key, 0)
-        release_line(unit, trigger, key)
+        release_held(unit, trigger, key)
 
 
-def release_line(unit: UnitOfWork, trigger: Trigger, line: Line) -> None:
+def release_held(unit: UnitOfWork, trigger: Trigger, owner: TriggerOrKey) -> None:
     """Start held events in order until one is blocked, and set when to try again."""
-    line.release_at = None
-    if not line.held:
+    owner.release_at = None
+    if not owner.held:
         return
     job = unit.jobs[trigger.job_id]
-    key = None if isinstance(line, Trigger) else line
+    key = None if isinstance(owner, Trigger) else owner
     if (trigger.settings.delay or trigger.settings.debounce) and trigger.settings.busy_policy == "latest":
-        _keep_latest(unit, trigger, line)
-    for count, decision in enumerate(_ready(unit, line)):
+        _keep_latest(unit, trigger, owner)
+    for count, decision in enumerate(_ready(unit, owner)):
         if count == MOST_RELEASED:
-            line.release_at = unit.now
+            owner.release_at = unit.now
             return
         # Events accepted before the ledger filled still run, because only finished work can be archived.
         late = decision.reason == Reason.CAPACITY and unit.ledger_full(job.pk)
@@ -118,7 +118,7 @@ def release_line(unit: UnitOfWork, trigger: Trigger, line: Line) -> None:
         )
         if obstacle:
             unit.rule(decision, obstacle)
-            line.release_at = obstacle.until
+            owner.release_at = obstacle.until
             return
         decision.details["held"] = decision.reason
         later, own = gathering.members(unit, decision), decision.arguments
@@ -129,9 +129,9 @@ def release_line(unit: UnitOfWork, trigger: Trigger, line: Line) -> None:
         gathering.settle(unit, decision, later)
         for member in (decision, *later):
             _link_inputs(unit, member)
-    if line.held:
-        delayed = unit.held(line, 1, backfill=0, ready_at__gt=unit.now)
-        line.release_at = delayed[0].ready_at if delayed else None
+    if owner.held:
+        delayed = unit.held(owner, 1, backfill=0, ready_at__gt=unit.now)
+        owner.release_at = delayed[0].ready_at if delayed else None
 
 
 def _link_inputs(unit: UnitOfWork, decision: Decision) -> None:

@@ -6,9 +6,9 @@ from triggerhub.values.brief import count
 NOTE = "The event is kept, and can be run later."
 
 
-def closing_note(fate: str) -> str:
+def closing_note(what_happened: str) -> str:
     """It takes the place of `NOTE` when the event is no longer kept."""
-    return f"The event was kept, and {fate}."
+    return f"The event was kept, and {what_happened}."
 
 
 def reminder(trigger: Trigger) -> str | None:

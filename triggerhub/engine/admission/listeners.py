@@ -11,7 +11,7 @@ from triggerhub.engine.store.subscriptions import subscribers, topics_of
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Execution, Trigger
 from triggerhub.models.execution import ALONE
-from triggerhub.triggers.base import Heard
+from triggerhub.triggers.topics import Heard
 from triggerhub.values.events import Event, Notice, Sender
 from triggerhub.values.statuses import Reason
 from triggerhub.values.tracing import trace_in
@@ -39,7 +39,7 @@ def _tell(unit: UnitOfWork, trigger: Trigger, notice: Notice[Any]) -> None:
     try:
         if heard := trigger.settings.hear(notice, trigger.namespace):
             event = _event(unit, trigger, notice, heard)
-            if _ends_here(notice, trigger) and not unit.jobs[trigger.job_id].settings.urgent:
+            if _is_cut_off(notice, trigger) and not unit.jobs[trigger.job_id].settings.urgent:
                 event.verdict, event.details[ALONE] = (Reason.FILTERED, "That step was rerun by itself."), True
             gate.decide(unit, event)
     except DatabaseError:
@@ -50,7 +50,7 @@ def _tell(unit: UnitOfWork, trigger: Trigger, notice: Notice[Any]) -> None:
         notices.trigger_broke(unit, trigger, cause, notice.depth, quietly=notice.type == "trigger.failed")
 
 
-def _ends_here(notice: Notice[Any], trigger: Trigger) -> bool:
+def _is_cut_off(notice: Notice[Any], trigger: Trigger) -> bool:
     """A step that is rerun by itself starts no further step. Its failure or its question is still heard."""
     is_alone = notice.execution is not None and ALONE in notice.execution.details
     return is_alone and (notice.type.endswith(".succeeded") or bool(trigger.settings.upstream_jobs()))

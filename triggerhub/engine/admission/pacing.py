@@ -8,7 +8,7 @@ from django.conf import settings
 from triggerhub.engine.store.verdict import Verdict, held
 from triggerhub.models import Job, Trigger, TriggerKey
 from triggerhub.models.maintenance import UNTIL_RELEASED
-from triggerhub.models.trigger_key import Line
+from triggerhub.models.trigger_key import TriggerOrKey
 from triggerhub.values.durations import format_duration
 from triggerhub.values.limits import back_off
 from triggerhub.values.statuses import Reason
@@ -28,7 +28,7 @@ def obstacles(
     runs: int = 1,
 ) -> Iterator[tuple[str, Verdict | None]]:
     """Yield each check's name, with a verdict if it would hold an event."""
-    line = _line(trigger, key)
+    owner = _owner(trigger, key)
     if trigger.settings.unreadable:
         yield "definition", held(Reason.UNAVAILABLE, trigger.settings.unreadable, now + LOOK_AGAIN)
     yield "enabled", None if trigger.enabled else held(Reason.DISABLED, "The trigger is paused.")
@@ -36,10 +36,10 @@ def obstacles(
         until = None if job.maintenance_until == UNTIL_RELEASED else job.maintenance_until
         yield "maintenance", held(Reason.MAINTENANCE, "Its job is held for maintenance.", until)
     yield "window", None if force else _window(trigger, now)
-    yield "cooldown", None if force else _cooldown(line, now)
-    yield "running", _running(trigger, line, max_parallel)
+    yield "cooldown", None if force else _cooldown(owner, now)
+    yield "running", _running(trigger, owner, max_parallel)
     yield "daily_limit", daily_limit(trigger, job, now, runs)
-    yield "capacity", _capacity(trigger, line, job, now, ledger_full)
+    yield "capacity", _capacity(trigger, owner, job, now, ledger_full)
 
 
 def first_obstacle(
@@ -60,17 +60,17 @@ def first_obstacle(
 
 
 def busy(trigger: Trigger, now: datetime) -> Verdict | None:
-    line = _line(trigger, None)
-    return _cooldown(line, now) or _running(trigger, line, max_parallel=0)
+    owner = _owner(trigger, None)
+    return _cooldown(owner, now) or _running(trigger, owner, max_parallel=0)
 
 
-def _line(trigger: Trigger, key: TriggerKey | None) -> Line:
+def _owner(trigger: Trigger, key: TriggerKey | None) -> TriggerOrKey:
     """A trigger with keys is never busy as a whole."""
     return key or (TriggerKey() if trigger.settings.per else trigger)
 
 
-def _subject(line: Line) -> str:
-    return "The trigger" if isinstance(line, Trigger) else "Its key"
+def _subject(owner: TriggerOrKey) -> str:
+    return "The trigger" if isinstance(owner, Trigger) else "Its key"
 
 
 def _window(trigger: Trigger, now: datetime) -> Verdict | None:
@@ -80,16 +80,16 @@ def _window(trigger: Trigger, now: datetime) -> Verdict | None:
     return None
 
 
-def _cooldown(line: Line, now: datetime) -> Verdict | None:
-    if not line.cooling_down(now):
+def _cooldown(owner: TriggerOrKey, now: datetime) -> Verdict | None:
+    if not owner.cooling_down(now):
         return None
-    cause = {0: "its last execution", 1: "a failure"}.get(line.failures, f"{line.failures} failures in a row")
-    return held(Reason.COOLDOWN, f"{_subject(line)} is cooling down after {cause}.", line.cooldown_until)
+    cause = {0: "its last execution", 1: "a failure"}.get(owner.failures, f"{owner.failures} failures in a row")
+    return held(Reason.COOLDOWN, f"{_subject(owner)} is cooling down after {cause}.", owner.cooldown_until)
 
 
-def _running(trigger: Trigger, line: Line, max_parallel: int) -> Verdict | None:
-    if (max_parallel or trigger.settings.busy_policy != "allow") and line.unfinished >= max(max_parallel, 1):
-        return held(Reason.RUNNING, f"An execution of this {line._meta.verbose_name} is still unfinished.")
+def _running(trigger: Trigger, owner: TriggerOrKey, max_parallel: int) -> Verdict | None:
+    if (max_parallel or trigger.settings.busy_policy != "allow") and owner.unfinished >= max(max_parallel, 1):
+        return held(Reason.RUNNING, f"An execution of this {owner._meta.verbose_name} is still unfinished.")
     return None
 
 
@@ -104,10 +104,10 @@ def daily_limit(trigger: Trigger, job: Job, now: datetime, runs: int = 1) -> Ver
     return None
 
 
-def _capacity(trigger: Trigger, line: Line, job: Job, now: datetime, ledger_full: bool) -> Verdict | None:
+def _capacity(trigger: Trigger, owner: TriggerOrKey, job: Job, now: datetime, ledger_full: bool) -> Verdict | None:
     limit = trigger.settings.limits.max_concurrency
-    if limit and line.unfinished >= limit:
-        return held(Reason.CAPACITY, f"{_subject(line)} runs at most {limit} at a time.")
+    if limit and owner.unfinished >= limit:
+        return held(Reason.CAPACITY, f"{_subject(owner)} runs at most {limit} at a time.")
     if job.unfinished >= settings.HUB_MAX_BACKLOG:
         return held(Reason.CAPACITY, "The job's backlog is full.", now + LOOK_AGAIN)
     if ledger_full and not job.settings.urgent:
@@ -127,10 +127,10 @@ def delayed(trigger: Trigger, now: datetime) -> Verdict | None:
     return None
 
 
-def cooldown_after(trigger: Trigger, line: Line, failed: bool) -> timedelta:
-    """The cooldown after an execution. `line.failures` must already include that execution."""
+def cooldown_after(trigger: Trigger, owner: TriggerOrKey, failed: bool) -> timedelta:
+    """The cooldown after an execution. `owner.failures` must already include that execution."""
     own = trigger.settings
     if not failed:
         return own.cooldown
     longest = timedelta(seconds=own.max_cooldown)
-    return back_off(own.cooldown, line.failures, longest) if own.cooldown_on_failure else timedelta(0)
+    return back_off(own.cooldown, owner.failures, longest) if own.cooldown_on_failure else timedelta(0)

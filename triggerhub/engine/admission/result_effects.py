@@ -88,7 +88,7 @@ def _pace(unit: UnitOfWork, trigger: Trigger, key: TriggerKey | None, execution:
         trigger.pause_reason = f"paused itself after {streak}{f': {execution.failure}' if execution.failure else '.'}"
         message = f"Trigger {trigger.name} {trigger.pause_reason}"
         notices.about_trigger(unit, "trigger.failed", trigger, message, execution.depth)
-    holding.release_line(unit, trigger, unit.key(key) if key else trigger)
+    holding.release_held(unit, trigger, unit.key(key) if key else trigger)
 
 
 def _note_success(unit: UnitOfWork, trigger: Trigger, key: TriggerKey | None, execution: Execution) -> None:

@@ -17,7 +17,7 @@ from triggerhub.models import Decision, Execution, Job, Trigger, TriggerKey
 from triggerhub.models.django_internals import copied_row
 from triggerhub.models.execution import ALONE, PENDING
 from triggerhub.values.brief import count
-from triggerhub.values.fan_out import MAX_GROUP_BYTES, blamed_on
+from triggerhub.values.fan_out import MAX_GROUP_BYTES, item_error
 from triggerhub.values.parameters import ArgumentError, accept_values
 from triggerhub.values.statuses import LETTERS, Status
 
@@ -35,7 +35,7 @@ def arguments_of(job: JobSettings, shared: dict[str, Any], items: list[dict[str,
         try:
             complete.append(job.complete_arguments(shared | accept_values(job.parameters, item)))
         except ArgumentError as error:
-            raise blamed_on(index, error) from None
+            raise item_error(index, error) from None
     return complete
 
 
@@ -91,7 +91,7 @@ def _queue_items(
         item = copied_row(queued, id=decision.execution_id, decision_id=decision.id, item=index, **own)
         item.details, item.steps = dict(queued.details), []
         unit.record(decision)
-        queueing.put_in_line(unit, item, job)
+        queueing.enqueue(unit, item, job)
 
 
 def _replace_item(unit: UnitOfWork, execution: Execution, group_id: UUID, index: int) -> None:

@@ -49,11 +49,11 @@ def queue(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> E
     execution.arguments = job.settings.complete_arguments(decision.arguments)
     count_for_trigger(unit, decision, trigger, execution)
     decision.execution_id = execution.id
-    put_in_line(unit, execution, job)
+    enqueue(unit, execution, job)
     return execution
 
 
-def put_in_line(unit: UnitOfWork, execution: Execution, job: Job) -> None:
+def enqueue(unit: UnitOfWork, execution: Execution, job: Job) -> None:
     """For a new execution."""
     execution.pool_id, execution.needs_place = job.pool_id, bool(job.pool_id)
     execution.rank = _rank(job, alone=not job.unfinished)

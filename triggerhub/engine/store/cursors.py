@@ -15,7 +15,7 @@ def start_over(unit: UnitOfWork, trigger: Trigger) -> None:
     RefusedFind.objects.filter(trigger=trigger).delete()
 
 
-def go_on(unit: UnitOfWork, trigger: Trigger) -> None:
+def after_edit(unit: UnitOfWork, trigger: Trigger) -> None:
     """After an edit of the trigger or its job, restart the poll and retry the events that were refused."""
     restart_poll(unit, trigger)
     RefusedFind.objects.filter(trigger=trigger, due=False).update(due=True)

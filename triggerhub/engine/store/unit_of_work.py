@@ -12,7 +12,7 @@ from django.db import models
 from triggerhub.engine.store.verdict import Verdict
 from triggerhub.jobs.run import Outcome
 from triggerhub.models import ConsumedId, Decision, Execution, Job, Trigger, TriggerKey
-from triggerhub.models.trigger_key import Line
+from triggerhub.models.trigger_key import TriggerOrKey
 from triggerhub.values.errors import NotFound
 from triggerhub.values.events import Notice
 from triggerhub.values.ids import new_id
@@ -112,9 +112,9 @@ class UnitOfWork(ABC):
         trigger.release_at = min(filter(None, (trigger.release_at, key.due_at)), default=None)
         return True
 
-    def held(self, line: Line, most: int | None = None, **match: Any) -> list[Decision]:
+    def held(self, owner: TriggerOrKey, most: int | None = None, **match: Any) -> list[Decision]:
         """In the order of release."""
-        own = {"trigger_id" if isinstance(line, Trigger) else "key_id": line.pk}
+        own = {"trigger_id" if isinstance(owner, Trigger) else "key_id": owner.pk}
         return self.decisions(RELEASE_ORDER, most, status=DecisionStatus.HELD, **own, **match)
 
     def trigger(self, trigger_id: int) -> Trigger:

@@ -15,8 +15,7 @@ from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import allow_pauses, writing
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.engine.store.verdict import skipped
-from triggerhub.models import Decision, Execution, Job, Poll, Pool, Process, Trigger
-from triggerhub.models.hub import ClockCheck
+from triggerhub.models import ClockCheck, Decision, Execution, Job, Poll, Pool, Process, Trigger
 from triggerhub.values.brief import count
 from triggerhub.values.durations import roughly
 from triggerhub.values.events import Event

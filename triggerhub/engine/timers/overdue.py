@@ -28,7 +28,7 @@ def mark_jobs(now: datetime) -> None:
 
 
 @restartable
-def give_back_downtime(down: datetime, up: datetime) -> None:
+def extend_by_downtime(down: datetime, up: datetime) -> None:
     if outside := [job.pk for job in Job.objects.filter(overdue_at__gt=down) if not job.settings.startable]:
         with unit_of_work() as unit:
             unit.lock(job_ids=outside)

@@ -48,7 +48,7 @@ class Scheduler:
         if self._last_pass is None or abs(now - self._last_pass) > DOWNTIME:
             self._awake_since = now
             if last_seen and last_seen < now:
-                overdue.give_back_downtime(last_seen, now)
+                overdue.extend_by_downtime(last_seen, now)
         self._last_pass = now
         if self._sweeps:
             self._sweep(now)

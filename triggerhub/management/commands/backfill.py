@@ -47,7 +47,7 @@ class Command(HubCommand):
             plan = backfilling.plan(self.access, trigger, request)
             self.show(
                 plan.dump() | {"preview": backfilling.preview(trigger, plan.slots)},
-                *(backfilling.on_its_clock(trigger, slot) for slot in plan.slots),
+                *(backfilling.in_schedule_zone(trigger, slot) for slot in plan.slots),
                 f"{len(plan.slots)} slots would run; {len(plan.already_run)} have run before.",
             )
             return None

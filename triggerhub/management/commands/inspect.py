@@ -55,7 +55,7 @@ class Command(HubCommand):
 
     def _manifest(self, files: ManifestFiles) -> None:
         definitions = files.definitions()
-        with files.blaming():
+        with files.locating_errors():
             triggers = [_describe(definitions, address) for address in definitions.triggers]
         jobs = [
             {"name": str(address), "kind": job.kind, "limits": dict(job.limits_in_force)}

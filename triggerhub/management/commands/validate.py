@@ -26,7 +26,7 @@ class Command(HubCommand):
         definitions.secrets |= dict.fromkeys(elsewhere, SecretSettings(value="unknown"))
         prepare()  # The entry point has given this command a temporary home.
         ignore_secret_values(definitions)
-        with files.blaming():
+        with files.locating_errors():
             warnings = save(definitions, self.access, dry_run=True).warnings
         warnings += [
             f"secrets.{address}: It is not in these files, so the hub has to have it." for address in elsewhere

@@ -5,13 +5,13 @@ import signal
 import sys
 from contextlib import suppress
 
-from triggerhub.values.own_process import hide_environment
+from triggerhub.runtime.own_process import hide_environment
 
 PASSED_ON = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 FROM_TERMINAL = 0x80  # SI_KERNEL: the signal came from the terminal, so the child got it too.
 
 
-def go_on_in_child() -> None:
+def continue_in_child() -> None:
     """Fork, and return in the child. The parent forwards signals, and reaps the processes that jobs leave."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, PASSED_ON | {signal.SIGCHLD})
     if not (child := os.fork()):

@@ -7,7 +7,7 @@ from triggerhub.engine.scope import unit_of_work
 from triggerhub.jobs.run import Outcome
 from triggerhub.ledger.archive_file import open_archive, record_of
 from triggerhub.ledger.archiving import archive
-from triggerhub.ledger.making_room import archive_if_nearly_full
+from triggerhub.ledger.retention import archive_if_nearly_full
 from triggerhub.ledger.size import count_bytes, share_used
 from triggerhub.models import LedgerSize
 from triggerhub.values.statuses import Status
