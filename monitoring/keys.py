@@ -47,7 +47,7 @@ class KeyFilter(filters.FilterSet):  # type: ignore[misc]
 
 
 def live_keys(trigger: Trigger, now: datetime) -> TriggerKeys:
-    """An input has its composite's."""
+    """The trigger's keys that are in use. For a sub-trigger, those of its composite."""
     return TriggerKey.objects.filter(trigger=trigger.root_id or trigger.pk).live(now)
 
 
@@ -60,7 +60,7 @@ def key_counts(trigger: Trigger, now: datetime) -> dict[str, int]:
 
 
 def about_keys(root: Trigger, now: datetime) -> str:
-    """A sentence to follow another, or nothing."""
+    """A sentence that counts the keys by state, with a leading space. Empty if there are none."""
     counts = key_counts(root, now) if root.settings.per else {}
     parts = [f"{number:,} {state}" for state, number in counts.items() if number]
     return f" Its keys: {', '.join(parts)}." if parts else ""

@@ -56,7 +56,7 @@ def wait_for_pool(execution: Execution, now: datetime) -> str:
     held, ahead = own.holding_a_place().count(), own.in_line(now).filter(pk__lt=execution.pk).count()
     if ahead < pool.room(held, now):
         return ""
-    holders = own.holding_a_place().filter(namespace=execution.namespace)  # Its viewers may see no others.
+    holders = own.holding_a_place().filter(namespace=execution.namespace)  # Its viewers may not see other namespaces.
     jobs = ", ".join(holders.order_by("job_name").values_list("job_name", flat=True).distinct()[:MOST_NAMED])
     allowed_at = pool.rate_allows_at(now)
     facts = [

@@ -141,7 +141,7 @@ def _waits_for(trigger: Trigger, now: datetime, hub: Health) -> Why:
 
 
 def _days_left_out(trigger: Trigger, now: datetime) -> str:
-    """Today's too, so that it says why nothing ran this morning."""
+    """A sentence on the days that calendars leave out. It includes today, to explain why nothing ran this morning."""
     schedule, slot = trigger.settings, trigger.next_slot
     if not (isinstance(schedule, Schedule) and schedule.calendars and slot):
         return ""

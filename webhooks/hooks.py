@@ -1,4 +1,4 @@
-"""Webhook triggers with their secrets, remembered so that a request costs no query."""
+"""Webhook triggers with their secrets, cached so that a request needs no query."""
 
 import logging
 import time
@@ -23,7 +23,7 @@ class Keys:
     previous_until: float = 0
     """By the monotonic clock."""
     file: str = ""
-    """If there is one, `stored` is only the secret's name."""
+    """The path of the secret's file, if it has one. Then `stored` holds the secret's name instead of its value."""
 
     @classmethod
     def of(cls, secret: Secret) -> Keys:

@@ -81,7 +81,7 @@ def _cell_of(run: Execution) -> Cell:
 
 
 def _waiting(jobs: Collection[int], argument: str, values: Collection[str]) -> dict[Place, tuple[UUID, Cell]]:
-    """With the id of the latest decision."""
+    """The cells of events that are held or wait at a join, each with the id of its latest decision."""
     open = _with_value(_open_decisions(), jobs, argument).filter(value__among=values)
     decisions = list(open.defer("items", "details", "arguments").order_by("id"))
     arrived = defaultdict(set)

@@ -22,7 +22,7 @@ def as_day(text: object) -> date | None:
 
 
 def schedules_of(jobs: Collection[int], argument: str) -> list[Trigger]:
-    """Those that give the argument a day."""
+    """The schedules of these jobs that map a date to the argument."""
     timed = Trigger.objects.filter(job__in=jobs, type__in=("cron", "interval")).order_by("pk")
     mapping = (row for row in timed if isinstance(row.settings, Schedule) and argument in row.settings.mapping())
     return [row for row in mapping if as_day(_day_at(row, argument, _anchor(row)))]
@@ -34,7 +34,7 @@ def last_due(trigger: Trigger, argument: str, now: datetime) -> str:
 
 
 def due_days(trigger: Trigger, argument: str, first: date, last: date, now: datetime) -> dict[str, datetime]:
-    """The days of the range for which it has had a slot, each with its first."""
+    """The days in the range for which the schedule had a slot, each with its first slot."""
     schedule, found = trigger.settings, dict[str, datetime]()
     assert isinstance(schedule, Schedule)
     zone = ZoneInfo(schedule.timezone)

@@ -191,7 +191,7 @@ def cancel(access: Access, trigger: Trigger, backfill_id: int) -> Backfill:
     with operating(access, "cancel backfill", trigger) as (unit, trigger):
         queued = Execution.objects.filter(trigger=trigger, status=Status.QUEUED, backfill=backfill)
         locked = lock_executions(unit, [Result(execution, Outcome(Status.STOPPED)) for execution in queued])
-        # Only now is it certain that no worker has claimed them.
+        # They are locked now, so no worker can claim them between this check and the stop.
         unstarted = [execution for execution in locked.values() if not execution.attempts]
         dropped = unit.held(trigger, backfill=backfill.pk)
         reruns.withdraw(unit, backfill.pk, [*(row.arguments for row in dropped), *(run.arguments for run in unstarted)])

@@ -23,7 +23,7 @@ BATCH = 1000
 
 
 def run(access: Access, trigger: Trigger, seen: datetime | None = None) -> str:
-    """Put them through the gate again, oldest first. Gives a sentence on what became of them."""
+    """Send the kept events through the gate again, oldest first. Returns a sentence on the result."""
     decisions, after = [], NIL
     while batch := _run_batch(access, trigger, after, seen):
         decisions += [decision for _, decision in batch]
@@ -64,7 +64,10 @@ def _run_batch(access: Access, trigger: Trigger, after: UUID, seen: datetime | N
 
 
 def _decide(unit: UnitOfWork, event: Event) -> Decision:
-    """It stays as it is if a paused input would keep it anew, or if a busy trigger would skip it and use up its id."""
+    """Decide a kept event, unless a paused input would keep it again or a busy trigger would skip it.
+
+    Then it stays kept, because a skip would consume its id without running it.
+    """
     if case := gate.open_case(unit, event):
         verdict, derived = gate.judge(unit, case)
         if derived.kept or (verdict.status == DecisionStatus.SKIPPED and verdict.reason in BUSY):
@@ -77,7 +80,7 @@ def _stays(decision: Decision) -> bool:
 
 
 def _event(unit: UnitOfWork, old: Decision) -> Event:
-    """Its id is consumed, so that it does not also run when its sender delivers it again."""
+    """Rebuild a kept event. Its id will be consumed, so that it does not run again if its sender repeats it."""
     details = dict(old.details)
     event = Event(
         old.kind,

@@ -52,7 +52,7 @@ def _changing(access: Access, namespace: str) -> Iterator[UnitOfWork]:
 
 @restartable
 def hold(access: Access, request: Hold) -> Maintenance:
-    """It replaces one that the same namespace has."""
+    """Start maintenance, replacing any earlier hold on the same namespace."""
     namespace = request.namespace or EVERYWHERE
     with _changing(access, namespace) as unit:
         if namespace and namespace not in (known := in_use(access)):
@@ -66,7 +66,7 @@ def hold(access: Access, request: Hold) -> Maintenance:
 
 @restartable
 def release(access: Access, request: Release) -> str:
-    """Gives a sentence on what that did."""
+    """End maintenance. Returns a sentence that also names the holds that remain."""
     namespace = request.namespace or EVERYWHERE
     with _changing(access, namespace):
         row = Maintenance.objects.filter(namespace=namespace).first()

@@ -1,4 +1,4 @@
-"""Running finished executions again, by themselves or with all that follows."""
+"""Redriving: running finished executions again, with or without their downstream steps."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -47,7 +47,7 @@ def redrive(
 def redrive_all(
     access: Access, executions: Sequence[Execution], request: Redrive, seen: datetime | None = None
 ) -> list[Decision]:
-    """One that cannot be redriven does not stop the others."""
+    """Redrive several executions. One that cannot be redriven gets a refusal, and does not stop the others."""
     answers = map(_redrive_together(access, executions, request, seen).__getitem__, executions)
     return [gate.refusal(each.reason, str(each)) if isinstance(each, HubError) else each for each in answers]
 
@@ -85,7 +85,7 @@ def _redrive_together(
 
 
 def prepare_joins(unit: UnitOfWork, access: Access, plan: reruns.Plan, backfill_id: int | None = None) -> None:
-    """Get the joins ready for executions that are run again."""
+    """Ask the plan's approvals again, and put back the join inputs that the rerun reuses."""
     for approval in _locked(unit, plan.approvals) if plan.approvals else ():
         if approval.finished and approval.job_id in unit.jobs:
             access.require(OPERATOR, approval.namespace)
@@ -107,7 +107,7 @@ def _check_possible(unit: UnitOfWork, execution: Execution) -> None:
 
 
 def _start(unit: UnitOfWork, access: Access, execution: Execution, alone: bool) -> Decision:
-    """Of a group that has failed, only the items that did not succeed run again."""
+    """Redrive one execution. For a failed group, only the items that did not succeed run again."""
     more = {ALONE: True} if alone else {}
     audit.note(unit, access.name, "redrive", execution, job=execution.job_name, **more)
     parts = [execution]
@@ -137,7 +137,8 @@ def _decide(unit: UnitOfWork, execution: Execution, details: dict[str, Any]) -> 
     )
     if execution.group_id:
         event.details["item_of"] = [str(execution.group_id), execution.item]
-    elif execution.is_group or (execution.decision_id and not execution.attempts):  # It may never have been split.
+    # It may be a `for_each` firing that failed before its items were queued.
+    elif execution.is_group or (execution.decision_id and not execution.attempts):
         event.items = next((firing.items for firing in unit.decisions(pk=execution.decision_id)), None)
     if lost := _lost_arguments(execution, job.settings):
         cause = f"Job '{job}' no longer has the parameter '{lost[0]}'; run it by hand with the arguments it takes."

@@ -1,7 +1,7 @@
-"""Running a chain again from the middle.
+"""Running a chain again from one of its steps.
 
-A join has used up its inputs, so it would wait for ever for those that are not rerun. They are put back to wait
-for the new one, as new decisions that are marked as reused.
+A join consumed its inputs when it fired, so after a rerun of one input it would wait for ever for the others. So the
+others are put back, as new waiting decisions that are marked as reused.
 """
 
 from collections.abc import Collection, Iterator
@@ -32,13 +32,13 @@ type Place = tuple[int, str]
 @dataclass
 class Plan:
     starts: list[Execution]
-    """Those that were asked for, less any that follows from another."""
+    """The executions to redrive: those asked for, without any that is downstream of another."""
     approvals: list[Execution] = field(default_factory=list)
-    """Inputs of a join that are asked for again, rather than reused."""
+    """Approvals among a join's other inputs. They are asked again, because they approved the old result."""
     again: set[str] = field(default_factory=set)
-    """The ids of all executions whose work is done again."""
+    """The ids of all executions that the rerun replaces."""
     firings: dict[UUID, Decision] = field(default_factory=dict)
-    """The decisions that those led to at joins."""
+    """The decisions at joins that those executions led to."""
 
     def kept(self, firing: Decision) -> list[dict[str, Any]]:
         return [input for input in firing.details["inputs"] if input["execution_id"] not in self.again]
@@ -55,7 +55,7 @@ def plan(runs: Collection[Execution]) -> Plan:
 
 
 def _follow(found: Plan, runs: Collection[Execution]) -> set[UUID]:
-    """Add these and all that followed from them. Gives the latter."""
+    """Add these executions and everything downstream of them to the plan. Returns the downstream ids."""
     reached: set[UUID] = set()
     partly_rerun = chains.executions(run.group_id for run in runs)
     items = chains.followed_items(runs)
@@ -77,7 +77,7 @@ def _follow(found: Plan, runs: Collection[Execution]) -> set[UUID]:
 
 
 def _decisions_to_repeat(runs: Collection[Execution]) -> list[Decision]:
-    """The decisions on their ends that a success would lead to as well."""
+    """The decisions on these executions' ends, without those of triggers that do not follow a success."""
     heard, by_id = chains.decisions_on(runs), {run.id: run for run in runs}
     failures = [row for row in heard if not row.event_id.partition(":")[0].endswith(".succeeded")]
     triggers = Trigger.objects.in_bulk({row.origin_id or row.trigger_id for row in failures}) if failures else {}
@@ -94,13 +94,13 @@ def _decisions_to_repeat(runs: Collection[Execution]) -> list[Decision]:
 
 
 def _kept_runs(found: Plan) -> list[Execution]:
-    """The latest try of each execution that a join has beside those that are rerun."""
+    """The joins' other inputs, which are not rerun. For each, its latest redrive if it has one."""
     ids = (input["execution_id"] for firing in found.firings.values() for input in found.kept(firing))
     return list({family[-1] for family in chains.tries_of(chains.executions(ids)).values()})
 
 
 def reopen_joins(unit: UnitOfWork, found: Plan, backfill_id: int | None = None) -> None:
-    """In the transaction that starts the reruns."""
+    """Put back the reused inputs of each join. Call this in the transaction that starts the reruns."""
     firings = [firing for _, firing in sorted(found.firings.items(), reverse=True)]
     inputs = chains.decisions(input["decision_id"] for firing in firings for input in firing.details["inputs"])
     unit.lock(id for row in inputs.values() for id in (row.trigger_id, row.origin_id))
@@ -124,19 +124,19 @@ def _reopen(
     inputs: dict[UUID, Decision],
     under_way: set[Place],
 ) -> Iterator[Event]:
-    """Clears the places of the inputs that come again, and gives the events of the others."""
+    """Supersede the waiting inputs that the rerun replaces, and yield the events of the inputs to reuse."""
     kept = found.kept(firing)
     coming = _names_in(firing) - {input["input"] for input in kept}
     waiting = [row for id, key in places for row in joins.waiting_at(unit, unit.triggers[id], key)]
     present: set[str] = set()
     for row in waiting:
-        if _names_in(row) & coming:  # Or the join could fire with the result that is being replaced.
+        if _names_in(row) & coming:  # Otherwise the join could fire with the old result.
             unit.rule(row, skipped(Reason.SUPERSEDED, "Superseded by a rerun."))
         else:
             present |= _names_in(row)
     if any(REUSED in row.details for row in waiting):
         under_way |= places
-    if places & under_way:  # An earlier rerun brings whatever it has not put back.
+    if places & under_way:  # An earlier rerun is under way, and will supply the inputs that are missing.
         return
     for input in kept:
         earlier = inputs.get(UUID(input["decision_id"]))
@@ -150,7 +150,7 @@ def _put_back(unit: UnitOfWork, event: Event, backfill_id: int | None) -> None:
     if case and gate.judge(unit, case)[0].status == DecisionStatus.WAITING:  # Its trigger may have changed since.
         decision = gate.decide(unit, event)
         if _key_of(unit, decision):
-            decision.until = None  # It can only pair with its own key, however long the rerun takes.
+            decision.until = None  # It need not expire, because it can only pair with inputs of the same key.
             unit.touch(decision)
 
 
@@ -160,7 +160,7 @@ def _key_of(unit: UnitOfWork, waiting: Decision) -> tuple[str, ...]:
 
 
 def withdraw(unit: UnitOfWork, backfill_id: int, cancelled: list[dict[str, Any]]) -> None:
-    """Drop what was put back for the slots of a backfill that had these arguments, and will not run."""
+    """Drop the inputs that were put back for a backfill's cancelled slots. `cancelled` holds their arguments."""
     unit.lock(row.join_id for row in joins.waiting(unit, details__backfill=backfill_id))
     for row in joins.waiting(unit, details__backfill=backfill_id):
         key = _key_of(unit, row)

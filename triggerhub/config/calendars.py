@@ -18,7 +18,7 @@ from triggerhub.values.specs import CALENDARS_KEY, spec_of
 def save_calendars(
     wanted: dict[Address, CalendarSettings], access: Access, report: Report, now: datetime
 ) -> list[Calendar]:
-    """Gives those that were there before and have changed."""
+    """Save calendars, and return the existing ones that have changed."""
     existing, changed = stored(Calendar, wanted), []
     for address, settings in wanted.items():
         access.require(ADMIN, address.namespace)
@@ -31,7 +31,7 @@ def save_calendars(
 
 
 def with_calendars[S: Settings](settings: S, namespace: str, directory: Directory[Calendar]) -> S:
-    """The same settings, with each calendar that they name as it is stored now."""
+    """A copy of the settings that carries the current version of each calendar that they name."""
     if not (names := settings.calendar_names):
         return settings
     with (

@@ -51,7 +51,7 @@ class SecretSettings(Settings):
 
     @property
     def is_given(self) -> bool:
-        """Otherwise it only names one that the hub has."""
+        """Whether it says where the value comes from. If not, it only names a secret that is stored already."""
         return bool(self.env or self.file or self.value)
 
 

@@ -41,7 +41,7 @@ class Naming(Settings):
 
 
 def shape_of(row: Calendar | Job | Pool | Secret | Source | Trigger) -> dict[str, Any]:
-    """As a manifest has it."""
+    """The row's definition, as a manifest would write it."""
     if isinstance(row, Secret):
         return {key: value for key in ("env", "file") if (value := getattr(row, key))}
     shape = shape_in(row.spec, READERS[str(row._meta.verbose_name)])

@@ -10,7 +10,7 @@ from triggerhub.values.names import Address
 
 
 def own(definitions: Definitions, rows: list[Named]) -> list[Named]:
-    """The rows that came from these manifests, or from a file that was in one of these folders."""
+    """Keep the rows that came from these manifests, or from a file that was in one of these folders."""
     folders = tuple(name for name in definitions.manifests if name.endswith("/"))
     ours = {
         key

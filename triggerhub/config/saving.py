@@ -74,7 +74,7 @@ class Saving:
         inputs = Trigger.objects.filter(root__among=roots).values_list("pk", flat=True)
         started = stored(Job, (Address.of(own.job or "", address.namespace) for address, own in triggers.items()))
         touched = [row.pk for row in (*jobs, *removals, *started.values()) if isinstance(row, Job)]
-        unit.lock([*roots, *inputs], touched)  # All at once, which spares a restart.
+        unit.lock([*roots, *inputs], touched)  # Locking all at once avoids a restart.
         versions_before = {pk: job.version_id for pk, job in unit.jobs.items()}
         self._save_jobs(jobs)
         bulk.update(changed_pools, ("spec",))  # Their rows are locked after jobs, as in a claim.
@@ -101,7 +101,7 @@ class Saving:
                 source.save()
 
     def _changed_pools(self) -> list[Pool]:
-        """Stored rows with their new definitions, not yet written. New ones are."""
+        """Insert the new pools. Returns the changed ones, which the caller writes after it has locked the jobs."""
         existing, changed = stored(Pool, self.definitions.pools), []
         for address, settings in self.definitions.pools.items():
             self.access.require(ADMIN)
@@ -113,7 +113,7 @@ class Saving:
         return [pool for pool in changed if pool.pk]
 
     def _changed_jobs(self) -> list[Job]:
-        """Rows with their new definitions, not yet written."""
+        """Return the new and changed jobs, without writing them."""
         existing, sources = stored(Job, self.definitions.jobs), Directory(Source, self.access)
         specs = dict(JobVersion.objects.filter(pk__among=[job.version_id for job in existing.values()]).values_list())
         changed, versions, known_pools = [], [], Directory(Pool, self.access)
@@ -156,7 +156,7 @@ class Saving:
                 arming.expect(self.unit, locked)
 
     def _changed_triggers(self, changed_job_ids: list[int]) -> dict[Address, TriggerSettings]:
-        """Those that differ, and those that have to be checked against a changed job."""
+        """The triggers to write: those that have changed, and those that must be checked against a changed job."""
         wanted = self.definitions.triggers
         candidates = Q(
             namespace__in={address.namespace for address in wanted}, name__among=[name for _, name in wanted]

@@ -14,7 +14,7 @@ def check_no_argument_is_lost(trigger: Trigger, old: JobSettings, new: JobSettin
     waiting = Decision.objects.filter(trigger=trigger, status__in=OPEN).values_list("arguments", flat=True)
     for arguments in waiting.iterator(100):
         for name in arguments.keys() - new.parameters.keys():
-            if name in removed or old.unreadable:  # Any other is only read by a join or a filter.
+            if name in removed or old.unreadable:  # Other names are read only by a join or a filter.
                 raise Conflict(
                     f"Trigger '{trigger}' has accepted events waiting with the argument '{name}', which its job "
                     "would no longer take; let them run, or discard them."

@@ -65,7 +65,7 @@ class JobSettings(Settings):
         return self.expect_by.calendars if self.expect_by else []
 
     def overdue_at(self, now: datetime, last_success: datetime | None) -> datetime | None:
-        """Unless an execution succeeds from now on."""
+        """When the job becomes overdue, unless an execution succeeds before then."""
         if self.expect_by:
             return self.expect_by.first_unmet(now, last_success)
         return now + self.expect_every if self.expect_every else None

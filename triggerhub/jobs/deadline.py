@@ -30,6 +30,6 @@ class Deadline(Settings):
         return self.schedule.slot_after(instant, instant)
 
     def first_unmet(self, now: datetime, last_success: datetime | None) -> datetime:
-        """A success meets the deadline that follows it."""
+        """The next deadline that has not been met. A success meets the first deadline after it."""
         coming = self.after(now)
         return self.after(coming) if last_success and self.after(last_success) == coming else coming

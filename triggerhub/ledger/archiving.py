@@ -52,7 +52,7 @@ def archivable(before: datetime) -> QuerySet[Decision]:
 
 
 def _can_be_run() -> Q:
-    """A pause kept it, and its trigger is still there."""
+    """Matches kept events whose trigger still exists, because an operator may still run them."""
     return Q(Exists(Trigger.objects.filter(pk=OuterRef("trigger"))), kept=True)
 
 

@@ -1,4 +1,4 @@
-"""How far a backfill has come. A slot is done only when all that follows from it is."""
+"""A backfill's progress. A slot counts as ended only when all its downstream steps have ended."""
 
 import time
 from collections import Counter
@@ -38,7 +38,7 @@ class BackfillRecord(Record):
 
     @classmethod
     def of(cls, row: Any) -> Self:
-        # Following thousands of chains takes seconds, and pages ask again and again.
+        # Cached for a large backfill: following its chains takes seconds, and pages refresh often.
         results = _remembered(row, time.monotonic() // STALE_SECONDS) if row.total > MANY_SLOTS else _results(row)
         results = results.copy()
         is_running = results.pop("running", 0) or sum(results.values()) < row.total
@@ -58,11 +58,11 @@ class BackfillRecord(Record):
 
 
 def _results(backfill: Backfill) -> Counter[str]:
-    """Slots by the state of their chains. One that has been archived counts as its own execution ended."""
+    """Count slots by the state of their chains. An archived slot counts by the status of its own execution."""
     own = Execution.objects.filter(trigger=backfill.trigger_id, pk__gte=id_before(backfill.created_at))
     ended = own.filter(backfill=backfill, finished_at__isnull=False).defer("steps", "outputs")
     counted = None
-    while counted != backfill.results:  # A slot that ends meanwhile would be in one and not in the other.
+    while counted != backfill.results:  # Read again if a slot ended between the two queries.
         counted, runs = backfill.results, list(ended.all())
         backfill.refresh_from_db(fields=["results"])
     states, results = chains.states_of(runs), Counter(backfill.results)

@@ -167,7 +167,7 @@ def _play(
             slots = takewhile(lambda slot: slot <= now, schedule.slots_from(schedule.slot_after(since, anchor)))
             events += [(slot, schedule.slot_event(node.pk, slot, None)) for slot in islice(slots, MOST_EVENTS)]
     events.sort(key=lambda timed: timed[0])
-    # What is held at the end gets a day to run, or it would look lost.
+    # Events that are still held at the end get a day to run, or they would count as lost.
     decisions = simulation.play(events, until=now + timedelta(days=1))
     return {
         (at, str(event.details.get("id", event.id))): decision

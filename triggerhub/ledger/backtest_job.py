@@ -18,13 +18,13 @@ from triggerhub.values.specs import spec_of
 def job_after(
     access: Access, trigger: Trigger, edited: TriggerSettings, unsaved: Mapping[Address, JobSettings] = frozendict()
 ) -> Job:
-    """`unsaved` holds the jobs of a manifest that brings the edit, which go before those that are stored."""
+    """`unsaved` holds the jobs of the manifest that has the edit. They take precedence over stored jobs."""
     address = Address.of(edited.job, trigger.namespace) if edited.job else trigger.job.address
     if address not in unsaved:
         same = address == trigger.job.address
         return trigger.job if same else Directory(Job, access).find("job", edited.job or "", trigger.namespace)
     version = JobVersion.of(spec_of(unsaved[address]))
-    with writing():  # Settings are remembered by their version, so they outlast its row.
+    with writing():  # This fills the cache of settings by version, which outlasts the rollback.
         JobVersion.objects.bulk_create([version], ignore_conflicts=True)
         settings_of(version.id)
         transaction.set_rollback(True)

@@ -1,4 +1,4 @@
-"""What followed from executions, read from the ledger a step at a time."""
+"""Follows chains of executions through the ledger, one step at a time."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -11,7 +11,7 @@ from triggerhub.values.names import Address
 from triggerhub.values.statuses import DecisionStatus, Reason, Status
 
 STATES = ("running", "failed", "waiting", "success")
-"""Of a chain: the first that applies to any of its steps."""
+"""A chain's state is the first of these that any of its steps has."""
 
 
 def executions(ids: Iterable[UUID | str | None]) -> list[Execution]:
@@ -25,7 +25,7 @@ def decisions(ids: Iterable[UUID | str | None]) -> dict[UUID, Decision]:
 
 
 def tries_of(runs: Collection[Execution]) -> dict[UUID, list[Execution]]:
-    """For each: itself, what it redrives and what has redriven it, oldest first."""
+    """For each execution, all its tries, oldest first: the original and every redrive."""
     known = {run.id: run for run in runs}
     edge = list(runs)
     while edge:
@@ -43,13 +43,13 @@ def tries_of(runs: Collection[Execution]) -> dict[UUID, list[Execution]]:
 
 
 def decisions_on(runs: Iterable[Execution]) -> list[Decision]:
-    """What triggers made of their ends, oldest first."""
+    """The decisions that triggers made about the ends of these executions, oldest first."""
     ids = [f"{type}:{run.id}" for run in runs if run.finished or run.is_group for type in ENDINGS[run.is_group]]
     return list(Decision.objects.filter(event_id__among=ids).defer("items").order_by("id")) if ids else []
 
 
 def firings_of(heard: Collection[Decision]) -> dict[UUID, Decision]:
-    """For each: the decision that it was joined into, or else itself."""
+    """For each decision, the one that completed its join, or itself if it was not joined."""
     firings = {decision.id: decision for decision in heard}
     while merged := {id: row for id, row in firings.items() if row.reason == Reason.MERGED and row.join_id}:
         # Inputs that an earlier release joined name only the execution.
@@ -81,7 +81,7 @@ def _follows_each(job: Job) -> bool:
 
 
 def states_of(runs: Collection[Execution]) -> dict[UUID, str]:
-    """For each, the state of the chain that upstream triggers made of it. The latest try of each step counts."""
+    """For each execution, the state of the chain that it started. Only the latest try of each step counts."""
     found: dict[UUID, set[str]] = {run.id: set() for run in runs}
     seen: set[tuple[UUID, UUID]] = set()
     level = [(run.id, run) for run in runs]

@@ -110,7 +110,7 @@ class ExecutionFilter(History):
         return rows.alias(value=argument_text(name)).filter(value=value)
 
     def in_time(self, rows: QuerySet[Any], key: str, instant: datetime) -> QuerySet[Any]:
-        """The ids are ordered by time, and have the indexes."""
+        """Filters by id too, because ids are ordered by time and are indexed."""
         instant = min(max(instant, EARLIEST), LATEST)
         if key == "since":
             return rows.filter(pk__gte=id_before(instant), created_at__gte=instant)

@@ -1,4 +1,4 @@
-"""Pages by key, which cost the same however far in they are."""
+"""Paging by primary key, so that a late page costs no more than the first."""
 
 from typing import Any, NamedTuple
 from uuid import NIL

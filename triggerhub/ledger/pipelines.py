@@ -25,7 +25,7 @@ class Pipelines(NamedTuple):
     out_of: Mapping[int, list[Link]]
 
     def around(self, job_id: int) -> list[int]:
-        """The jobs that are connected to it, each after those that it follows."""
+        """All jobs connected to this one, with upstream jobs first."""
         found, edge = {job_id}, [job_id]
         while edge:
             links = [link for id in edge for link in (*self.into.get(id, ()), *self.out_of.get(id, ()))]

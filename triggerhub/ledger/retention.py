@@ -72,7 +72,7 @@ def _jobs_that_fill_it() -> list[int]:
 
 @restartable
 def _warn_once(share: float, full_job_ids: list[int]) -> None:
-    """Once each time that the ledger gets nearly full."""
+    """Send the warning once each time that the ledger becomes nearly full, and store which jobs it refuses."""
     with unit_of_work() as unit:
         if not LedgerWarning.objects.exists():
             message = f"The ledger was {share:.0%} full; after archiving it is {share_used():.0%} full."

@@ -20,7 +20,8 @@ def already_run(trigger: Trigger, schedule: Schedule, slots: Sequence[datetime])
     earlier = [(datetime.fromisoformat(until), ZoneInfo(name)) for until, name in trigger.earlier_zones or ()]
     margin, exact = WIDEST_ZONE_GAP if earlier else timedelta(0), set(grid)
     for ran in _ran_between(trigger, grid[0] - margin, grid[-1] + margin):
-        if ran not in exact:  # What the clock showed in the zone that the schedule had then, as a time in today's.
+        # The schedule may have had another zone, so move the run to the same local time in today's zone.
+        if ran not in exact:
             its_zone = next((old for until, old in earlier if ran <= until), zone)
             ran = ran.astimezone(its_zone).replace(tzinfo=zone).astimezone(UTC)
         index, day = bisect_left(grid, ran), ran.astimezone(zone).date()

@@ -1,4 +1,4 @@
-"""CSV in which nothing is a formula."""
+"""CSV that is safe to open: a spreadsheet reads none of its cells as a formula."""
 
 import csv
 import io

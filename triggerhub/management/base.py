@@ -36,7 +36,7 @@ class Progress(Settings):
     count: Annotated[int, Field(ge=0)] = 0
     """How much it has printed."""
     tail: str = ""
-    """The end of that."""
+    """The last characters that it printed."""
     seen: list[Annotated[UUID, Field(strict=False)]] = []
     """The executions and decisions that it has printed."""
 
@@ -47,7 +47,7 @@ class HubCommand(BaseCommand):
     suppressed_base_arguments |= {"--no-color", "--force-color"}
     needs_hub: ClassVar[bool] = True
     works_remotely: ClassVar[bool] = False
-    """Such a command checks `access`, and reads files and variables only through `caller`."""
+    """If true, the command must check `access`, and read files and variables only through `caller`."""
     caller = Caller()
     json = False
 
@@ -56,7 +56,7 @@ class HubCommand(BaseCommand):
         return self.caller.access
 
     def perform(self, **options: Any) -> Progress | None:
-        """Gives its progress if `follow` has to go on from there."""
+        """Run the command. Returns its progress if `follow` has to continue it."""
         raise NotImplementedError
 
     def follow(self, progress: Progress, **options: Any) -> Progress | None:
@@ -64,7 +64,7 @@ class HubCommand(BaseCommand):
         raise HubError("This command follows nothing.")
 
     def wait(self, progress: Progress, **options: Any) -> None:
-        """On the hub's own machine."""
+        """Call `follow` until it ends. Only local commands use this; a remote caller sends a request for each call."""
         while following := self.follow(progress, **options):
             time.sleep(POLL_SECONDS if following == progress else 0)
             progress = following
@@ -84,7 +84,7 @@ class HubCommand(BaseCommand):
 
     def handle(self, **options: Any) -> None:
         self.json = options["json"]
-        if options.get("remote"):  # The full word never gets here.
+        if options.get("remote"):  # The entry point handles --remote, so this is an abbreviation.
             raise HubError("Write --remote in full.")
         if self.needs_hub:
             self.open_hub()

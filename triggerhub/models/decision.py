@@ -35,9 +35,8 @@ class Decisions(Scoped["Decision"]):
 
     def kept_by(self, trigger: Trigger) -> Self:
         root = trigger.root or trigger
-        was_paused = root.counters.get(
-            f"{DecisionStatus.REFUSED}.{Reason.DISABLED}"
-        )  # Most triggers were never paused, so skip the query.
+        # Most triggers were never paused, so skip the query.
+        was_paused = root.counters.get(f"{DecisionStatus.REFUSED}.{Reason.DISABLED}")
         return self.of(trigger).filter(trigger=root, kept=True) if was_paused else self.none()
 
     def run_slots(self) -> Self:
@@ -68,7 +67,7 @@ class Decision(models.Model):
     message = models.TextField()
     until = models.DateTimeField(null=True)
     arguments = models.JSONField(default=dict)
-    items = models.JSONField(null=True)  # For `for_each`: the further arguments of each execution.
+    items = models.JSONField(null=True)  # With `for_each`: the arguments that differ for each item.
     details = models.JSONField(default=dict)
     execution = models.ForeignKey(Execution, null=True, **LOOSE)
     caused_by = models.ForeignKey(Execution, null=True, **LOOSE)
@@ -84,8 +83,8 @@ class Decision(models.Model):
     backfill = models.PositiveIntegerField(default=0)
     is_ping = models.BooleanField(default=False)  # It has neither an argument nor a sender's id.
     key = models.ForeignKey(TriggerKey, null=True, **LOOSE)
-    batch = models.ForeignKey("self", null=True, **LOOSE)  # The first event of its batch, unless it is that.
-    open_batch = models.CharField(max_length=32, null=True)  # noqa: DJ001 - What a further event must share to get in.
+    batch = models.ForeignKey("self", null=True, **LOOSE)  # The first event of its batch; None on that event.
+    open_batch = models.CharField(max_length=32, null=True)  # noqa: DJ001 - A hash that later events must match.
 
     join = models.ForeignKey(Trigger, null=True, **LOOSE)
     join_input = models.CharField(max_length=220, default="")

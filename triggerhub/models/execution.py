@@ -24,7 +24,7 @@ from triggerhub.values.errors import NotFound
 from triggerhub.values.names import Address
 from triggerhub.values.statuses import IN_PROGRESS, LETTERS, UNFINISHED, Status
 
-ALONE = "alone"  # In the details of a redrive of this step only.
+ALONE = "alone"  # A key of `details`: this redrive starts no downstream steps.
 PENDING = "."  # In a group's progress, for an item that has not ended.
 
 
@@ -41,7 +41,7 @@ class Executions(Scoped["Execution"]):
         return self.filter(status__in=stored_statuses(status))
 
     def past_maintenance(self, now: datetime | Param) -> Self:
-        """It keeps an attempt from starting, and lets one that waits go on."""
+        """Leave out executions under maintenance. Waiting ones stay in, because their attempt has begun."""
         holds = Maintenance.objects.in_force(now).covering(models.OuterRef("namespace"))
         return self.filter(~models.Exists(holds) | Q(status=Status.WAITING.value))
 
@@ -49,7 +49,7 @@ class Executions(Scoped["Execution"]):
         return self.filter(pool__isnull=False, needs_place=False, finished_at=None)
 
     def wanting_a_place(self, now: datetime | Param) -> Self:
-        """Of a pool, now or after the pause before a retry."""
+        """The executions that need a place in a pool, now or when their retry is due."""
         return self.filter(needs_place=True, run_at__isnull=False).past_maintenance(now)
 
     def in_line(self, now: datetime | Param) -> Self:
@@ -97,9 +97,10 @@ class Execution(models.Model):
     backfill = models.ForeignKey(Backfill, null=True, **LOOSE)
     recurs = models.BooleanField(default=False)  # Its trigger will fire again and do the same work.
     marks = models.JSONField(null=True)  # See `Event.marks`.
-    group = models.ForeignKey("self", null=True, **LOOSE)  # For an item of a `for_each`.
+    group = models.ForeignKey("self", null=True, **LOOSE)  # Set on the items of a `for_each`.
     item = models.PositiveIntegerField(null=True)  # Its index in the list.
-    progress = models.JSONField(null=True)  # Of a group: a letter for each item, and the latest try of those redriven.
+    # Set only on a group: a status letter for each item, and the latest execution of each redriven item.
+    progress = models.JSONField(null=True)
     arguments = models.JSONField(default=dict)
     timeout_ms = models.PositiveIntegerField(null=True)
     queue = models.CharField(max_length=100)
@@ -109,7 +110,7 @@ class Execution(models.Model):
 
     status = models.CharField(max_length=10, default="queued")
     blocked = models.BooleanField(default=False)  # It waits because its job is at its concurrency limit.
-    needs_place = models.BooleanField(default=False)  # In its pool, before its next attempt.
+    needs_place = models.BooleanField(default=False)  # It needs a place in its pool before its next attempt.
     run_at = models.DateTimeField(null=True)
     lease_until = models.DateTimeField(null=True)
     worker = models.CharField(max_length=200, default="")

@@ -23,7 +23,7 @@ class LogPart(models.Model):
 
     @classmethod
     def store(cls, logs: Iterable[tuple[Execution, str]]) -> None:
-        """Each text replaces what was stored for the same claim."""
+        """Store each execution's log, replacing what was stored earlier for the same part."""
         parts = [cls(execution=of, attempt=of.attempts, resumed=of.resume is not None, text=text) for of, text in logs]
         key = ["execution", "attempt", "resumed"]
         LogPart.objects.bulk_create(parts, update_conflicts=True, unique_fields=key, update_fields=["text"])

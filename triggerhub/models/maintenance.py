@@ -7,7 +7,7 @@ from triggerhub.models.prepared import Param
 from triggerhub.values.brief import as_sentence
 from triggerhub.values.roles import EVERYWHERE, VIEWER, Access
 
-UNTIL_RELEASED = datetime(9000, 1, 1, tzinfo=UTC)  # Not the last year, since deadlines are counted from it.
+UNTIL_RELEASED = datetime(9000, 1, 1, tzinfo=UTC)  # Not year 9999, because adding a deadline to that would overflow.
 
 
 class Maintenances(models.QuerySet["Maintenance"]):

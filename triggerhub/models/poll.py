@@ -52,7 +52,7 @@ class PollNote(models.Model):
 
 
 class PollNotes:
-    """Those of one trigger."""
+    """Reads and writes the notes of one trigger."""
 
     def __init__(self, trigger_id: int) -> None:
         self._trigger_id, self._rows = trigger_id, PollNote.objects.filter(trigger=trigger_id)

@@ -12,10 +12,10 @@ _parse = lru_cache(maxsize=1024)(read_pool)
 
 
 class Pool(Named):
-    """Its holders are not stored: they are its executions that are in progress, so a place cannot be lost."""
+    """A limit that jobs share. Its holders are counted from its executions in progress, so no place can leak."""
 
     spec = models.TextField()
-    starts = models.JSONField(default=list)  # [timestamp, count] for those that its rate still counts, oldest first.
+    starts = models.JSONField(default=list)  # [timestamp, count] for the starts within its rate's period, oldest first.
 
     objects = Addressed["Pool"].as_manager()
 
@@ -48,7 +48,10 @@ class Pool(Named):
         return at
 
     def count_starts(self, count: int, now: datetime) -> None:
-        """Starts that are close together share the entry of the latest, which bounds the list whatever the rate."""
+        """Record starts for the rate.
+
+        Starts that are close together share an entry, so the list stays short at any rate.
+        """
         rate = self.settings.parsed_rate
         assert rate
         self.starts, step = self._recent_starts(now), rate.period.total_seconds() / MOST_ENTRIES

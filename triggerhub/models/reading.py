@@ -46,7 +46,7 @@ class UnreadableSource(Unreadable, SourceSettings):
 
 
 class UnreadablePool(Unreadable, PoolSettings):
-    """It has no place for anyone."""
+    """Has no room, so its executions wait until it is saved again."""
 
 
 def read_trigger(spec: str) -> TriggerSettings:

@@ -8,7 +8,7 @@ from triggerhub.models.trigger import Tally, Trigger
 
 
 class RemovedCounts(models.Model):
-    """The decisions of a namespace's removed triggers. A counter that fell would look like a restart to Prometheus."""
+    """The decision counts of a namespace's removed triggers. Prometheus would take a falling counter for a restart."""
 
     namespace = models.CharField(max_length=100, unique=True)
     counters = models.JSONField(default=dict)
@@ -30,7 +30,7 @@ class RemovedCounts(models.Model):
 
 
 def counts_of(triggers: QuerySet[Trigger]) -> Counter[str]:
-    """By "status" or "status.reason"."""
+    """Add up the triggers' decision counts, keyed by "status" or "status.reason"."""
     totals: Counter[str] = Counter()
     for counters in triggers.exclude(last_evaluation_at=None).values_list("counters", flat=True).iterator():
         totals.update(counters)

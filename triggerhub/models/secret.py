@@ -19,12 +19,12 @@ class WrongKey(HubError):
 
 
 class UnreadableFile(WrongKey):
-    """Like a wrong key, it is the hub's fault, and callers should try again."""
+    """Subclasses WrongKey because callers get the same answer: the fault is the hub's, so try again."""
 
 
 class Secret(Named):
     ciphertext = models.TextField()
-    file = models.TextField(blank=True, default="")  # If it has one, the ciphertext only serves to check the key.
+    file = models.TextField(blank=True, default="")  # With a file, the ciphertext is only used to check the key.
     env = models.CharField(max_length=200, blank=True)  # The variable it was read from, which jobs do not inherit.
     generated = models.BooleanField(default=False)
     previous_ciphertext = models.TextField(blank=True)
@@ -55,7 +55,7 @@ class Secret(Named):
 
 
 def read_file(path: str, name: str) -> str:
-    """It is opened anew for each use, since agents rotate it by replacing it."""
+    """Read a secret's file. It is not cached, because secret managers rotate a secret by replacing its file."""
     try:
         if not Path(path).is_file():  # A pipe would block.
             raise UnreadableFile(f"Secret '{name}' cannot be read: {path} is missing, or not a regular file.")
@@ -71,7 +71,7 @@ def read_file(path: str, name: str) -> str:
 
 
 def as_meant(value: str) -> str:
-    """One line loses the breaks that pasting or `echo` adds. Several lines, as in a private key, keep them."""
+    """Strip the line breaks that pasting or `echo` adds around one line. A value of several lines is unchanged."""
     line = value.strip("\r\n")
     return value if "\n" in line else line
 

@@ -81,8 +81,8 @@ class Trigger(Named, Counting):
     # Kept after it has passed, because the events held until then run in one go.
     cooldown_until = models.DateTimeField(null=True)
     failures = models.PositiveIntegerField(default=0)
-    # The data that its last execution failed on has been accepted as normal.
     failing_keys = models.PositiveIntegerField(default=0)
+    # The data that its last execution failed on has been accepted as normal.
     failure_accepted = models.BooleanField(default=False)
     pause_reason = models.TextField(default="")  # Why it paused itself, until it is resumed.
     held = models.PositiveIntegerField(default=0)

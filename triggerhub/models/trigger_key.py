@@ -16,7 +16,7 @@ KEY_STATES = ("cooling", "failing", "holding", "running")
 
 
 def key_is(state: str, now: datetime) -> Q:
-    """These overlap."""
+    """The filter for a state. A key can be in several states at once."""
     return {
         "cooling": Q(cooldown_until__gt=now),
         "failing": Q(failures__gt=0),
@@ -27,7 +27,7 @@ def key_is(state: str, now: datetime) -> Q:
 
 class TriggerKeys(models.QuerySet["TriggerKey"]):
     def live(self, now: datetime) -> Self:
-        """Without those that the scheduler has yet to remove."""
+        """Leave out idle keys that the scheduler has not removed yet."""
         return self.filter(Q(*(key_is(state, now) for state in KEY_STATES), _connector=Q.OR))
 
 
@@ -36,16 +36,16 @@ class TriggerKey(models.Model):
 
     FIXED = ("trigger", "values")
 
-    id = models.CharField(max_length=32, primary_key=True)  # A hash of the next two.
+    id = models.CharField(max_length=32, primary_key=True)  # A hash of `trigger` and `values`.
     trigger = models.ForeignKey(Trigger, models.CASCADE, related_name="keys", db_index=False)
     values = models.JSONField(default=dict)
-    # These mean what they do on a trigger.
+    # These have the same meaning as on Trigger.
     unfinished = models.PositiveIntegerField(default=0)
     held = models.PositiveIntegerField(default=0)
     failures = models.PositiveIntegerField(default=0)
     cooldown_until = models.DateTimeField(null=True)
     release_at = models.DateTimeField(null=True)
-    due_at = models.DateTimeField(null=True)  # Its `release_at` while it holds events; otherwise when it is idle.
+    due_at = models.DateTimeField(null=True)  # `release_at` while it holds events; otherwise when it expires.
 
     objects = TriggerKeys.as_manager()
 
@@ -58,7 +58,7 @@ class TriggerKey(models.Model):
 
     @classmethod
     def blank(cls, trigger: Trigger, job: Job, arguments: Mapping[str, Any], backfill: object = None) -> Self:
-        """The key of these arguments, with no past. Backfills share one, since their concurrency spans all slots."""
+        """An unsaved key for these arguments. Backfills share one key, because their concurrency spans all slots."""
         parameters, values = job.settings.parameters, {}
         for name in () if backfill else trigger.settings.per:
             value = arguments.get(name, parameters[name].default if name in parameters else None)
@@ -81,4 +81,4 @@ class TriggerKey(models.Model):
 
 
 type TriggerOrKey = Trigger | TriggerKey
-"""What events wait behind each other in: their key, or a trigger that has no `per`."""
+"""The owner of held events, a cooldown and a count of unfinished runs: the key with `per`, otherwise the trigger."""

@@ -32,7 +32,7 @@ OWN_VARIABLES = ("TRIGGERHUB_", "DJANGO_SETTINGS_MODULE", "CELERY_LOG_", "_MP_FO
 
 
 class Attempt:
-    """Made while the claim's transaction is open, so that running it needs no database."""
+    """One attempt. It is built inside the claim's transaction, so that running it needs no database."""
 
     def __init__(self, execution: Execution, now: datetime) -> None:
         self.execution = execution

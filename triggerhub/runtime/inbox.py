@@ -33,7 +33,7 @@ def inbox() -> Inbox:
 
 
 def _deliver(calls: Sequence[Call]) -> None:
-    """Raises during an outage. A call that comes twice, or for an earlier attempt, changes nothing."""
+    """Store results. Raises during an outage. A repeated result, or one for an earlier attempt, changes nothing."""
     try:
         together_or_singly(_store, calls, lambda *_: None)
     finally:

@@ -33,7 +33,7 @@ class Arrivals(Polling):
         return f"{count:,} {self.noun}{'' if count == 1 else 's'}"
 
     def skipped(self, count: int) -> list[Found]:
-        """One decision for all that was there at the start."""
+        """One skipped event that stands for all the items that existed at the start."""
         message = f"Skipped {self.counted(count)} that existed at the start."
         return [Found("existing", None, {"count": count}, skip=(Reason.EXISTING, message))] if count else []
 

@@ -168,7 +168,7 @@ class TriggerSettings(CommonKeys):
         return self.arm(now, trigger_id)
 
     def hear(self, notice: Notice, namespace: str) -> Heard | None:
-        """Called for the hub's own events under its topics. `namespace` is the trigger's."""
+        """Respond to one of the hub's own events under its topics, or return None. `namespace` is the trigger's."""
         return None
 
     def hears(self, name: str) -> bool:

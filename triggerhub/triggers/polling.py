@@ -29,7 +29,7 @@ class StoredProfile(Protocol):
 
 
 class Profiles(Protocol):
-    """Those of the trigger's source, which all its triggers share."""
+    """The profiles of the trigger's source, which all triggers on that source share."""
 
     def get(self, id: int | None) -> StoredProfile | None: ...
 

@@ -1,4 +1,4 @@
-"""Days on which a schedule rests: public holidays, and dates of a team's own."""
+"""Days that schedules leave out: public holidays, and listed dates."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -61,7 +61,7 @@ class CalendarSettings(Settings):
         return frozenset(self.dates)
 
     def occasion(self, day: date) -> str:
-        """Why the day is in it; empty if it is not."""
+        """Why the calendar has this day, such as the holiday's name. Empty if it does not have it."""
         holiday = _holidays_of(self.holidays, day.year).get(day, "") if self.holidays else ""
         return holiday or ("a listed date" if day in self._days else "")
 

@@ -29,7 +29,7 @@ EVENT_OF_STATUS: frozendict[str, str] = frozendict(
 FINAL_EVENTS = tuple(type for status, type in EVENT_OF_STATUS.items() if status != Status.UNCERTAIN)
 GROUP_EVENTS: frozendict[str, str] = frozendict({Status.SUCCESS: "group.succeeded", Status.FAILED: "group.failed"})
 ENDINGS = frozendict({False: FINAL_EVENTS, True: tuple(GROUP_EVENTS.values())})
-"""The events of an end that upstream triggers hear, by whether it is a group's."""
+"""The events that upstream triggers hear when an execution ends, keyed by whether it is a group."""
 HUB_EVENTS = (
     *GROUP_EVENTS.values(),
     *EVENT_OF_STATUS.values(),
@@ -113,12 +113,12 @@ class Event:
     mapped: bool = False
     """True if the payload is gone, and `arguments` holds what was mapped from it earlier."""
     items: list[dict[str, Any]] | None = None
-    """For `for_each`, when the payload is gone: what was once mapped from each item."""
+    """With `for_each`, if the payload is gone: the values that were mapped from each item earlier."""
     direct: bool = False
     """Fired by hand: it starts the job without waiting for other inputs."""
     force: bool = False
     max_parallel: int = 0
-    """Above zero: it is never dropped for being busy, and waits until fewer executions than this are unfinished."""
+    """If above zero, the event is never dropped for being busy. It waits until fewer than this many are unfinished."""
     backfill_id: int | None = None
     caused_by: UUID | None = None
     depth: int = 0

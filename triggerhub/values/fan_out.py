@@ -8,7 +8,7 @@ from triggerhub.values.parameters import ArgumentError
 from triggerhub.values.paths import MISSING, Mapped, extract, find
 
 MOST_ITEMS = 10_000
-MAX_GROUP_BYTES = 32 * 1024 * 1024  # The arguments of all its executions.
+MAX_GROUP_BYTES = 32 * 1024 * 1024  # For the arguments of all items together.
 EVENT, ITEM = (re.compile(rf"""\$(\.({names})\b|\[['"]({names})['"]\])""") for names in ("event", "item|index"))
 
 
@@ -19,7 +19,7 @@ def problem_with(path: str) -> str:
 
 
 def of_event(mapping: Mapping[str, Mapped]) -> dict[str, Mapped]:
-    """What all items share, as paths into the payload itself."""
+    """The part of `map` that reads `$.event`, rewritten as paths into the payload."""
     shared = {name: field for name, field in mapping.items() if EVENT.match(field.path)}
     return {name: field.model_copy(update={"path": EVENT.sub("$", field.path)}) for name, field in shared.items()}
 

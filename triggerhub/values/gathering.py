@@ -1,4 +1,4 @@
-"""The settings by which a trigger runs once for several events."""
+"""The settings `debounce` and `batch`, with which several events lead to one execution."""
 
 from datetime import timedelta
 from typing import Annotated, Any, Self
@@ -52,6 +52,6 @@ class Batch(Settings):
     """Parameters of type array, each of which gets the list of the events' values."""
 
     def listed(self, values: dict[str, Any], from_text: bool = False) -> dict[str, Any]:
-        """An event's values as those of a batch of one. Text is left to its parameter, which makes a list of it."""
+        """Wrap each collected value in a list. Text from a form is left alone, because its parameter converts it."""
         whole = list | str | None if from_text else list | None
         return values | {name: [values[name]] for name in self.collect if not isinstance(values.get(name), whole)}

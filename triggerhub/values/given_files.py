@@ -22,7 +22,7 @@ class GivenFile(NamedTuple):
 
 
 class Given(NamedTuple):
-    """What one path stands for."""
+    """The files that one path on the command line names."""
 
     files: list[GivenFile]
     name: str

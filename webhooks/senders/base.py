@@ -35,7 +35,7 @@ class Sender:
     signs_body: ClassVar[bool] = True
     signs_time: ClassVar[bool] = False
     wants_error_status: ClassVar[bool] = True
-    """False if an error response is useless: the sender soon stops retrying, or disables the webhook."""
+    """False if an error status does no good, because the sender soon stops retrying or disables the webhook."""
     accepted_status: ClassVar[int] = 202
     max_bytes: ClassVar[int] = MEBIBYTE
     signature_header: ClassVar[str] = ""

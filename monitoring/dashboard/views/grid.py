@@ -34,7 +34,7 @@ def grid(visit: Visit) -> HttpResponse:
     asked.setdefault("job", str(choices[0].pk) if choices else "")
     try:
         found, problem = grid_of(visit.access, GridRequest.parse(asked), visit.now), ""
-    except Invalid as error:  # A date that is being typed must not take the page away.
+    except Invalid as error:  # Still show the grid, because the date may be only half typed.
         found, problem = grid_of(visit.access, GridRequest.parse({"job": asked["job"]}), visit.now), str(error)
     days = [as_day(column.value) for column in found.columns]
     values = [escape(column.value) for column in found.columns]
@@ -93,7 +93,7 @@ def _cells(grid: Grid, values: list[str], row: Row, operates: bool) -> str:
 
 
 def _explained(grid: Grid) -> Iterator[dict[str, Any]]:
-    """The latest cells that keep a column from being complete, in words, since a phone shows no tooltips."""
+    """The latest cells that keep a column incomplete. They are listed in words, because a phone shows no tooltips."""
     places = ((index, row) for index in reversed(range(len(grid.columns))) for row in grid.rows)
     stuck = ((index, row) for index, row in places if row.cells[index].state in ("failed", "waiting", "running"))
     for (index, row), _ in zip(stuck, range(MOST_EXPLAINED), strict=False):

@@ -40,16 +40,15 @@ class Derived(NamedTuple):
     problem: Verdict | None = None
     """Why it stopped: a filter, or an invalid argument."""
     items: list[dict[str, Any]] | None = None
-    """For `for_each`: the further values of each execution."""
+    """With `for_each`: the values that differ for each item."""
     kept: bool = False
     """True if its trigger is paused. The event's own values are stored, so that it can be run later."""
+    key: TriggerKey | None = None
+    """The event's key, if its trigger has `per`."""
 
     @property
     def runs(self) -> int:
         return len(self.items) if self.items else 1
-
-    key: TriggerKey | None = None
-    """Where it is paced, if its trigger has `per`."""
 
 
 def derive(event: Event, lineage: Sequence[Trigger], job: JobSettings, waiting_at: WaitingAt) -> Derived:
@@ -132,7 +131,7 @@ class _Walk:
     def _map_items(self, own: TriggerSettings, path: str, payload: Any) -> None:
         found = fan_out.list_at(path, payload)
         if found is None:
-            if own.join and not own.children and not self.event.direct:  # Another input may have the list.
+            if own.join and not own.children and not self.event.direct:  # Another input of the join may bring the list.
                 return
             raise ArgumentError(f"The event has no {path} for for_each.", "missing_argument")
         fields = {name: field for name, field in own.item_map.items() if name not in self.event.arguments}

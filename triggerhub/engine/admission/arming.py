@@ -31,7 +31,7 @@ def expect(unit: UnitOfWork, owner: Trigger | Job) -> None:
 
 
 def calendars_changed(unit: UnitOfWork, trigger: Trigger) -> None:
-    """For a trigger whose calendars have changed."""
+    """Recompute the trigger's timer and deadline after one of its calendars has changed."""
     trigger.timer = trigger.settings.rearm(trigger.timer, unit.now, trigger.pk)
     if not trigger.overdue:
         expect(unit, trigger)

@@ -41,7 +41,7 @@ def prepare(unit: UnitOfWork, events: Sequence[Event]) -> None:
 
 
 def _likely_key(unit: UnitOfWork, event: Event) -> TriggerKey | None:
-    """Only spares a query for each event. The keys of joins are loaded when they complete."""
+    """Guess the event's key, so that the keys of many events load in one query. A join's key is loaded later."""
     trigger = unit.triggers.get(event.trigger_id or 0)
     if not (trigger and trigger.settings.per) or trigger.settings.join or event.verdict:
         return None
@@ -91,7 +91,7 @@ def derived_for(unit: UnitOfWork, case: Case) -> Derived:
     if not case.root.settings.per or derived.problem or derived.open_join:
         return derived
     key = unit.key(TriggerKey.blank(case.root, case.job, derived.values, case.event.backfill_id))
-    if key.release_at and key.release_at <= unit.now:  # Earlier events go first, however many keys are due.
+    if key.release_at and key.release_at <= unit.now:  # The scheduler may be late, and earlier events go first.
         holding.release_held(unit, case.root, key)
     return derived._replace(key=key)
 

@@ -1,6 +1,7 @@
-"""Held events that run once between them: a debounce keeps the newest, and a batch keeps them all.
+"""Debouncing and batching: several held events lead to one execution.
 
-A batch is its first event, which waits like any held one, and the later events that point to it.
+A debounce keeps only the newest event. A batch keeps all: its first event is held like any other, and the later ones
+point to that one.
 """
 
 import hashlib
@@ -20,7 +21,7 @@ from triggerhub.values.statuses import DecisionStatus, Reason
 
 
 def debounce(unit: UnitOfWork, settings: Debounce, owner: TriggerOrKey, decision: Decision) -> None:
-    """The decision takes the place of the one that is still waiting for quiet."""
+    """Supersede the event that is still waiting for quiet. The longest wait still counts from the first event."""
     since = decision.created_at
     for older in unit.held(owner, backfill=0, ready_at__gt=unit.now) if owner.held > 1 else ():
         if older.id != decision.id:
@@ -32,7 +33,10 @@ def debounce(unit: UnitOfWork, settings: Debounce, owner: TriggerOrKey, decision
 
 
 def add_to_batch(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> Decision | None:
-    """Gives the first event of a batch that this has closed. A batch takes events until it is full or starts."""
+    """Add the event to the open batch, or start a new one. Returns a batch's first event if that batch is now closed.
+
+    A batch takes events until it is full or starts to run.
+    """
     settings, job = trigger.settings.batch, unit.jobs[trigger.job_id].settings
     assert settings
     others = {
@@ -83,14 +87,14 @@ def _collected(settings: Batch, decision: Decision) -> dict[str, list[Any]]:
 
 
 def members(unit: UnitOfWork, first: Decision) -> list[Decision]:
-    """The later events of its batch, in order."""
+    """The events of a batch after its first, in order."""
     if first.details.get("batch", {}).get("events", 1) == 1:
         return []
     return unit.decisions(("id",), status=DecisionStatus.HELD, batch_id=first.id)
 
 
 def combine(trigger: Trigger, first: Decision, later: Sequence[Decision]) -> dict[str, Any]:
-    """The arguments of the whole batch. The first event also takes over what the others stand for."""
+    """Return the arguments of the whole batch, and copy the later events' depth and marks to the first."""
     if not (later and (settings := trigger.settings.batch)):
         return dict(first.arguments)
     for member in later:
@@ -102,7 +106,7 @@ def combine(trigger: Trigger, first: Decision, later: Sequence[Decision]) -> dic
 
 
 def settle(unit: UnitOfWork, first: Decision, later: Sequence[Decision]) -> None:
-    """For a batch that has got its execution."""
+    """Link the later events of a batch to the execution that its first event has started."""
     first.open_batch = None
     unit.touch(first)
     for member in later:

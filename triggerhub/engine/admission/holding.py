@@ -19,7 +19,7 @@ MOST_KEYS = 200
 
 
 def _ready(unit: UnitOfWork, owner: TriggerOrKey, **match: Any) -> Iterator[Decision]:
-    """Held events past their delay, live ones before backfills; with `match`, only live ones."""
+    """Yield the held events whose delay is over, live ones before backfills. With `match`, only live ones."""
     live = {"backfill": 0, "ready_at__lte": unit.now, "batch_id__isnull": True, **match}
     for group in (live,) if match else (live, {"backfill__gt": 0}):
         # Most callers stop at the first or second, so the rest is loaded only if they go on.
@@ -71,7 +71,7 @@ def backlog_goes_on(unit: UnitOfWork, owner: TriggerOrKey) -> bool:
 
 
 def release(unit: UnitOfWork, trigger: Trigger) -> None:
-    """Look again at all that it holds, since something about the whole trigger has changed."""
+    """Try again to release all held events, because a setting or state of the whole trigger has changed."""
     if trigger.settings.per:
         unit.wake_keys(trigger)
     release_due(unit, trigger)
@@ -86,7 +86,8 @@ def release_due(unit: UnitOfWork, trigger: Trigger) -> None:
     trigger.release_at = soonest[len(due)].due_at if len(soonest) > len(due) else None
     unit.keys |= {key.pk: key for key in due}
     for key in due:
-        if not (key.held or key.unfinished):  # Its time is up, and without failures it is removed.
+        # The key has expired. Clearing its failures makes it idle, so that it is removed.
+        if not (key.held or key.unfinished):
             keys.set_failures(trigger, key, 0)
         release_held(unit, trigger, key)
 

@@ -7,11 +7,11 @@ NOTE = "The event is kept, and can be run later."
 
 
 def closing_note(what_happened: str) -> str:
-    """It takes the place of `NOTE` when the event is no longer kept."""
+    """The sentence that replaces `NOTE` once the event has been run or discarded."""
     return f"The event was kept, and {what_happened}."
 
 
 def reminder(trigger: Trigger) -> str | None:
-    """For a trigger that has just been resumed."""
+    """A sentence on the events that a resumed trigger kept, or None if it kept none."""
     kept = Decision.objects.kept_by(trigger).count()
     return f"It kept {count(kept, 'event')} during the pause, which you can run or discard." if kept else None

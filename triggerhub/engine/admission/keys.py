@@ -1,4 +1,7 @@
-"""A trigger's keys. The trigger itself fails while any key does, and cools down until the last key has."""
+"""Failures and cooldowns of a trigger with `per`, which are counted for each key.
+
+The trigger shows as failed while any key has failures, and as cooling down until the last key's cooldown ends.
+"""
 
 from datetime import datetime
 
@@ -9,10 +12,13 @@ from triggerhub.values.statuses import FAILURES, Status
 
 
 def of_result(unit: UnitOfWork, trigger: Trigger, execution: Execution, late: bool) -> TriggerKey | None:
-    """Takes the execution off its key's counts, or for a late result the failure that it was taken for."""
+    """Return the key of a finished execution, and lower its count of unfinished ones.
+
+    A late result replaces an uncertain one, so it takes back the failure that was counted then.
+    """
     if not trigger.settings.per:
         return None
-    if late:  # Its key may have been removed since.
+    if late:  # The key's row may have been removed since, so it is derived again.
         key = unit.key(TriggerKey.blank(trigger, unit.jobs[trigger.job_id], execution.arguments, execution.backfill_id))
         set_failures(trigger, key, max(0, key.failures - 1))
         return key
@@ -46,13 +52,13 @@ def reset(unit: UnitOfWork, trigger: Trigger, key: TriggerKey) -> None:
 
 
 def reset_all(unit: UnitOfWork, trigger: Trigger) -> None:
-    """For a unit of work that has loaded no key."""
+    """Reset every key in one query. The unit of work must have loaded none, or it would write their old state back."""
     trigger.keys.update(failures=0, cooldown_until=unit.now, due_at=unit.now)
     trigger.failing_keys = 0
 
 
 def rewind(unit: UnitOfWork, trigger: Trigger) -> None:
-    """After the clock was set back, no cooldown lasts longer than a whole one from now."""
+    """Shorten the keys' cooldowns after the clock was set back, so that none is longer than a full cooldown."""
     cooling = {key.pk: key for key in trigger.keys.filter(cooldown_until__gt=unit.now)}
     unit.keys = cooling | unit.keys
     for key in map(unit.keys.__getitem__, cooling):

@@ -51,13 +51,16 @@ def _tell(unit: UnitOfWork, trigger: Trigger, notice: Notice[Any]) -> None:
 
 
 def _is_cut_off(notice: Notice[Any], trigger: Trigger) -> bool:
-    """A step that is rerun by itself starts no further step. Its failure or its question is still heard."""
+    """Whether the listener must not fire, because the step was rerun without its downstream steps.
+
+    Event triggers still hear of its failure, or of its request for approval.
+    """
     is_alone = notice.execution is not None and ALONE in notice.execution.details
     return is_alone and (notice.type.endswith(".succeeded") or bool(trigger.settings.upstream_jobs()))
 
 
 def event_again(unit: UnitOfWork, trigger: Trigger, execution: Execution) -> Event | None:
-    """What the trigger makes of an end that it has heard of before."""
+    """Rebuild the event that the end of this execution gave the trigger, for a rerun to reuse."""
     notice: Notice[Any] = notices.of_end(unit, execution)
     heard = trigger.settings.hear(notice, trigger.namespace)
     return _event(unit, trigger, notice, heard) if heard else None

@@ -10,13 +10,13 @@ from triggerhub.models import Job, Maintenance, Trigger
 
 
 def lock(unit: UnitOfWork, namespace: str) -> None:
-    """With definitions locked, so that no job is added meanwhile."""
+    """Lock the namespace's jobs. The caller must hold the lock on definitions, so that no job is added meanwhile."""
     jobs = Job.objects.filter(namespace=namespace) if namespace else Job.objects.all()
     unit.lock(job_ids=jobs.values_list("pk", flat=True))
 
 
 def changed(unit: UnitOfWork) -> None:
-    """For the jobs that are locked."""
+    """Copy the end of maintenance to the locked jobs, move their deadlines, and release the events that may run now."""
     end_for = cache(partial(Maintenance.end_for, now=unit.now))
     affected = []
     for job in unit.jobs.values():
@@ -39,7 +39,7 @@ def changed(unit: UnitOfWork) -> None:
 
 
 def _move_join_deadlines(unit: UnitOfWork, root: Trigger) -> None:
-    """The inputs that a join lacks may be held too, so its time starts again when maintenance ends."""
+    """Count a join's time from the end of maintenance, because its missing inputs may be held until then."""
     for decision in joins.waiting(unit, trigger_id=root.pk, until__isnull=False) if root.waiting else ():
         if decision.join_id and (join := unit.trigger(decision.join_id).settings.join):
             joins.set_deadline(unit, join, decision)

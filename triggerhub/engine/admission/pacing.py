@@ -65,7 +65,7 @@ def busy(trigger: Trigger, now: datetime) -> Verdict | None:
 
 
 def _owner(trigger: Trigger, key: TriggerKey | None) -> TriggerOrKey:
-    """A trigger with keys is never busy as a whole."""
+    """The row whose cooldown and counts apply. With `per` and no key that is a blank key, which is never busy."""
     return key or (TriggerKey() if trigger.settings.per else trigger)
 
 
@@ -94,7 +94,7 @@ def _running(trigger: Trigger, owner: TriggerOrKey, max_parallel: int) -> Verdic
 
 
 def daily_limit(trigger: Trigger, job: Job, now: datetime, runs: int = 1) -> Verdict | None:
-    """A group is one firing of its trigger, and `runs` executions of its job."""
+    """A `for_each` group counts once for its trigger, and `runs` times for its job."""
     for noun, owner, more in (("trigger", trigger, 1), ("job", job, runs)):
         limit = owner.settings.limits.max_runs_per_day
         if limit and owner.runs_today(now) + min(more, limit) > limit:

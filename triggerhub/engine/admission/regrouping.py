@@ -1,4 +1,4 @@
-"""Puts held events and unfinished executions into the keys and batches that an edit or a discard leaves."""
+"""Reassigns held events and unfinished executions to keys and batches, after an edit or a discard."""
 
 from triggerhub.engine.admission import gathering
 from triggerhub.engine.store.unit_of_work import UnitOfWork
@@ -9,7 +9,7 @@ from triggerhub.values.statuses import UNFINISHED
 
 
 def redefined(unit: UnitOfWork, trigger: Trigger, old: TriggerSettings | None) -> None:
-    """Without `old`, what it said before is not known."""
+    """Regroup if `per` or `batch` has changed. `old` is None if the earlier definition could not be read."""
     new = trigger.settings
     other_keys = set(old.per) != set(new.per) if old else bool(new.per) or trigger.keys.exists()
     if other_keys:
@@ -19,7 +19,7 @@ def redefined(unit: UnitOfWork, trigger: Trigger, old: TriggerSettings | None) -
 
 
 def rekey(unit: UnitOfWork, trigger: Trigger) -> None:
-    """The cooldowns and failures of the old keys say nothing about the new ones, and are dropped."""
+    """Derive all keys again. The old keys' cooldowns and failures are dropped, as they do not apply to the new ones."""
     job, held = unit.jobs[trigger.job_id], unit.held(trigger)
     unfinished = list(Execution.objects.filter(trigger=trigger, status__in=UNFINISHED))
     unfinished = [unit.groups.get(execution.id, execution) for execution in unfinished]
@@ -46,7 +46,7 @@ def rekey(unit: UnitOfWork, trigger: Trigger) -> None:
 
 
 def rebatch(unit: UnitOfWork, trigger: Trigger) -> None:
-    """As if the held events had arrived under the present settings."""
+    """Form the batches again, as if the held events had arrived under the present settings."""
     if not trigger.held:
         return
     settings = trigger.settings.batch

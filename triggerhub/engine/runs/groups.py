@@ -25,7 +25,7 @@ ITEM = "item"  # The kind of an item's decision.
 
 
 def arguments_of(job: JobSettings, shared: dict[str, Any], items: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Raises unless every item fits."""
+    """Return the complete arguments of each item. Raises ArgumentError if any item does not fit the job."""
     if len(to_json(shared)) * len(items) + len(to_json(items)) > MAX_GROUP_BYTES:
         raise ArgumentError(f"The arguments of all items come to more than {MAX_GROUP_BYTES >> 20} MiB.")
     if (limit := job.limits.max_runs_per_day) and len(items) > limit:
@@ -40,7 +40,7 @@ def arguments_of(job: JobSettings, shared: dict[str, Any], items: list[dict[str,
 
 
 def queue(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> None:
-    """Whatever the decision stands for: one execution, a group, or a new try of an item."""
+    """Queue the decision's work: one execution, a group, or a redrive of one item of a group."""
     if decision.items is not None:
         _open(unit, decision, trigger, job, decision.items)
         return
@@ -69,7 +69,7 @@ def _open(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job, item
 def _queue_items(
     unit: UnitOfWork, firing: Decision, trigger: Trigger, job: Job, arguments: list[dict[str, Any]]
 ) -> None:
-    """Each has a decision of its own, as every execution does."""
+    """Queue an execution for each item. Each gets a decision too, because the ledger stores executions under those."""
     decided = Decision(
         namespace=firing.namespace,
         job_id=job.pk,
@@ -95,7 +95,7 @@ def _queue_items(
 
 
 def _replace_item(unit: UnitOfWork, execution: Execution, group_id: UUID, index: int) -> None:
-    if (group := unit.group(group_id)) is None:  # It has been archived, so this runs by itself.
+    if (group := unit.group(group_id)) is None:  # The group has been archived, so the item runs alone.
         return
     assert group.progress is not None
     execution.group_id, execution.item = group.id, index
@@ -112,7 +112,7 @@ def _replace_item(unit: UnitOfWork, execution: Execution, group_id: UUID, index:
 
 
 def item_ended(unit: UnitOfWork, execution: Execution) -> None:
-    """Also for a result that came late. A try that has been redriven no longer counts."""
+    """Record an item's status in its group, also if the result came late. Only the item's latest redrive counts."""
     assert execution.group_id and execution.item is not None
     group = unit.group(execution.group_id)
     if group and group.progress is not None:
@@ -143,7 +143,7 @@ def _reopen(unit: UnitOfWork, group: Execution) -> None:
     if trigger := unit.triggers.get(group.trigger_id or 0):
         trigger.unfinished += 1
         group.key_id = None
-        if trigger.settings.per:  # The key that it had may be gone.
+        if trigger.settings.per:  # Its key's row may have been removed since.
             key = unit.key(TriggerKey.blank(trigger, unit.jobs[trigger.job_id], group.arguments, group.backfill_id))
             key.unfinished, group.key_id = key.unfinished + 1, key.pk
 
@@ -163,5 +163,8 @@ def _end_if_whole(unit: UnitOfWork, group: Execution) -> None:
 
 
 def fails_again(group: Execution) -> bool:
-    """Its listeners have heard of its failure already."""
+    """Whether a group has failed again after a redrive.
+
+    Its listeners were told the first time, and are not told again.
+    """
     return group.progress is not None and group.status == group.progress.get("ended_as") == Status.FAILED

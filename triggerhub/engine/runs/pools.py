@@ -1,6 +1,7 @@
-"""Pools are enforced when a worker claims, since only then does an attempt start.
+"""Enforces pools when a worker claims executions, because that is when an attempt starts.
 
-A claim locks the pools that have a line, after any jobs and in the order of their ids, and waits for nothing further.
+A pool's line is its due executions that still need a place. A claim locks the pools that have a line after any jobs, in
+the order of their ids, and waits for no later lock. So claims cannot deadlock.
 """
 
 from collections import Counter, defaultdict
@@ -19,7 +20,7 @@ from triggerhub.values.statuses import UNFINISHED, Status
 
 @until_definitions_change
 def any_defined() -> bool:
-    """Remembered, so that a hub without pools asks nothing about them."""
+    """Cached, so that a hub without pools makes no query about them."""
     return Pool.objects.exists()
 
 
@@ -53,12 +54,12 @@ def _room(pool: Pool, now: datetime) -> int:
 
 
 def lock_lines(now: datetime) -> list[Pool]:
-    """Within a transaction."""
+    """Lock and return the pools that have a line. Call this within a transaction."""
     return _pools_with_a_line()(now=now) if any_defined() else []
 
 
 def admitted(pools: Sequence[Pool], now: datetime) -> Iterator[UUID]:
-    """The executions that these locked pools have places for. One that a worker leaves keeps its turn."""
+    """Yield the executions that these locked pools have room for. One that this worker does not claim stays first."""
     for pool in pools:
         if room := _room(pool, now):
             # A power of two, so that few forms of the query are compiled.
@@ -73,7 +74,10 @@ def count_starts(pools: Sequence[Pool], started: Counter[int | None], now: datet
 
 
 def next_place(now: datetime) -> datetime | None:
-    """The soonest time at which someone in a line may start, unless a holder has to end first."""
+    """The soonest time at which an execution in a line may start.
+
+    Full pools are left out, as their time is not known.
+    """
     if not any_defined():
         return None
     times = []
@@ -101,16 +105,18 @@ def _soonest_due() -> QuerySet[Execution, tuple[datetime | None]]:
 
 
 def give_back(unit: UnitOfWork, execution: Execution) -> None:
-    """For an attempt that has ended. The next in line may be on another queue, whose workers have to hear of it."""
+    """Free the place of an attempt that has ended.
+
+    Wakes all queues of the pool, as the next execution may be on any.
+    """
     if execution.pool_id:
         execution.needs_place = not execution.finished
         unit.queues_with_work |= _queues().get(execution.pool_id, set())
 
 
 def move(job: Job) -> None:
-    """For a locked job whose pool has changed. Its unfinished executions count in the new one from now on."""
-    unfinished = Execution.objects.filter(
-        job=job, status__in=UNFINISHED, progress__isnull=True
-    )  # A group runs nothing.
+    """Move a locked job's unfinished executions to its new pool."""
+    # Groups are left out, because they run nothing and so need no place.
+    unfinished = Execution.objects.filter(job=job, status__in=UNFINISHED, progress__isnull=True)
     unfinished.filter(status=Status.QUEUED).update(pool=job.pool_id, needs_place=bool(job.pool_id))
     unfinished.exclude(status=Status.QUEUED).update(pool=job.pool_id)

@@ -54,7 +54,7 @@ def queue(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> E
 
 
 def enqueue(unit: UnitOfWork, execution: Execution, job: Job) -> None:
-    """For a new execution."""
+    """Store a new execution, and offer it to the workers unless its job is at its concurrency limit."""
     execution.pool_id, execution.needs_place = job.pool_id, bool(job.pool_id)
     execution.rank = _rank(job, alone=not job.unfinished)
     execution.blocked = job.unfinished > job.active or job.active >= job.settings.concurrency

@@ -29,7 +29,7 @@ class MemoryUnit(UnitOfWork):
         self.new_id = IdClock().new_id  # Its own id clock, so that simulated times do not affect the ids of real rows.
         self.queued: list[Execution] = []
         self._open: dict[object, list[tuple[Any, Decision]]] = defaultdict(list)
-        """Under their value for each of `INDEXED`, in the order of release, which most queries ask for."""
+        """The open decisions, indexed by each column in `INDEXED`. Each list is in the order of release."""
         self._filed: dict[object, tuple[Any, list[object]]] = {}
         self._stored_keys: dict[str, TriggerKey] = {}
         self._due_keys: list[tuple[datetime, str]] = []
@@ -63,7 +63,7 @@ class MemoryUnit(UnitOfWork):
             self.keys.setdefault(blank.pk, self._stored_keys.get(blank.pk, blank))
 
     def store_keys(self) -> None:
-        """What a commit does for them."""
+        """Store the loaded keys and drop the idle ones, as a commit does on the database."""
         while self.keys:
             id, key = self.keys.popitem()
             if self._stored_keys.pop(id, None) and key.due_at:

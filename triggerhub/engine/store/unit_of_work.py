@@ -71,24 +71,27 @@ class UnitOfWork(ABC):
     def ledger_full(self, job_id: int) -> bool: ...
 
     def group(self, group_id: UUID) -> Execution | None:
-        """Locked, and the same object each time."""
+        """Return the locked group. It is the same object on each call, so that changes to it add up."""
         return self.groups.get(group_id)
 
     @abstractmethod
     def load_keys(self, blanks: Iterable[TriggerKey]) -> None:
-        """Put each in `keys`: as it is stored, or else as it is given. Changes to them need no further call."""
+        """Load the keys into `self.keys`, using the blank for one that has no row.
+
+        Loaded keys are saved automatically.
+        """
 
     @abstractmethod
     def soonest_keys(self, trigger: Trigger, most: int) -> list[TriggerKey]:
-        """By `due_at`. One that is to be changed has to be put in `keys`."""
+        """The trigger's keys that are due first. The caller must add a key to `self.keys` for changes to be saved."""
 
     @abstractmethod
     def wake_keys(self, trigger: Trigger) -> None:
-        """Make those that hold events due now."""
+        """Make every key of the trigger that holds events due now."""
 
     @abstractmethod
     def last_cooldown(self, trigger: Trigger) -> datetime | None:
-        """The latest end among its keys."""
+        """When the last cooldown among the trigger's keys ends."""
 
     def key(self, blank: TriggerKey) -> TriggerKey:
         self.load_keys([blank])
@@ -105,7 +108,7 @@ class UnitOfWork(ABC):
         return self.keys[row.key_id]
 
     def _schedule(self, key: TriggerKey) -> bool:
-        """Note when to look at a key again. False if it is idle, and is to be removed."""
+        """Set the key's `due_at`. Returns False if the key is idle, so that its row is removed."""
         if key.is_idle(self.now):
             return False
         key.due_at, trigger = key.deadline(), self.triggers[key.trigger_id]
@@ -113,7 +116,7 @@ class UnitOfWork(ABC):
         return True
 
     def held(self, owner: TriggerOrKey, most: int | None = None, **match: Any) -> list[Decision]:
-        """In the order of release."""
+        """The held decisions of a trigger or key, in the order of release."""
         own = {"trigger_id" if isinstance(owner, Trigger) else "key_id": owner.pk}
         return self.decisions(RELEASE_ORDER, most, status=DecisionStatus.HELD, **own, **match)
 

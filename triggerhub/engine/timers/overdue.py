@@ -1,6 +1,6 @@
-"""Jobs that have not succeeded in time.
+"""Marks jobs that have not succeeded in time.
 
-A job that another system runs cannot report while the hub is down, so that time is added to what it has left.
+An external job cannot report while the hub is down, so the downtime is added to its deadline.
 """
 
 from datetime import datetime, timedelta
@@ -37,7 +37,7 @@ def extend_by_downtime(down: datetime, up: datetime) -> None:
 
 
 def _extend(job: Job, down: datetime, up: datetime) -> None:
-    """By the downtime within the period that it is judged on, and never by more than a whole period."""
+    """Extend the job's deadline by the downtime in its current period, but not beyond one full period from now."""
     since, own = job.last_success_at or job.created_at, job.settings
     if own.expect_by:
         since, latest = own.expect_by.after(since) if job.last_success_at else since, own.expect_by.after(up)
@@ -59,7 +59,7 @@ def _mark(due: list[int]) -> None:
 
 
 def _allowed_by_triggers(job: Job) -> datetime | None:
-    """A job is not overdue while nothing was meant to start it."""
+    """The earliest deadline by its enabled triggers, so that a job is not overdue while nothing was due to run."""
     since, every = job.last_success_at or job.created_at, job.settings.expect_every
     triggers = Trigger.objects.starting(job).filter(enabled=True) if every else ()
     times = [row.settings.expected_by(since, every, row.next_slot) for row in triggers if every]

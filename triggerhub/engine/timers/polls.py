@@ -24,7 +24,7 @@ SOON = timedelta(seconds=2)
 
 
 class PollResult(NamedTuple):
-    """With neither `polled` nor `error`, it could not read yet and is tried again soon."""
+    """A worker's result. If both `polled` and `error` are empty, the source was not ready and is tried again soon."""
 
     claim: Poll
     polled: Polled | None = None
@@ -80,7 +80,7 @@ def _soonest(wanted: Q) -> QuerySet[Poll, tuple[datetime | None]]:
 
 
 def claim(wanted: Q, most: int, now: datetime) -> list[Poll]:
-    """Within a transaction. A poll whose worker has vanished is claimed again when its lease ends."""
+    """Claim due polls, within a transaction. A poll whose worker has vanished is due again when its lease ends."""
     due = Poll.objects.filter(wanted, claimable_at__lte=now).order_by("claimable_at")
     claimed = list(due.select_for_update(skip_locked=True)[:most])
     for poll in claimed:

@@ -41,7 +41,7 @@ class Scheduler:
         self._clock = ClockWatch()
 
     def tick(self) -> float:
-        """One pass. Gives the seconds until the next."""
+        """Make one pass, and return the seconds until the next."""
         soonest = next((at for (at,) in self._soonest()), None)
         now = clock.now()
         last_seen = self._clock.check(now)
