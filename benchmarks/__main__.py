@@ -1,6 +1,7 @@
 import argparse
 import os
 import platform
+from pathlib import Path
 
 from benchmarks import (
     chains,
@@ -24,11 +25,13 @@ PARTS = {
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Needs PostgreSQL and Redis, and a quiet machine.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; left out, all")
-names = parser.parse_args().parts or PARTS
+parser.add_argument("--beside", type=Path, metavar="FOLDER", help="another checkout, to compare throughput with")
+options = parser.parse_args()
+names = options.parts or PARTS
 if unknown := set(names) - PARTS.keys():
     parser.error(f"unknown part: {', '.join(unknown)}")
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-with Bench() as bench:
+with Bench(options.beside) as bench:
     for name in names:
         print(f"\n{PARTS[name].__doc__}")
         PARTS[name].measure(bench)

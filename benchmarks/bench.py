@@ -57,6 +57,11 @@ class Service:
 
 
 class Bench(ExitStack):
+    def __init__(self, beside=None):
+        super().__init__()
+        self.beside = beside
+        """Another checkout of the hub, which takes turns with this one."""
+
     def __enter__(self):
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="triggerhub-benchmark-")))
         self.postgres, self.redis = self.enter_context(Postgres(durable=True)), self.enter_context(Redis())

@@ -1,5 +1,7 @@
 """Flow control: the rate with each control beside the plain one, and how soon a freed place is taken."""
 
+import subprocess
+import sys
 from contextlib import ExitStack
 from itertools import pairwise
 from statistics import median
@@ -27,6 +29,8 @@ def keyed(bench, hub):
     service = bench.hooks(hub)
     hook = {"type": "webhook", "job": "job", "cooldown_seconds": 3600, "map": {"n": "$.n"}, "per": ["n"]}
     hub.apply({"triggers": {"hook0": hook}})
+    fill = [sys.executable, "-m", "benchmarks.keys", "hook0", str(KEYS)]
+    subprocess.run(fill, env=hub.env | {"DJANGO_SETTINGS_MODULE": "triggerhub.settings"}, check=True)
     return service
 
 
@@ -44,11 +48,9 @@ def rates(bench, mode):
             hub = stack.enter_context(bench.hub(mode))
             services[name] = setup(bench, hub)
             hub.start()
-        while services[with_keys].count < KEYS:
-            services[with_keys].run(min(KEYS, 5000))
         paces = dict(zip(services, throughput.throughputs(services.values()), strict=True))
     for name, pace in paces.items():
-        report(f"Request to finished run: {mode}, {name}", pace.runs, "/s", f"{pace.runs / paces['plain'].runs:.0%}")
+        report(f"Request to finished run: {mode}, {name}", pace.runs, "/s", f"{pace.times(paces['plain']):.0%}")
 
 
 def handovers(bench, mode):

@@ -52,7 +52,7 @@ def measure(bench):
             hub.start()
         paces = dict(zip(services, throughput.throughputs(services.values()), strict=True))
         for name, pace in paces.items():
-            note = f"{pace.runs / paces[compared[name]].runs:.2f}x its peer" if name in compared else ""
+            note = f"{pace.times(paces[compared[name]]):.2f}x its peer" if name in compared else ""
             report(f"Request to finished run: {name}", pace.runs, "/s", note)
         for mode, hub in hubs.items():
             settled(hub)

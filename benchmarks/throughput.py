@@ -13,7 +13,8 @@ import psutil
 from benchmarks import rivals
 from benchmarks.bench import MODES, percentile, report, timed
 
-COUNT, ROUNDS = 2000, 7
+COUNT, ROUNDS = 2000, 5
+PEER = "DRF + Celery"
 
 
 class Pace(NamedTuple):
@@ -21,11 +22,18 @@ class Pace(NamedTuple):
 
     runs: float
     accepted: float
+    rounds: tuple[float, ...] = ()
+
+    def times(self, other):
+        """The median of the turns' ratios, which a slow spell of the machine disturbs least."""
+        return median(ours / theirs for ours, theirs in zip(self.rounds, other.rounds, strict=True))
 
 
 @contextmanager
-def started(bench, mode, triggers=1):
+def started(bench, mode, triggers=1, checkout=None):
     with bench.hub(mode) as hub:
+        if checkout:
+            hub.env["PYTHONPATH"] = str(checkout.resolve())
         service = bench.hooks(hub, triggers)
         hub.start()
         yield hub, service
@@ -43,8 +51,9 @@ def one_round(service):
 
 def throughputs(services):
     for service in services:
-        service.run(1000)
-    return [Pace(*map(median, zip(*rounds, strict=True))) for rounds in in_turns(services, one_round)]
+        service.run(500)
+    turns = (zip(*rounds, strict=True) for rounds in in_turns(services, one_round))
+    return [Pace(median(runs), median(accepted), runs) for runs, accepted, _ in turns]
 
 
 def latencies(service, count, **pace):
@@ -80,18 +89,21 @@ def profile(mode, hub, service):
 
 def measure(bench):
     with ExitStack() as stack:
-        peers = {"DRF + Celery": rivals.drf_celery, "DBOS": rivals.dbos}
+        peers = {PEER: rivals.drf_celery, "DBOS": rivals.dbos}
         services = {name: stack.enter_context(peer(bench)) for name, peer in peers.items()}
         hubs = {}
         for mode in MODES:
             hubs[mode], services[mode] = stack.enter_context(started(bench, mode))
             _, services[f"{mode}, 1,000 triggers"] = stack.enter_context(started(bench, mode, 1000))
-            services[f"{mode}, REST API"] = bench.api_runs(hubs[mode])
+            services |= {f"{mode}, {address}": service for address, service in bench.api_calls(hubs[mode]).items()}
+            if bench.beside:
+                _, services[f"{mode}, {bench.beside.name}"] = stack.enter_context(started(bench, mode, 1, bench.beside))
         paces = dict(zip(services, throughputs(services.values()), strict=True))
-        best_peer = max(paces[name].runs for name in peers)
-        for name, (runs, accepted) in paces.items():
-            note = f"{runs / best_peer:.2f}x the faster peer, {accepted:,.0f} answers/s"
-            report(f"Request to finished run: {name}", runs, "/s", note)
+        for name, pace in paces.items():
+            note = f"{pace.times(paces[PEER]):.2f}x {PEER}, {pace.accepted:,.0f} answers/s"
+            if bench.beside and name in MODES:
+                note += f", {pace.times(paces[f'{name}, {bench.beside.name}']):.2f}x {bench.beside.name}"
+            report(f"Request to finished run: {name}", pace.runs, "/s", note)
         report("Only starting the processes", only_processes(bench.marks.script), "/s")
         for mode, hub in hubs.items():
             profile(mode, hub, services[mode])

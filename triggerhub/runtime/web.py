@@ -15,6 +15,7 @@ from granian.server.embed.asyncio import Server
 from triggerhub.engine.intake import PATIENCE_SECONDS
 from triggerhub.runtime.gateway import MOST_REQUESTS, Gateway
 from triggerhub.runtime.open_files import ConnectionLimit
+from triggerhub.runtime.small_drf import import_drf_without_extras
 from triggerhub.values.errors import HubError
 
 GRACE_SECONDS = 3
@@ -22,6 +23,7 @@ GRACE_SECONDS = 3
 
 class WebServer:
     def __init__(self, host: str, port: int) -> None:
+        import_drf_without_extras()
         self._address, self._port = _claim(host, port)
         address = ipaddress.ip_address(self._address)
         self.local_only = address.is_loopback
