@@ -52,7 +52,7 @@ jobs:
     parameters: *day
     expect_every: 10m
 
-  # To send mail or reach Slack, make this `kind: notify` with `urls` and `message`: see docs/reference/jobs.md.
+  # To send mail or reach Slack, make this `kind: notify` with `urls` and `message`: see docs/reference/jobs/notify.md.
   tell-someone:
     kind: command
     command: [echo, "ALERT: {{ message }} See {{ url }}"]

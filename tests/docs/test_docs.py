@@ -6,14 +6,16 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from django.core.management import get_commands
 
 from tests.support.servers import need, wait_for
 from triggerhub.cli import HELP
-from triggerhub.jobs import KINDS
-from triggerhub.triggers import TYPES
+from triggerhub.jobs import KINDS, JobSettings
+from triggerhub.triggers import TYPES, TriggerSettings
+from triggerhub.values.settings import Settings
 
 PROJECT = Path(__file__).parents[2]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
@@ -75,10 +77,47 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_every_key_command_and_setting_is_in_the_manual():
+def test_the_index_links_to_every_page():
+    index = PROJECT / "docs/README.md"
+    linked = {index.parent / path for path in re.findall(r"\]\(([^)#]+)", index.read_text())}
+    assert set(PROJECT.glob("docs/**/*.md")) - linked == {index}
+
+
+def keys_of(annotation):
+    """The path of each key, such as ("auth", "scheme"). A composite's inputs have their own pages."""
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
+        for name, field in annotation.model_fields.items():
+            yield (field.alias or name,)
+            if name != "triggers":
+                yield from ((field.alias or name, *path) for path in keys_of(field.annotation))
+    else:
+        for part in get_args(getattr(annotation, "__value__", annotation)):
+            yield from keys_of(part)
+
+
+def pages_of_keys():
+    for folder, base, registry in (("triggers", TriggerSettings, TYPES), ("jobs", JobSettings, KINDS)):
+        shared = set(keys_of(base))
+        yield pytest.param(f"{folder}/README.md", shared, id=folder)
+        for name, settings in registry.items():
+            yield pytest.param(f"{folder}/{name.replace('_', '-')}.md", set(keys_of(settings)) - shared, id=name)
+
+
+@pytest.mark.parametrize(("page", "keys"), list(pages_of_keys()))
+def test_every_key_has_a_row_on_its_own_page(page, keys):
+    """A row starts with its key, as in `checks.range`. Keys below that, such as `min`, are named in the row."""
+    text = (PROJECT / "docs/reference" / page).read_text().replace(".NAME.", ".")
+    rows = re.findall(r"^\|([^|]*)\|(.*)", text, re.MULTILINE)
+
+    def has_row(path):
+        key, deeper = ".".join(path[:2]), path[2:]
+        return any(f"`{key}`" in first and all(f"`{name}`" in rest for name in deeper) for first, rest in rows)
+
+    assert {".".join(path) for path in keys if not has_row(path)} == set()
+
+
+def test_every_command_and_setting_is_in_the_manual():
     manual = "".join(page.read_text() for page in PAGES)
-    keys = {key for settings in (*TYPES.values(), *KINDS.values()) for key in settings.known_keys()}
-    assert {key for key in keys if not re.search(rf"[`.]{key}\b|\b{key}:", manual)} == set()
     commands = {name for name, app in get_commands().items() if app in ("triggerhub", "monitoring")}
     assert {name for name in commands if f"\n  {name} " not in HELP or f"`{name}" not in manual} == set()
     variables = re.findall(r'(?:env\.\w+|number)\(\s*"(\w+)"', (PROJECT / "triggerhub/settings.py").read_text())
