@@ -139,3 +139,10 @@ def test_backup_and_restore_refuse_to_do_harm(embedded, elsewhere):
     assert "This key does not open" in refusal(elsewhere, "restore", file)
     restore_into(elsewhere, embedded, file)  # The refusals left it empty.
     assert elsewhere.command("export").stdout == embedded.command("export").stdout
+
+
+def test_a_restore_does_not_erase_a_hub_that_has_only_a_calendar(embedded):
+    file = embedded.folder / "backup.sqlite3"
+    embedded.command("backup", file)
+    embedded.apply({"calendars": {"bank": {"holidays": "GB-ENG"}}})
+    assert "in use already" in embedded.command("restore", file, check=False).stderr

@@ -16,7 +16,7 @@ from triggerhub.api.answers import Answer, answer
 from triggerhub.api.authentication import bearer_token
 from triggerhub.api.base import Endpoint, Listing, documented
 from triggerhub.api.errors import Problem
-from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter, counters_of
+from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter, counters_of, qualified
 from triggerhub.ledger.records import DecisionRecord, ExecutionRecord
 from triggerhub.ledger.trace import Trace, trace_of
 from triggerhub.models import Decision, Execution, Trigger
@@ -37,9 +37,9 @@ class Ledger(Listing):
 
     def listed(self) -> dict[str, Any]:
         listed = super().listed()
-        trigger = (
-            Trigger.objects.visible_to(self.access).addressed(self.request.query_params.get("trigger", "")).first()
-        )
+        asked = self.request.query_params
+        reference = qualified(asked.get("trigger", ""), asked.get("namespace", ""))
+        trigger = Trigger.objects.visible_to(self.access).addressed(reference).first()
         return listed | ({"counters": counters_of(trigger)} if trigger else {})
 
 

@@ -17,7 +17,7 @@ from triggerhub.engine.store.transactions import allow_pauses
 from triggerhub.ledger.batches import batches
 from triggerhub.ledger.files import new_database_file, open_read_only
 from triggerhub.ledger.snapshot import snapshot
-from triggerhub.models import Decision, DefinitionsVersion, Job, Pool, Process, Secret, Source, Token
+from triggerhub.models import Calendar, Decision, DefinitionsVersion, Job, Pool, Process, Secret, Source, Token
 from triggerhub.models.django_internals import delete_all
 from triggerhub.models.secret import WrongKey
 from triggerhub.values.errors import Conflict, HubError
@@ -47,7 +47,8 @@ def back_up(path: Path, advance: Advance) -> dict[str, int]:
 def restore(path: Path, advance: Advance) -> dict[str, int]:
     """Restore a backup into an empty database. The file is not changed."""
     _check_is_backup(path)
-    if any(model._default_manager.exists() for model in (Job, Pool, Source, Secret, Token, Decision, get_user_model())):
+    signs_of_use = (Calendar, Job, Pool, Source, Secret, Token, Decision, get_user_model())
+    if any(model._default_manager.exists() for model in signs_of_use):
         raise Conflict("This database is in use already; a backup is only restored into an empty one.")
     with tempfile.TemporaryDirectory() as folder, _attached(Path(shutil.copy(path, folder))), transaction.atomic():
         allow_pauses(0)

@@ -99,7 +99,7 @@ class ExecutionFilter(History):
     def of_trigger(self, rows: QuerySet[Any], _: str, reference: str) -> Any:
         """Items belong to a trigger through their group."""
         own, asked = super().of_trigger(rows, _, reference), self.form.cleaned_data
-        trigger = Trigger.objects.addressed(reference).first()
+        trigger = Trigger.objects.addressed(qualified(reference, asked.get("namespace"))).first()
         if not (trigger and trigger.settings.for_each) or (asked["grouped"] and not asked["dead_letter"]):
             return own
         groups = Execution.objects.filter(trigger=trigger).values("pk")
