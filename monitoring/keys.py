@@ -78,7 +78,8 @@ def next_held(root: Trigger, now: datetime) -> str:
     if until and first.open_batch and own.batch:
         message = f"Its batch has {first.details['batch']['events']:,} of {count(own.batch.size, 'event')}."
     elif not until:
-        obstacle = pacing.first_obstacle(root, root.job, now, key, max_parallel=first.max_parallel, force=first.force)
+        checks = pacing.obstacles(root, root.job, now, key, max_parallel=first.max_parallel, force=first.force)
+        obstacle = pacing.first(checks)
         message, until = (obstacle.message, obstacle.until) if obstacle else (message, None)
     wait = f"waits another {roughly(until - now)}" if until else "waits"
     return f" The first{f', for {key},' if key else ''} {wait}. {message}"

@@ -78,10 +78,8 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
         yield Why(f"It checks for nothing new until its job's backlog is below the limit.{held}", "see-workers")
     if root.unfinished and (unfinished := runs.filter(Share(0.000001, status__in=UNFINISHED)).last()):
         yield _unfinished(unfinished, now, hub, held)
-    obstacle = pacing.first_obstacle(
-        root, root.job, now, ledger_full=hub.ledger_share >= 1 or root.job_id in hub.full_job_ids
-    )
-    if obstacle:
+    ledger_full = hub.ledger_share >= 1 or root.job_id in hub.full_job_ids
+    if obstacle := pacing.first(pacing.obstacles(root, root.job, now, ledger_full=ledger_full)):
         ends = (
             f", for another {roughly(obstacle.until - now)}" if obstacle.until and obstacle.reason != "capacity" else ""
         )

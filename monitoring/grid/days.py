@@ -25,12 +25,12 @@ def schedules_of(jobs: Collection[int], argument: str) -> list[Trigger]:
     """The schedules of these jobs that map a date to the argument."""
     timed = Trigger.objects.filter(job__in=jobs, type__in=("cron", "interval")).order_by("pk")
     mapping = (row for row in timed if isinstance(row.settings, Schedule) and argument in row.settings.mapping())
-    return [row for row in mapping if as_day(_day_at(row, argument, _anchor(row)))]
+    return [row for row in mapping if as_day(_day_at(row, argument, row.slot_anchor))]
 
 
 def last_due(trigger: Trigger, argument: str, now: datetime) -> str:
     assert isinstance(trigger.settings, Schedule)
-    return _day_at(trigger, argument, trigger.settings.slot_before(now, _anchor(trigger)))
+    return _day_at(trigger, argument, trigger.settings.slot_before(now, trigger.slot_anchor))
 
 
 def due_days(trigger: Trigger, argument: str, first: date, last: date, now: datetime) -> dict[str, datetime]:
@@ -38,7 +38,7 @@ def due_days(trigger: Trigger, argument: str, first: date, last: date, now: date
     schedule, found = trigger.settings, dict[str, datetime]()
     assert isinstance(schedule, Schedule)
     zone = ZoneInfo(schedule.timezone)
-    slot = schedule.slot_after(datetime.combine(first - timedelta(days=2), time(0), UTC), _anchor(trigger))
+    slot = schedule.slot_after(datetime.combine(first - timedelta(days=2), time(0), UTC), trigger.slot_anchor)
     for _ in range(MOST_SLOTS):
         if slot > now or (day := _day_at(trigger, argument, slot)) > last.isoformat():
             break
@@ -47,10 +47,6 @@ def due_days(trigger: Trigger, argument: str, first: date, last: date, now: date
         midnight = first_instant(datetime.combine(slot.astimezone(zone).date() + timedelta(days=1), time(0)), zone)
         slot = schedule.slot_after(midnight - TICK, slot)
     return found
-
-
-def _anchor(trigger: Trigger) -> datetime:
-    return trigger.next_slot or trigger.created_at.replace(microsecond=0)
 
 
 def _day_at(trigger: Trigger, argument: str, slot: datetime) -> str:

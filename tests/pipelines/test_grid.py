@@ -89,3 +89,20 @@ def test_executions_are_found_by_argument_and_time(week):
     assert len(week.api.results("executions", since="2027-03-01T12:30Z")) == 1
     assert len(week.api.results("executions", until="2027-03-01T12:30Z", job="a")) == 3
     assert week.api.get("executions", argument="day").status_code == 400
+
+
+def test_a_pause_does_not_move_the_days_on_which_an_interval_was_due(hub):
+    def due_days():
+        columns = hub.api.get("grid", job="a", **FEBRUARY).json()["columns"]
+        return [column["value"] for column in columns if column["state"] != "not_due"]
+
+    def manifest(every):
+        trigger = {"type": "interval", "job": "a", "every": every, "map": {"day": "$.date"}}
+        return {"jobs": {"a": job("day")}, "triggers": {"t": trigger}}
+
+    hub.apply(manifest("3d"))
+    hub.jump("1d")
+    hub.apply(manifest("2d"))  # Its slots now count from this edit, and not from its creation.
+    before = due_days()
+    hub.api.post("triggers/t/disable")
+    assert due_days() == before != []

@@ -84,9 +84,7 @@ def plan(access: Access, trigger: Trigger, request: BackfillRequest) -> Plan:
     if end < start:
         raise Invalid({"end": "is before the start"})
     last = min(end, clock.now(), trigger.next_slot - TICK if trigger.next_slot else end)
-    first = schedule.slot_after(
-        start - TICK, anchor=trigger.next_slot or trigger.paused_slot or trigger.created_at.replace(microsecond=0)
-    )
+    first = schedule.slot_after(start - TICK, trigger.slot_anchor)
     slots = list(islice(takewhile(lambda slot: slot <= last, schedule.slots_from(first)), MOST_SLOTS + 1))
     if len(slots) > MOST_SLOTS:
         raise Invalid({"end": f"the range holds more than {MOST_SLOTS:,} slots; backfill it in parts"})
@@ -134,7 +132,7 @@ def preview(trigger: Trigger, slots: list[datetime]) -> list[dict[str, Any]]:
 def in_schedule_zone(trigger: Trigger, slot: datetime) -> str:
     """The slot in the schedule's zone, because in UTC it could show a different date."""
     assert isinstance(trigger.settings, Schedule)
-    return slot.astimezone(ZoneInfo(trigger.settings.timezone)).isoformat().replace("+00:00", "Z")
+    return rfc3339(slot.astimezone(ZoneInfo(trigger.settings.timezone)))
 
 
 def _event(trigger: Trigger, schedule: Schedule, slot: datetime, concurrency: int) -> Event:

@@ -69,7 +69,7 @@ class DefinitionAdmin(HubAdmin):
             self.definition(request, row, form)
             return self.draw(request, row, form)
         except Invalid as error:
-            form.blame(error)
+            form.show_error(error)
             return self.draw(request, row, form)
         except HubError as error:
             form.root.errors.append(str(error))
@@ -106,7 +106,7 @@ class DefinitionAdmin(HubAdmin):
         """What is to be saved: the row as it is now, with what was changed in the form."""
         stored = editing.shape_of(row) if row else {}
         if found := form.catch_up(stored):
-            form.blame(Invalid({".".join(clash.keys): clashes.explain(clash) for clash in found}))
+            form.show_error(Invalid({".".join(clash.keys): clashes.explain(clash) for clash in found}))
             raise Conflict(clashes.advice(self.audited_as(row)))
         return form.edited(stored, only_shown=bool(_unreadable(row)))
 

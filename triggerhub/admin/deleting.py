@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.template.defaultfilters import pluralize
-
 from triggerhub.models import Execution, Job, Trigger
 from triggerhub.values.statuses import UNFINISHED
 
@@ -27,7 +25,3 @@ def unfinished_of(owner: Job | Trigger) -> list[Execution]:
         return []
     own = Execution.objects.filter(**{str(owner._meta.model_name): owner}, status__in=UNFINISHED)
     return list(own.order_by("id")[:MOST_RUNNING])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{pluralize(count)}"

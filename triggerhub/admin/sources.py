@@ -4,12 +4,13 @@ from django.urls import reverse
 from triggerhub.actions.sources import test_connection
 from triggerhub.admin.bulk import action
 from triggerhub.admin.definitions import DefinitionAdmin
-from triggerhub.admin.deleting import Consequences, counted
+from triggerhub.admin.deleting import Consequences
 from triggerhub.admin.forms.declarations import group_of
 from triggerhub.admin.forms.parts import Shape
 from triggerhub.config.removal import obstacles
 from triggerhub.models import Source
 from triggerhub.sources.settings import SourceSettings
+from triggerhub.values.brief import count
 
 
 class SourceAdmin(DefinitionAdmin):
@@ -21,7 +22,7 @@ class SourceAdmin(DefinitionAdmin):
 
     def consequences(self, row: Source) -> Consequences:
         profiles = row.profiles.count()
-        goes = [f"{counted(profiles, 'profile')} of its data."] if profiles else []
+        goes = [f"{count(profiles, 'profile')} of its data."] if profiles else []
         return Consequences(goes, "The data is not touched, and the audit trail keeps its definition.", obstacles(row))
 
     def view_on_site(self, source: Source) -> str:

@@ -13,7 +13,7 @@ from django.urls import reverse
 from triggerhub.actions import firing, kept_events, triggers
 from triggerhub.admin.bulk import action
 from triggerhub.admin.definitions import DefinitionAdmin
-from triggerhub.admin.deleting import Consequences, counted, unfinished_of
+from triggerhub.admin.deleting import Consequences, unfinished_of
 from triggerhub.admin.forms.declarations import typed
 from triggerhub.admin.forms.definition import DefinitionForm
 from triggerhub.admin.forms.parts import Shape
@@ -30,6 +30,7 @@ from triggerhub.ledger.backtest_job import job_after
 from triggerhub.models import Profile, Trigger
 from triggerhub.models.links import endpoint_of
 from triggerhub.triggers import TYPES
+from triggerhub.values.brief import count
 from triggerhub.values.data import storable_text
 from triggerhub.values.durations import format_duration, parse_duration
 from triggerhub.values.errors import Invalid
@@ -77,7 +78,7 @@ class TriggerAdmin(DefinitionAdmin):
             if endpoint := endpoint_of(node):
                 goes.append(f"The address {endpoint['url']}{', and its token' if token_revision(node) else ''}.")
         if backfills := row.backfills.count():
-            goes.append(f"The record of {counted(backfills, 'backfill')}.")
+            goes.append(f"The record of {count(backfills, 'backfill')}.")
         goes.append("Its state and counters. A new trigger of the same name starts afresh, with no consumed event ids.")
         stays = "Its executions and decisions stay, and the audit trail keeps its definition."
         return Consequences(goes, stays, obstacles(row), unfinished_of(row), row.unfinished)

@@ -7,9 +7,10 @@ from typing import Any, NoReturn
 import yaml
 from yaml.constructor import ConstructorError
 
+from triggerhub.values import given_files
 from triggerhub.values.errors import Invalid
 
-MAX_BYTES = 64 * 1024 * 1024
+MAX_BYTES = given_files.MAX_BYTES
 MAX_NESTING = 100
 MOST_VALUES = 10_000_000
 PLAIN_SCALARS = {  # Not YAML 1.1's, which reads `no` as false, 22:00 as 1320 and 010 as 8.

@@ -139,4 +139,4 @@ def check_outputs(outputs: Any) -> dict[str, Any]:
 
 
 Outputs = Annotated[dict[str, Any], AfterValidator(check_outputs)]
-Cause = Annotated[str, AfterValidator(lambda text: storable_text(text[:2000]))]
+Cause = Annotated[str, AfterValidator(lambda text: storable_text(text[:MAX_ERROR_LENGTH]))]

@@ -83,7 +83,7 @@ def _grid_of(backfill: Backfill) -> str | None:
     schedule = backfill.trigger.settings
     if not isinstance(schedule, Schedule):
         return None
-    anchor = backfill.trigger.next_slot or backfill.trigger.created_at.replace(microsecond=0)
+    anchor = backfill.trigger.slot_anchor
     slots = (
         schedule.slot_after(backfill.start - TICK, anchor),
         schedule.slot_before(min(backfill.end, backfill.created_at) + TICK, anchor),

@@ -161,7 +161,7 @@ def _play(
         and decision.trigger_name in simulation.triggers
         and not _is_slot(decision)
     ]
-    anchor = trigger.next_slot or trigger.created_at.replace(microsecond=0)
+    anchor = trigger.slot_anchor
     for node in simulation.triggers.values():
         if isinstance(schedule := node.settings, Schedule):
             slots = takewhile(lambda slot: slot <= now, schedule.slots_from(schedule.slot_after(since, anchor)))

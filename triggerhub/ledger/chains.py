@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from uuid import UUID
 
 from triggerhub.models import Decision, Execution, Job, Trigger
+from triggerhub.models.execution import ALONE
 from triggerhub.triggers.upstream import upstreams_of
 from triggerhub.values.events import ENDINGS
 from triggerhub.values.names import Address
@@ -109,7 +110,7 @@ def _latest_firings(families: dict[UUID, list[Execution]]) -> dict[UUID, list[De
     ]
     firings, by_cause = firings_of(heard), defaultdict(list)
     for decision in heard:
-        if "alone" not in decision.details:  # A step that was rerun by itself leaves the rest as it was.
+        if ALONE not in decision.details:  # A step that was rerun by itself leaves the rest as it was.
             by_cause[decision.caused_by_id].append(decision)
     latest = {}
     for id, family in families.items():

@@ -135,6 +135,11 @@ class Trigger(Named, Counting):
     def timer(self, timer: Timer) -> None:
         self.next_check_at, self.next_slot = timer
 
+    @property
+    def slot_anchor(self) -> datetime:
+        """A time from which an interval's slots can be counted, also while it is paused."""
+        return self.next_slot or self.paused_slot or self.created_at.replace(microsecond=0)
+
     def soonest_deadline(self) -> datetime | None:
         return min(filter(None, _deadlines(self)), default=None)
 

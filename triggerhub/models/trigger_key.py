@@ -1,4 +1,3 @@
-import hashlib
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any, Self
@@ -9,7 +8,7 @@ from django.db.models import Q
 from triggerhub.models.job import Job
 from triggerhub.models.trigger import Trigger
 from triggerhub.values.brief import in_brief
-from triggerhub.values.data import canonical
+from triggerhub.values.data import short_hash, whole_as_int
 
 FAILURES_KEPT = timedelta(days=1)
 KEY_STATES = ("cooling", "failing", "holding", "running")
@@ -62,8 +61,8 @@ class TriggerKey(models.Model):
         parameters, values = job.settings.parameters, {}
         for name in () if backfill else trigger.settings.per:
             value = arguments.get(name, parameters[name].default if name in parameters else None)
-            values[name] = int(value) if isinstance(value, float) and value.is_integer() else value
-        id = hashlib.sha256(canonical([trigger.pk, values]).encode()).hexdigest()[:32]
+            values[name] = whole_as_int(value)
+        id = short_hash([trigger.pk, values])
         return cls(id=id, trigger_id=trigger.pk, values=values)
 
     def cooling_down(self, now: datetime) -> bool:

@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any, ClassVar, Literal
 
 from triggerhub.triggers.polling import Cursor, Found, Polling
+from triggerhub.values.brief import count
 from triggerhub.values.data import storable_text
 from triggerhub.values.durations import Period
 from triggerhub.values.events import MAX_ID_LENGTH
@@ -29,13 +30,10 @@ class Arrivals(Polling):
         """How far it has read, for its page."""
         raise NotImplementedError
 
-    def counted(self, count: int) -> str:
-        return f"{count:,} {self.noun}{'' if count == 1 else 's'}"
-
-    def skipped(self, count: int) -> list[Found]:
+    def skipped(self, number: int) -> list[Found]:
         """One skipped event that stands for all the items that existed at the start."""
-        message = f"Skipped {self.counted(count)} that existed at the start."
-        return [Found("existing", None, {"count": count}, skip=(Reason.EXISTING, message))] if count else []
+        message = f"Skipped {count(number, self.noun)} that existed at the start."
+        return [Found("existing", None, {"count": number}, skip=(Reason.EXISTING, message))] if number else []
 
 
 def key_of(text: str) -> str:

@@ -12,6 +12,7 @@ from triggerhub.sources.stores.local import Folder
 from triggerhub.sources.stores.settings import Location, Storage, absolute, anchored, check_storage
 from triggerhub.triggers.arrivals import PAGE, Arrivals, event_id, key_of
 from triggerhub.triggers.polling import Cursor, Found, PollContext, Polled
+from triggerhub.values.brief import count
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.data import storable_text
 from triggerhub.values.durations import Duration, Period, format_duration
@@ -114,7 +115,7 @@ class FileTrigger(Arrivals):
         ready.sort(key=lambda key: (files[key].modified_ns, files[key].name))
         page = ready[: max(PAGE, min(len(files) // 10, 5 * PAGE))]  # Each page takes a listing of its own.
         more = len(page) < len(ready)
-        settling = f"Waiting for {self.counted(len(ends))} to stop changing."
+        settling = f"Waiting for {count(len(ends), self.noun)} to stop changing."
         return Polled(
             {"watches": watches, "files": len(files), "settling": len(ends), "digest": "" if more or ends else digest},
             [*self.skipped(len(existing)), *(self._found(glob, files[key]) for key in page)],
@@ -159,7 +160,7 @@ class FileTrigger(Arrivals):
 
     def waits_at(self, cursor: Cursor) -> str:
         if settling := cursor.get("settling"):
-            return f"waits for {self.counted(settling)} to stay unchanged for {format_duration(self.settle, ' ')}"
+            return f"waits for {count(settling, self.noun)} to stay unchanged for {format_duration(self.settle, ' ')}"
         return f"waits for {self.awaited()}"
 
     def awaited(self) -> str:

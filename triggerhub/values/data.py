@@ -1,5 +1,6 @@
 """JSON from outside: reading it, and making sure that both databases can store it."""
 
+import hashlib
 import json
 import math
 import re
@@ -62,6 +63,16 @@ def storable_text(text: str) -> str:
 def canonical(value: Any) -> str:
     """Equal data gives equal text."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+
+
+def short_hash(value: Any) -> str:
+    """Equal data gives the same 32 characters. They are stored as keys, so this must not change."""
+    return hashlib.sha256(canonical(value).encode()).hexdigest()[:32]
+
+
+def whole_as_int(value: Any) -> Any:
+    """Turn 1.0 into 1, so that both give the same key."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _as_list(value: Any) -> Any:

@@ -46,9 +46,9 @@ class DefinitionForm:
         settings = self.root.value if only_shown else _applied(stored, self._untouched, self.root.value)
         return self._names | ({} if settings is MISSING else settings)
 
-    def blame(self, error: Invalid) -> None:
+    def show_error(self, error: Invalid) -> None:
         for place, cause in error.fields.items():
-            self.root.blame(place, cause)
+            self.root.show_error(place, cause)
 
     def part(self, key: str) -> Part:
         return next(part for part in self.root.children if part.place == key)

@@ -116,11 +116,11 @@ class Part:
     def faulty(self) -> bool:
         return bool(self.errors) or any(child.faulty for child in self.children)
 
-    def blame(self, place: str, cause: str) -> None:
+    def show_error(self, place: str, cause: str) -> None:
         """Put an error at the part that is nearest to a dotted place."""
         for child in self.children:
             if child.place and f"{place}.".startswith(f"{child.place}."):
-                return child.blame(place[len(child.place) + 1 :], cause)
+                return child.show_error(place[len(child.place) + 1 :], cause)
         return self.errors.append(f"{place}: {cause}" if place else cause[:1].upper() + cause[1:])
 
 

@@ -1,6 +1,5 @@
 """Works out an event's arguments, from the trigger that received it up through any joins. It writes nothing."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from triggerhub.jobs import JobSettings
 from triggerhub.models import Decision, Trigger, TriggerKey
 from triggerhub.triggers import TriggerSettings
 from triggerhub.values import fan_out
-from triggerhub.values.data import canonical
+from triggerhub.values.data import short_hash, whole_as_int
 from triggerhub.values.errors import suggest
 from triggerhub.values.events import Event
 from triggerhub.values.parameters import ArgumentError, accept_values
@@ -152,9 +151,7 @@ class _Walk:
         if join is None:
             return True
         self.job.check_some_arguments(self.values)
-        values = [self.values.get(name) for name in join.key]
-        whole = [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
-        key = hashlib.sha256(canonical(whole).encode()).hexdigest()[:32]
+        key = short_hash([whole_as_int(self.values.get(name)) for name in join.key])
         waiting = {decision.join_input: decision for decision in self.waiting_at(trigger, key)}
         self.superseded += [waiting[input]] if input in waiting else []
         if missing := [name for name in join.inputs if name != input and name not in waiting]:

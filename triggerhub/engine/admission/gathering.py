@@ -4,7 +4,6 @@ A debounce keeps only the newest event. A batch keeps all: its first event is he
 point to that one.
 """
 
-import hashlib
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -14,7 +13,7 @@ from triggerhub.engine.store.verdict import skipped
 from triggerhub.models import Decision, Trigger
 from triggerhub.models.trigger_key import TriggerOrKey
 from triggerhub.values.clock import rfc3339
-from triggerhub.values.data import canonical
+from triggerhub.values.data import short_hash
 from triggerhub.values.gathering import Batch, Debounce
 from triggerhub.values.placeholders import as_text
 from triggerhub.values.statuses import DecisionStatus, Reason
@@ -44,7 +43,7 @@ def add_to_batch(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> Deci
         for name, parameter in job.parameters.items()
         if name not in settings.collect
     }
-    group = hashlib.sha256(canonical([trigger.pk, decision.key_id, others]).encode()).hexdigest()[:32]
+    group = short_hash([trigger.pk, decision.key_id, others])
     size = sum(_bytes(values) for values in _collected(settings, decision).values())
     first = next(iter(unit.decisions(status=DecisionStatus.HELD, open_batch=group)), None)
     closed = None

@@ -107,7 +107,7 @@ def release_held(unit: UnitOfWork, trigger: Trigger, owner: TriggerOrKey) -> Non
             return
         # Events accepted before the ledger filled still run, because only finished work can be archived.
         late = decision.reason == Reason.CAPACITY and unit.ledger_full(job.pk)
-        obstacle = pacing.first_obstacle(
+        checks = pacing.obstacles(
             trigger,
             job,
             unit.now,
@@ -117,7 +117,7 @@ def release_held(unit: UnitOfWork, trigger: Trigger, owner: TriggerOrKey) -> Non
             ledger_full=late,
             runs=len(decision.items) if decision.items else 1,
         )
-        if obstacle:
+        if obstacle := pacing.first(checks):
             unit.rule(decision, obstacle)
             owner.release_at = obstacle.until
             return

@@ -1,6 +1,6 @@
 """Whether a trigger may fire now, and how long its cooldown is. Pure functions of its state and the time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, time, timedelta
 
 from django.conf import settings
@@ -42,20 +42,7 @@ def obstacles(
     yield "capacity", _capacity(trigger, owner, job, now, ledger_full)
 
 
-def first_obstacle(
-    trigger: Trigger,
-    job: Job,
-    now: datetime,
-    key: TriggerKey | None = None,
-    *,
-    max_parallel: int = 0,
-    force: bool = False,
-    ledger_full: bool = False,
-    runs: int = 1,
-) -> Verdict | None:
-    checks = obstacles(
-        trigger, job, now, key, max_parallel=max_parallel, force=force, ledger_full=ledger_full, runs=runs
-    )
+def first(checks: Iterable[tuple[str, Verdict | None]]) -> Verdict | None:
     return next((verdict for _, verdict in checks if verdict), None)
 
 

@@ -20,6 +20,7 @@ from triggerhub.values.brief import count
 from triggerhub.values.fan_out import MAX_GROUP_BYTES, item_error
 from triggerhub.values.parameters import ArgumentError, accept_values
 from triggerhub.values.statuses import LETTERS, Status
+from triggerhub.values.tracing import TRACEPARENT
 
 ITEM = "item"  # The kind of an item's decision.
 
@@ -75,7 +76,7 @@ def _queue_items(
         job_id=job.pk,
         trigger_name=firing.trigger_name,
         kind=ITEM,
-        details={key: firing.details[key] for key in (ALONE, "traceparent") if key in firing.details},
+        details={key: firing.details[key] for key in (ALONE, TRACEPARENT) if key in firing.details},
         caused_by_id=firing.caused_by_id,
         depth=firing.depth,
         ready_at=unit.now,

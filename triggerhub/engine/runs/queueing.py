@@ -11,8 +11,9 @@ from triggerhub.models.django_internals import new_row
 from triggerhub.models.execution import ALONE
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.statuses import Status
+from triggerhub.values.tracing import TRACEPARENT
 
-CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of", "batch", "traceparent", "hub_event", ALONE)
+CARRIED_DETAILS = ("actor", "inputs", "changes", "redrive_of", "batch", TRACEPARENT, "hub_event", ALONE)
 
 
 def execution_for(unit: UnitOfWork, decision: Decision, trigger: Trigger, job: Job) -> Execution:
