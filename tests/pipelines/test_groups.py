@@ -202,11 +202,3 @@ def test_pages_show_a_group_as_one_row(hub, admin):
     assert "table=y no such table" in admin.read(f"/executions/{group(hub).id}/")
     assert "a group , as item 1" in admin.read(f"/executions/{failed.id}/")
     assert "no such table" in admin.read("/dead-letters/") and "all items" in admin.read("/pipeline/")
-
-
-def test_a_triggers_name_is_looked_up_in_the_namespace_that_is_asked_for(hub):
-    hub.apply([ALERTS, ALERTS | {"namespace": "team"}])
-    hub.fire("team:alerts", payload=alerts("disk", "cpu"))
-    listed = hub.api.results("executions", namespace="team", trigger="alerts")
-    assert [run["arguments"]["name"] for run in listed] == ["cpu", "disk"]
-    assert hub.api.get("ledger", namespace="team", trigger="alerts").json()["counters"]["queued"] == 1

@@ -1,4 +1,4 @@
-"""The page on which a source, job, trigger or secret is made and edited."""
+"""The page on which a definition is made and edited."""
 
 import json
 from dataclasses import replace

@@ -121,7 +121,7 @@ class BackfillAdmin(HistoryAdmin):
     actions = [action("Cancel", lambda access, backfill: backfilling.cancel(access, backfill.trigger, backfill.pk))]
 
     def view_on_site(self, backfill: Backfill) -> str:
-        """Where its progress counts whole chains."""
+        """Link to the dashboard, where its progress counts whole chains and not only first steps."""
         return reverse("dashboard:trigger", args=[backfill.trigger_id]) + "#backfills"
 
     def allows(self, request: HttpRequest, role: str, row: Any = None) -> bool:

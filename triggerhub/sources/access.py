@@ -62,7 +62,7 @@ def validate(
 
 @contextmanager
 def _open(source: SourceSettings, secrets: Mapping[str, str], stop: threading.Event | None) -> Iterator[Table]:
-    # DuckDB and SQLAlchemy are slow to import, and most processes need neither.
+    # These are imported lazily, because DuckDB and SQLAlchemy load slowly and most processes need neither.
     deadline = Deadline(source.timeout, stop)
     opened = open_files(source, secrets, deadline) if source.path else open_database(source, secrets, deadline)
     try:

@@ -9,7 +9,7 @@ from datetime import timedelta
 from triggerhub.sources.errors import SourceError, Stopped
 from triggerhub.values.durations import format_duration
 
-GLANCE_SECONDS = 0.05
+CHECK_SECONDS = 0.05
 
 
 class Deadline:
@@ -39,7 +39,7 @@ class Deadline:
         done = threading.Event()
 
         def watch() -> None:
-            while not done.wait(GLANCE_SECONDS):
+            while not done.wait(CHECK_SECONDS):
                 if self.over:
                     with suppress(Exception):  # The query's own error is the one to report.
                         interrupt()

@@ -44,7 +44,7 @@ Sample = Annotated[
 ]
 Threshold = Annotated[
     Annotated[float, Field(ge=0, strict=True)] | Literal[False],
-    Field(union_mode="left_to_right"),  # Or 0 would be taken for false.
+    Field(union_mode="left_to_right"),  # Otherwise 0 would be read as false.
     explained("must be a number from 0 up, or false"),
 ]
 

@@ -59,7 +59,7 @@ class Table(ABC):
         return [value for part in parts for value in self.rows(f"SELECT {part} FROM {self.relation} AS source")[0]]
 
     def aggregate_and_sample(self, expressions: list[str], share: float) -> tuple[list[Any], str]:
-        """Also a relation that holds about this share of the rows, picked at random."""
+        """Return the aggregates, and a relation with a random sample of about this share of the rows."""
         sample = f"(SELECT * FROM {self.relation} AS source WHERE {self.dialect.random} < {share:.9e})"
         return self.aggregate(expressions), sample
 

@@ -1,6 +1,6 @@
-"""Keeps clear of SQLite's WAL-reset bug: up to 3.51.2, a checkpoint can lose what another connection commits meanwhile.
+"""Avoids SQLite's WAL-reset bug: up to 3.51.2, a checkpoint can lose what another connection commits meanwhile.
 
-There, SQLite makes no checkpoints by itself. They are made here, while no connection can write.
+On those versions automatic checkpoints are turned off. They are made here instead, while no connection can write.
 """
 
 import sqlite3

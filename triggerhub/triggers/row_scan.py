@@ -65,7 +65,7 @@ class RowScan:
         return self._table.count()
 
     def new_rows(self) -> list[dict[str, Any]]:
-        """About a page of them. While `progress.scan` is set, there may be more."""
+        """Return about a page of new rows. While `progress.scan` is set, there may be more."""
         if self.progress.untidy:
             self._tidy()
         if not self.progress.scan:

@@ -14,9 +14,9 @@ CLEARED = {"string": "", "array": "[]", "object": "{}"}
 
 
 class ArgumentField(forms.CharField):
-    """Gives a value of the parameter's type, or None when it is left empty.
+    """Cleans to a value of the parameter's type, or to None when it is left empty.
 
-    Clearing a value that the field showed gives an empty one, or an error: never that same value.
+    If the user clears a value that the field showed, the result is an empty value or an error, and never the default.
     """
 
     def __init__(self, name: str, parameter: Parameter, initial: Any, required: bool, note: str = "") -> None:

@@ -1,4 +1,4 @@
-"""The whole form of one source, job, trigger or secret."""
+"""The whole form of one definition."""
 
 import json
 from collections.abc import Iterator

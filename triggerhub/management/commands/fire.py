@@ -82,7 +82,7 @@ class Command(HubCommand):
         return None
 
     def wait(self, progress: Progress, **options: Any) -> None:
-        """Without a hub, the work runs here."""
+        """Wait for the execution. If no hub is running, run it in this process."""
         signals, left = roles.Signals(), [progress]
 
         def has_ended() -> bool:

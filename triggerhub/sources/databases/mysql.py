@@ -60,7 +60,10 @@ class MySQL(Database):
             raise
 
     def _fresh_transactions(self) -> set[str]:
-        """The server renews its list only after 0.1 s in which nobody has read it. A fresh one has ours in it."""
+        """The server refreshes its list only after 0.1 s without a reader.
+
+        A list is fresh if it has our transaction.
+        """
         own = self.driver.thread_id()
         for _ in range(LIST_TRIES):
             listed = self.rows(OPEN_TRANSACTIONS)

@@ -99,7 +99,7 @@ class OrderedTable:
         found = self.database.rows(f"SELECT * {self._from} WHERE {between} AND {self._id} IN ({ids})")
         rows = (dict(zip(self._names, row, strict=True)) for row in found)
         by_place = {Place(pack(row[self._name]), pack(row[self._id_name])): row for row in rows}
-        # Only a view that is not repeatable, or a table without transactions, can have lost one meanwhile.
+        # A row can have vanished only from a view that is not repeatable, or from a table without transactions.
         return [as_json(by_place[place]) for place in places if place in by_place]
 
     def _last(self, condition: str, skip: int = 0) -> Any:

@@ -87,7 +87,7 @@ def _head_keys(workspace: Workspace, path: Path) -> dict[tuple[str, ...], int]:
 
 
 def _all_keys(workspace: Workspace, objects: str) -> list[str]:
-    """In an order that does not depend on that of the rows."""
+    """The keys of all objects, in an order that does not depend on the order of the rows."""
     keys = workspace.rows(f"""
         SELECT name FROM (
             SELECT unnest(names) AS name, generate_subscripts(names, 1) AS place

@@ -24,7 +24,7 @@ class IrregularError(Exception):
 
 
 class Shape(NamedTuple):
-    """Files of one shape are read by one scan."""
+    """Files with the same shape can be read in one scan."""
 
     delimiter: str
     header: tuple[str, ...]

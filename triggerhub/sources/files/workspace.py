@@ -77,7 +77,7 @@ class Workspace(Table):
 
 
 def literal(text: str | Path) -> str:
-    """For the definition of a view, which takes no bound values."""
+    """Quote text for SQL. A view's definition cannot take bound values."""
     return "'" + str(text).replace("'", "''") + "'"
 
 

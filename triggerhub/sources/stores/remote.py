@@ -16,7 +16,7 @@ lazy import gcsfs
 lazy import s3fs
 lazy import sshfs
 
-from triggerhub.sources.deadline import GLANCE_SECONDS, Deadline
+from triggerhub.sources.deadline import CHECK_SECONDS, Deadline
 from triggerhub.sources.errors import SourceError
 from triggerhub.sources.stores.globs import ANY_DEPTH, Entry, Glob, Matcher
 from triggerhub.sources.stores.settings import EXTRAS
@@ -84,7 +84,7 @@ class Remote:
     def _wait(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         future = asyncio.run_coroutine_threadsafe(coroutine, self.system.loop)
         try:
-            while not concurrent.futures.wait([future], GLANCE_SECONDS).done:
+            while not concurrent.futures.wait([future], CHECK_SECONDS).done:
                 self._deadline.check()
             return future.result()
         finally:

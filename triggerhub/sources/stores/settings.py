@@ -64,5 +64,5 @@ def anchored(path: str, folder: Path) -> str:
 
 
 def absolute(path: str) -> str:
-    """One that was saved without a manifest starts at the worker's own folder."""
+    """Make a path absolute. A path that was saved without a manifest is relative to the worker's folder."""
     return path if path.startswith("/") or is_remote(path) else anchored(path, Path.cwd())

@@ -1,0 +1,11 @@
+"""Finding the items of groups in history."""
+
+from tests.pipelines.test_groups import ALERTS, alerts
+
+
+def test_a_triggers_name_is_looked_up_in_the_namespace_that_is_asked_for(hub):
+    hub.apply([ALERTS, ALERTS | {"namespace": "team"}])
+    hub.fire("team:alerts", payload=alerts("disk", "cpu"))
+    listed = hub.api.results("executions", namespace="team", trigger="alerts")
+    assert [run["arguments"]["name"] for run in listed] == ["cpu", "disk"]
+    assert hub.api.get("ledger", namespace="team", trigger="alerts").json()["counters"]["queued"] == 1
