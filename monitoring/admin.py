@@ -7,13 +7,14 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import path
 
+from monitoring.keys_admin import KeyAdmin
 from monitoring.pauses import Pauses
 from monitoring.state import TriggerFilter, TriggerState, stats_of
 from triggerhub.admin import cells
 from triggerhub.admin.roles import access_for
 from triggerhub.admin.site import HubSite
 from triggerhub.admin.triggers import TriggerAdmin
-from triggerhub.models import Trigger, clock
+from triggerhub.models import Trigger, TriggerKey, clock
 from triggerhub.values.durations import parse_duration, roughly
 
 
@@ -49,7 +50,7 @@ class MonitoredTriggerAdmin(TriggerAdmin):
 
 
 class MonitoredSite(HubSite):
-    pages = HubSite.pages | {Trigger: MonitoredTriggerAdmin}
+    pages = HubSite.pages | {Trigger: MonitoredTriggerAdmin, TriggerKey: KeyAdmin}
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return super().index(request, {"stats": stats_of(Trigger.objects.visible_to(access_for(request)), clock.now())})

@@ -11,8 +11,8 @@ from webhooks.senders.base import Sender
 
 
 def answer_sender(sender: Sender, decision: Decision, payload: object) -> HttpResponse:
-    # An unavailable event was not recorded, so even a service must get the error.
-    if not sender.is_service or decision.reason == Reason.UNAVAILABLE:
+    # The hub could not take the event, so even a service must get the error, and list it for redelivery.
+    if not sender.is_service or decision.http_status == 503:
         return answer(decision)
     # A sender that retries for days gets the error, so that it delivers again once the trigger is fixed. A pause is the
     # exception, because it may outlast the retries.

@@ -19,9 +19,8 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Keys:
     stored: str
-    previous: str = ""
-    previous_until: float = 0
-    """By the monotonic clock."""
+    previous: tuple[tuple[str, float], ...] = ()
+    """Older values, each with the end of its overlap by the monotonic clock."""
     file: str = ""
     """The path of the secret's file, if it has one. Then `stored` holds the secret's name instead of its value."""
 
@@ -29,10 +28,10 @@ class Keys:
     def of(cls, secret: Secret) -> Keys:
         if secret.file:
             return cls(secret.name, file=secret.file)
-        if secret.previous_until is None:
+        if not secret.previous:
             return cls(secret.reveal())
-        left = (secret.previous_until - clock.now()).total_seconds()
-        return cls(secret.reveal(), secret.reveal_previous(), time.monotonic() + left)
+        offset = time.monotonic() - clock.now().timestamp()
+        return cls(secret.reveal(), tuple((value, until + offset) for value, until in secret.reveal_previous()))
 
     @property
     def current(self) -> str:
@@ -43,7 +42,7 @@ class Keys:
             raise WrongKey("This trigger's secret cannot be read from its file.") from None
 
     def valid(self) -> list[str]:
-        return [self.current, self.previous] if time.monotonic() < self.previous_until else [self.current]
+        return [self.current, *(value for value, until in self.previous if time.monotonic() < until)]
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,8 @@ NEEDS = {
     r"GET /": NO_ROLE,  # It says that the account has none.
     r".* /(webhook|api/v1/triggers/webhook)(/\*)?": None,
     r".* /admin/(auth|django_celery_beat)/.*": OWNER,
-    r".* /admin/triggerhub/(execution|decision|backfill|auditentry)/(add|\*/delete)/": None,
-    r"POST /admin/triggerhub/(execution|decision|backfill|auditentry|token)/\*/change/": None,
+    r".* /admin/triggerhub/(execution|decision|backfill|auditentry|triggerkey)/(add|\*/delete)/": None,
+    r"POST /admin/triggerhub/(execution|decision|backfill|auditentry|token|triggerkey)/\*/change/": None,
     r".* /admin/triggerhub/maintenance/\*/delete/|POST /admin/triggerhub/maintenance/\*/change/": None,
     r"GET /(admin/triggerhub/maintenance/add|maintenance/hold)/": OPERATOR,
     r".* /admin/triggerhub/token/.*": ADMIN,
@@ -62,6 +62,7 @@ def body_for(stop, rows):
         r"/admin/triggerhub/execution/": {"action": "redrive", "_selected_action": rows["execution"].pk},
         r"/admin/triggerhub/backfill/": {"action": "cancel", "_selected_action": rows["backfill"].pk},
         r"/admin/triggerhub/token/": {"action": "revoke", "_selected_action": rows["token"].pk},
+        r"/admin/triggerhub/triggerkey/": {"action": "reset_cooldown", "_selected_action": rows["triggerkey"].pk},
         r"/controls/triggers/": {"action": "pause", "id": rows["trigger"].pk},
         r"/controls/executions/": {"action": "redrive", "id": rows["execution"].pk},
         r"/admin/.*/delete/": {"post": "yes"},

@@ -13,7 +13,8 @@ from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from triggerhub.actions import backfilling, maintenance
 from triggerhub.config import tokens
-from triggerhub.models import AuditEntry, Calendar, Decision, Pool, Secret, Source, Token
+from triggerhub.models import AuditEntry, Calendar, Decision, Pool, Secret, Source, Token, TriggerKey
+from triggerhub.models.maintenance import UNTIL_RELEASED
 from triggerhub.values.roles import COMMAND_LINE
 
 NAMESPACE = "vault"
@@ -56,6 +57,9 @@ def furnish(hub):
         "source": Source.objects.get(),
         "calendar": Calendar.objects.get(),
         "pool": Pool.objects.get(),
+        "triggerkey": TriggerKey.objects.create(
+            id="0" * 32, trigger=hub.trigger(address), cooldown_until=UNTIL_RELEASED
+        ),
         "secret": Secret.objects.get(),
         "execution": execution,
         "decision": Decision.objects.first(),

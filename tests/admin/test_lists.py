@@ -23,6 +23,7 @@ from triggerhub.models import (
     Secret,
     Source,
     Trigger,
+    TriggerKey,
 )
 from triggerhub.values.roles import COMMAND_LINE
 
@@ -68,7 +69,7 @@ def test_queries_do_not_grow_with_the_rows(hub, admin):
     backfill(hub, "few:n0")
     shown = [model for model in site.pages if model.objects.exists()]
     paths = ["/admin/", *map(url, site.pages), *(url(model, "change", model.objects.last().pk) for model in shown)]
-    paths += [url(model, "add") for model in site.pages if model not in (*HISTORY, Maintenance)]
+    paths += [url(model, "add") for model in site.pages if model not in (*HISTORY, Maintenance, TriggerKey)]
     before = {path: len(queries(admin, path)) for path in paths}
     populate(hub, "many", 6)
     backfill(hub, "many:n0")

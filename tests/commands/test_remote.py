@@ -174,3 +174,30 @@ def test_the_same_output_and_no_local_home(embedded):
     ):
         assert message in embedded.command("status", *words, check=False, **laptop | changed).stderr
     assert not (embedded.folder / "unwanted").exists()
+
+
+def test_pools_keys_and_maintenance(hub):
+    job = {"kind": "command", "command": ["true"], "pool": "crm", "parameters": {"customer": {"default": "acme"}}}
+    trigger = {"type": "manual", "job": "sync", "per": ["customer"], "cooldown_seconds": 60}
+    hub.apply({"pools": {"crm": {"size": 1}}, "jobs": {"sync": job}, "triggers": {"t": trigger}})
+    operator, viewer, stranger = hub.client("operator", "default"), hub.client("viewer"), hub.client("admin", "other")
+    hub.fire("t")
+    claimed = hub.claim()
+    assert remote(viewer, "pools").out.split()[-3:] == ["1", "sync", "0"]
+    hub.finish(claimed, "failed")
+    (key,) = json.loads(remote(viewer, "cooldowns", "t", "acme", "--json").out)["results"]
+    hold = ["maintenance", "hold", "Upgrade", "--namespace", "default"]
+    release, reset = ["maintenance", "release", "--namespace", "default"], ["cooldowns", "t", "--reset", key["id"]]
+    for words in (hold, release, reset):
+        assert "This takes the" in remote(viewer, *words).err, words
+    assert "This takes the" in remote(operator, *hold[:3]).err
+    assert [remote(operator, *words).status for words in (reset, hold)] == [0, 0]
+    assert "Upgrade" in remote(viewer, "maintenance").out
+    assert (
+        remote(stranger, "pools").out + remote(stranger, "maintenance").out == "There is no pool.\nNothing is held.\n"
+    )
+    assert remote(stranger, "cooldowns", "t").status == 1
+    assert hub.fire("t").reason == "maintenance"
+    assert remote(operator, *release).status == 0
+    hub.tick()
+    assert hub.verdicts("t") == ["queued", "queued"]

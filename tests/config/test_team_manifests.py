@@ -5,8 +5,11 @@ import subprocess
 import pytest
 
 from tests.support.commands import remote
+from triggerhub.actions import applying
+from triggerhub.config.manifest_files import ManifestFiles
 from triggerhub.models import Job, Origin, Secret, Trigger
 from triggerhub.values.given_files import read_given
+from triggerhub.values.roles import COMMAND_LINE
 
 LOG = "{kind: command, command: [./run]}"
 
@@ -122,3 +125,41 @@ def test_completion_in_bash(embedded):
     script = embedded.command("completion", "bash").stdout
     ask = 'COMP_WORDS=(triggerhub apply --pr); COMP_CWORD=2; _shtab_triggerhub; echo "${COMPREPLY[@]}"'
     assert subprocess.run(["bash"], input=f"{script}\n{ask}", capture_output=True, text=True).stdout == "--prune\n"
+
+
+PATHS = """
+sources: {orders: {path: orders.csv}}
+jobs:
+  here: {kind: command, command: [cat, mark]}
+  below: {kind: command, command: [./run], cwd: tools}
+  fixed: {kind: command, command: [./run], cwd: /tmp}
+"""
+
+
+def apply_locally(folder, text=PATHS):
+    folder.mkdir(exist_ok=True)
+    (folder / "hub.yaml").write_text(text)
+    files = ManifestFiles([read_given(str(folder / "hub.yaml"))], name="shop", is_local=True)
+    return applying.apply(COMMAND_LINE, files, {}).report
+
+
+def test_another_checkout_is_no_change_and_the_jobs_follow_it(hub, tmp_path):
+    one, two = tmp_path / "one", tmp_path / "two [b]"
+    apply_locally(one)
+    report = apply_locally(two)
+    assert (report.changes, report.warnings) == ([], [f"Relative paths start at {two}, and no longer at {one}."])
+    (two / "mark").write_text("two")
+    assert hub.perform("here").log().strip() == "two"
+    (change,) = apply_locally(one, PATHS.replace("cwd: tools", "cwd: bin")).changes
+    assert (change.address.name, list(change.fields)) == ("below", ["cwd"])
+
+
+def test_jobs_follow_a_link_to_the_checkout_without_another_apply(hub, tmp_path):
+    (tmp_path / "old").mkdir()
+    (link := tmp_path / "current").symlink_to("old")
+    apply_locally(link)
+    (tmp_path / "old").rename(tmp_path / "new")
+    link.unlink()
+    link.symlink_to("new")
+    (tmp_path / "new/mark").write_text("moved")
+    assert hub.perform("here").log().strip() == "moved"

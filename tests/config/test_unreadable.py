@@ -228,3 +228,12 @@ def test_held_events_and_slots_wait_for_the_repair(filled):
     filled.tick()
     assert filled.verdicts("hook") == ["queued", "queued"]
     assert [decision.slot.hour for decision in filled.decisions("hourly")] == [13, 14]
+
+
+@pytest.mark.parametrize("keys", [{"type": "manual"}, {"type": "interval", "every": "1d"}])
+def test_the_slots_that_it_owes_are_recorded_when_it_gets_another_type(filled, keys):
+    rewrite(Trigger, "hourly")
+    filled.advance("2h1s")
+    assert filled.api.call("PUT", "triggers/hourly", keys | {"job": "greet"}).status_code == 200
+    (entry,) = filled.decisions("hourly")
+    assert (entry.counter, entry.details["first"]) == ("skipped.missed", "2027-03-01T13:00:00Z")

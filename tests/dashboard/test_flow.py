@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessible
-from triggerhub.models import Maintenance, Pool
+from triggerhub.models import Maintenance, Pool, TriggerKey
 
 JOB = {"kind": "command", "command": ["true"], "parameters": {"customer": {"default": "a"}}}
 
@@ -66,3 +66,16 @@ def test_keys_and_maintenance_in_the_browser(running, page):
     expect(page.locator("#keys footer")).to_contain_text("2 cooling, 2 failing, 0 holding")
     page.goto("/pools/")
     check_accessible(page)
+
+
+def test_the_admin_lists_keys_and_resets_one(hub, admin, sign_in):
+    trigger = {"type": "manual", "job": "sync", "per": ["customer"], "cooldown_seconds": 60}
+    hub.apply({"jobs": {"sync": JOB}, "triggers": {"t": trigger}})
+    for customer in ("acme", "zenith"):
+        hub.fire("t", arguments={"customer": customer})
+        hub.end("sync", "failed")
+    path, acme = "/admin/triggerhub/triggerkey/", TriggerKey.objects.get(values__customer="acme")
+    assert "acme" in admin.read(path, trigger="t", state="failing") and "acme" in admin.read(f"{path}{acme.pk}/change/")
+    assert "acme" not in admin.read(path, q="zen") + sign_in("admin", "other").read(path)
+    assert "done for 1 of 1" in admin.send(path, action="reset_cooldown", _selected_action=acme.pk, index=0)
+    assert [key["values"] for key in hub.api.results("triggers/t/keys")] == [{"customer": "zenith"}]

@@ -2,6 +2,7 @@ import pytest
 
 from tests.dashboard.samples import change_orders, furnish
 from tests.dashboard.visitor import text_of
+from triggerhub.models import Process
 
 TYPED = """
     jobs:
@@ -145,3 +146,36 @@ def test_a_source_shows_its_profiles_and_tests_its_connection(hub, admin):
     assert [message.level_tag for message in tested.context["messages"]] == ["success"]
     (hub.folder / "orders.csv").unlink()
     assert "The source cannot be read" in admin.send("/sources/orders/test/")
+
+
+def test_a_missing_file_shows_before_any_read_unless_a_worker_is_elsewhere(hub, admin):
+    hub.apply({"sources": {"late": {"path": "late/*.csv"}}})
+    assert "late no file" in admin.read("/sources/")
+    assert "It cannot be read: no file matches" in admin.read("/sources/late/")
+    now = hub.clock.now()
+    elsewhere = Process.objects.create(id="worker@another-machine:1", role="worker", started_at=now, seen_at=now)
+    assert "cannot be read" not in admin.read("/sources/late/")
+    elsewhere.delete()
+    (hub.folder / "late").mkdir()
+    (hub.folder / "late/a.csv").write_text("id\n1\n")
+    assert "cannot be read" not in admin.read("/sources/late/")
+
+
+@pytest.mark.parametrize("mended_by", ["test", "edit", "read"])
+def test_a_failed_test_is_remembered(hub, admin, mended_by):
+    source = {"path": "bad.csv", "where": "id > 0", "settle": 0}
+    check = {"kind": "validation", "source": "bad", "checks": [{"not_null": "id"}]}
+    hub.apply({"sources": {"bad": source}, "jobs": {"check-bad": check}})
+    (hub.folder / "bad.csv").write_text("other\n1\n")
+    assert hub.api.post("sources/bad/test").status_code == 422
+    assert "bad last test failed" in admin.read("/sources/")
+    assert "The last test of its connection failed" in admin.read("/sources/bad/")
+    (hub.folder / "bad.csv").write_text("id\n1\n")
+    match mended_by:
+        case "test":
+            hub.api.post("sources/bad/test")
+        case "edit":
+            hub.apply({"sources": {"bad": source | {"where": "id > 1"}}})
+        case "read":
+            hub.perform("check-bad")
+    assert "last test" not in admin.read("/sources/bad/")

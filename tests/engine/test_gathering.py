@@ -167,3 +167,13 @@ def test_the_engine_agrees_with_a_model_for_each_key(hub, control, seed):
         expected += [waiting.pop(key)[2] for key, (_, due, _) in list(waiting.items()) if due <= now]
         assert sorted(ran(hub)) == sorted(expected), step
     assert len(expected) > 5
+
+
+@pytest.mark.parametrize(("size", "verdict"), [(1, ("queued", None)), (3, ("skipped", "batched"))])
+def test_the_event_that_starts_its_batch_is_answered_with_the_execution(hub, size, verdict):
+    define(hub, batch=BATCH | {"size": size})
+    send(hub, *[["early"]] * (size - 1))
+    response = hub.api.post("events", {"type": "e", "payload": {"file": ["last"], "customer": "a"}})
+    answer, (execution,) = response.json(), hub.executions()
+    assert (response.status_code, answer["status"], answer["reason"]) == (202, *verdict)
+    assert answer["execution_id"] == str(execution.id)

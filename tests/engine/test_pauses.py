@@ -1,10 +1,16 @@
 """What a pause, an edit or a stop must not lose."""
 
+from importlib import import_module
+from types import SimpleNamespace
+
 import pytest
+from django.apps import apps
+from django.db import connection
 
 from triggerhub.actions import kept_events
 from triggerhub.ledger.archiving import archive
 from triggerhub.models import Backfill
+from triggerhub.models.backfill import ArchivedSlots
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -265,3 +271,22 @@ def test_a_deleted_job_starts_no_more_retries(hub):
     assert hub.claim() == []
     ends = [(run.status, run.dead_letter, run.details["error"]) for run in hub.executions()]
     assert ends == [("failed", True, "Exited with code 1.")] * 2
+
+
+def test_a_backfill_leaves_out_the_time_whose_slots_the_first_release_archived(hub, tmp_path):
+    hub.apply(
+        {
+            "jobs": {"job": {"kind": "command", "command": ["true"]}},
+            "triggers": {"t": {"type": "cron", "cron": "0 6 * * *", "job": "job"}},
+        }
+    )
+    for day in range(4):
+        hub.advance("1d")
+        hub.end()
+        if day == 1:
+            archive(hub.clock.now(), tmp_path / "old.db")
+    ArchivedSlots.objects.all().delete()  # That release wrote none.
+    migration = import_module("triggerhub.migrations.0011_floods_overlaps_and_folders")
+    migration.note_archived_spans(apps, SimpleNamespace(connection=connection))
+    planned = hub.api.post("triggers/t/backfill", {"start": "2027-02-28", "end": "2027-03-05", "dry_run": True}).json()
+    assert [slot[5:10] for slot in planned["slots"]] == ["02-28", "03-01"]

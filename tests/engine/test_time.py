@@ -94,3 +94,23 @@ def test_a_run_that_lasts_far_longer_than_usual_is_overdue_once(hub, usual, limi
     assert message.startswith("Job retried has been running for")
     assert hub.api.get(f"executions/{hung.id}").json()["overdue"]
     assert "far longer than usual" in hub.api.get("triggers/monitoring/cooling").json()["why"]
+
+
+def test_keys_and_rates_follow_a_clock_that_is_set_back(hub):
+    job = {"kind": "command", "command": ["true"], "pool": "api", "parameters": {"customer": {"default": "a"}}}
+    trigger = {"type": "manual", "job": "sync", "per": ["customer"], "cooldown_seconds": 60}
+    hub.apply({"pools": {"api": {"rate": "1/2m"}}, "jobs": {"sync": job}, "triggers": {"t": trigger}})
+    hub.jump("1d")
+    hub.tick()
+    hub.fire("t")
+    hub.end()
+    assert hub.fire("t").reason == "cooldown"
+    hub.clock.time -= timedelta(days=1)
+    hub.advance("50s")
+    assert hub.trigger("t").held == 1
+    hub.advance("20s")
+    assert (hub.verdicts("t"), hub.claim()) == (["queued", "queued"], [])
+    hub.advance("1m")
+    hub.end()
+    hub.advance("2m")
+    assert not hub.trigger("t").keys.exists()

@@ -140,3 +140,30 @@ def test_a_backup_holds_only_a_few_long_logs_in_memory(live):
     live.command("status")
     copied, mebibytes = live.command("shell", "--no-imports", "-c", WRITE_LOGS_AND_MEASURE).stdout.split()
     assert (copied, int(mebibytes) < 60) == ("100", True)
+
+
+def flood(hub, job):
+    """Gives the reason of the first refusal."""
+    while not (answer := hub.api.post(f"jobs/{job}/run", {"arguments": {"note": "x" * 10_000}}).json())["reason"]:
+        pass
+    return answer["reason"]
+
+
+def test_a_flood_between_two_passes_stops_only_its_own_job(small):
+    while share_used() < 0.75:
+        fail(small, note="x" * 20_000)
+    archive_if_nearly_full()
+    for _ in range(3):  # No pass gives it more room.
+        assert (flood(small, "other:quiet"), 0.85 < share_used() < 0.91) == ("ledger_full", True)
+        archive_if_nearly_full()
+    small.apply({"jobs": {"third": {"kind": "command", "command": ["true"]}}})
+    assert small.api.post("jobs/third/run").json()["status"] == "queued"
+    for letter in small.api.results("executions", dead_letter="true"):
+        small.api.post(f"executions/{letter['id']}/dismiss")
+    archive_if_nearly_full()
+    assert small.api.post("jobs/other:quiet/run").json()["status"] == "queued"
+
+
+def test_a_flood_into_an_empty_ledger_leaves_room_for_others(small):
+    assert (flood(small, "noisy"), share_used() < 0.85) == ("ledger_full", True)
+    assert small.api.post("jobs/other:quiet/run").json()["status"] == "queued"

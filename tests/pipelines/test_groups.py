@@ -2,6 +2,7 @@ from datetime import timedelta
 from operator import itemgetter
 
 import pytest
+from django.db.models import Q
 
 from tests.engine.test_queries import statements
 from tests.pipelines.manifests import DAY, after, fanned, finish_all, job, step
@@ -202,3 +203,25 @@ def test_pages_show_a_group_as_one_row(hub, admin):
     assert "table=y no such table" in admin.read(f"/executions/{group(hub).id}/")
     assert "a group , as item 1" in admin.read(f"/executions/{failed.id}/")
     assert "no such table" in admin.read("/dead-letters/") and "all items" in admin.read("/pipeline/")
+
+
+def test_a_group_takes_no_place_in_its_items_pool(hub):
+    hub.apply(fanned(pool="one") | {"pools": {"one": {"size": 1}}})
+    step(hub, "list", "mon", tables=["x", "y"])
+    step(hub, "list", "tue", tables=["z"])
+    for table in "xyz":
+        (claimed,) = hub.claim(wanted=Q(job_name="load"))
+        assert claimed.arguments["table"] == table
+        hub.finish(claimed, outputs={"rows": table})
+    assert hub.arguments("publish", "rows") == [["x", "y"], ["z"]]
+
+
+def test_a_debounce_fans_out_only_the_newest_list(hub):
+    hub.apply(ALERTS | {"triggers": {"alerts": ALERTS["triggers"]["alerts"] | {"debounce": "30s"}}})
+    hub.webhook("alerts", alerts("old", "older", "oldest"))
+    hub.webhook("alerts", alerts("new", "newer"))
+    assert hub.executions() == []
+    hub.advance("31s")
+    assert [run.arguments["name"] for run in items(hub, "page")] == ["new", "newer"]
+    finish_all(hub)
+    assert (group(hub).status, hub.verdicts("alerts")) == ("success", ["skipped.superseded", "queued"])

@@ -5,13 +5,15 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
 
 import psutil
 import pytest
+import redis
 
 from tests.production.scenes import HOOKED, deliver
 from tests.support.live import TRIGGERHUB, LiveHub
-from tests.support.servers import free_port, listening, need, wait_for
+from tests.support.servers import Redis, free_port, listening, need, wait_for
 
 pytestmark = pytest.mark.standalone
 CONNECT = (
@@ -77,19 +79,38 @@ def test_a_brokers_certificate_is_verified(tmp_path):
         assert connect(f"127.0.0.1:{port}/0?ssl_ca_certs={certificate}").returncode == 0
 
 
-def test_a_broker_behind_sentinel(tmp_path, postgres, redis):
+def test_a_broker_behind_sentinel_fails_over(tmp_path, postgres):
+    need("redis-server")
     port, config = free_port(), tmp_path / "sentinel.conf"
-    config.write_text(
-        f"port {port}\nbind 127.0.0.1\nrequirepass word\nsentinel monitor main 127.0.0.1 {redis.port} 1\n"
-    )
     url = f"sentinel://127.0.0.1:{port}/0"
     assert "BROKER_MASTER" in LiveHub(tmp_path, broker=url).command("worker", check=False).stderr
     hub = LiveHub(tmp_path, postgres.new_database(), url, BROKER_MASTER="main", SENTINEL_PASSWORD="word")
-    with running(port, need("redis-server"), config, "--sentinel"), hub:
-        worker = hub.launch("worker")
-        clients = [need("redis-cli"), "-p", str(redis.port), "client", "list"]
-        wait_for(lambda: b"cmd=brpop" in subprocess.check_output(clients))
-        assert worker.poll() is None
+    with Redis() as master, Redis() as spare, redis.from_url(master.url()) as old, redis.from_url(spare.url()) as new:
+        old.config_set("repl-diskless-sync-delay", 0)
+        new.replicaof("127.0.0.1", master.port)
+        wait_for(lambda: new.info("replication")["master_link_status"] == "up")
+        config.write_text(
+            f"port {port}\nbind 127.0.0.1\nrequirepass word\ndir {tmp_path}\n"
+            f"sentinel monitor main 127.0.0.1 {master.port} 1\n"
+            "sentinel down-after-milliseconds main 3000\nsentinel failover-timeout main 10000\n"
+        )
+        with running(port, need("redis-server"), config, "--sentinel"), hub:
+            token = hub.apply(HOOKED)["tokens"]["hook"]
+            hub.launch("web", "--port", hub.port)
+            worker, ids = hub.launch("worker"), map(str, count())
+
+            def carries_wake_ups(server):
+                """Only the web process sends, and only the worker listens."""
+                assert hub.ended(deliver(hub, token, next(ids)).json()["execution_id"])["status"] == "success"
+                listens = any(client["cmd"] == "brpop" for client in server.client_list())
+                return listens and "cmdstat_lpush" in server.info("commandstats")
+
+            wait_for(lambda: carries_wake_ups(old), 60, every=0.5)
+            master.stop()
+            wait_for(lambda: new.info("replication")["role"] == "master", 90)
+            new.config_resetstat()
+            wait_for(lambda: carries_wake_ups(new), 90, every=0.5)
+            assert worker.poll() is None
 
 
 def test_as_a_containers_first_process_it_hides_its_key_and_collects_orphans(embedded):

@@ -127,9 +127,12 @@ def fill(hub, manifest):
 def _archive_some_history(hub):
     hub.archived = hub.ended(hub.deliver("hook", "archived")["execution_id"])
     wait_for((hub.folder / "traces" / f"{hub.archived['id']}.json").exists)
+    hub.post("triggers/archived-days/backfill", {"start": "2020-02-01", "end": "2020-03-01"})
+    wait_for(lambda: hub.get("triggers/archived-days/backfill")["results"][0]["status"] == "finished")
     hub.command("archive", "--before", "0s", "--out", "archive.sqlite3", "--apply")
     hub.kept = hub.ended(hub.deliver("hook", "kept")["execution_id"])
     hub.ended(hub.run("sales:forecast"))
+    hub.post("triggers/hook/rotate-token")  # Later deliveries use the old token, within its overlap.
 
 
 def _change_data(hub):
@@ -157,6 +160,7 @@ def _leave_events_waiting(hub):
 def _leave_executions_unfinished(hub):
     hub.redriven = hub.ended(hub.run("needs-repair"))["id"]
     hub.dead_letter = hub.ended(hub.post(f"executions/{hub.redriven}/redrive")["execution_id"])["id"]
+    hub.ended(hub.post("triggers/gives-up/fire")["execution_id"])
     hub.retried = hub.run("retried")
     wait_for(lambda: hub.get(f"executions/{hub.retried}/trace")["steps"][-1]["step"] == "attempt_ended")
     hub.rendering, hub.blocked = hub.waiting(hub.run("render-alone")), hub.run("render-alone")

@@ -15,6 +15,7 @@ jobs:
     shell: printf %s "$PASSWORD" > revealed
     env: {PASSWORD: "{{ secrets.warehouse }}"}
   needs-repair: {kind: command, command: [cat, repaired]}
+  hopeless: {kind: command, command: ["false"]}
   retried: {kind: command, command: [cat, repaired], retry: {attempts: 2, delay: 1h}}
   render: &calls-back
     kind: http
@@ -44,6 +45,8 @@ triggers:
   paused: {type: event, job: greet, events: [greeting], map: {who: $.who}, enabled: false, when_disabled: hold}
   yearly: {type: cron, job: greet, cron: "0 0 1 1 *", timezone: Europe/Berlin}
   monthly: {type: cron, job: summarize, cron: "0 0 1 * *", map: {day: $.date}, cooldown_seconds: 1h}
+  archived-days: {type: cron, job: greet, cron: "0 0 1 * *"}
+  gives-up: {type: manual, job: hopeless, pause_after_failures: 1}
   monthly-render: {type: cron, job: render, cron: "0 0 1 * *"}
   same-day:
     type: upstream

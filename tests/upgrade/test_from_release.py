@@ -98,6 +98,26 @@ def test_a_held_backfill_finishes(upgraded):
     assert again["slots"] == ["2020-04-01T00:00:00Z"]
 
 
+def test_a_backfill_leaves_out_what_was_archived(upgraded):
+    days = {"start": "2020-01-01", "end": "2020-04-01", "dry_run": True}
+    planned = upgraded.post("triggers/archived-days/backfill", days)
+    assert [slot[:7] for slot in planned["slots"]] == ["2020-01", "2020-04"]
+
+
+def test_a_trigger_that_paused_itself_still_says_why(upgraded):
+    upgraded.post("triggers/gives-up/reset-cooldown")
+    assert "paused itself after a failure" in upgraded.state("gives-up")["why"]
+
+
+def test_a_redrive_is_not_repeated(upgraded):
+    assert upgraded.api.post(f"executions/{upgraded.redriven}/redrive").status_code == 409
+    script = (
+        f"from triggerhub.models import Execution; print(Execution.objects.get(pk='{upgraded.redriven}').redrive_id)"
+    )
+    decision_id = upgraded.get(f"executions/{upgraded.dead_letter}")["decision_id"]
+    assert decision_id in upgraded.command("shell", "-c", script).stdout
+
+
 def test_a_running_slot_still_counts_for_its_backfill(upgraded):
     (slot,) = upgraded.history("monthly-render")
     upgraded.call_back(slot["id"], status="failed").raise_for_status()
@@ -160,7 +180,7 @@ def row_counts(executions):
 def test_the_archive_and_the_trace_open(upgraded):
     (entry,) = upgraded.json("ledger", "archive.sqlite3", "--trigger", "hook")["results"]
     assert (entry["event_id"], entry["execution"]["log"]) == ("archived", "Hello archived\n")
-    assert upgraded.json("inspect", "archive.sqlite3")["triggers"] == {"hook": 1}
+    assert upgraded.json("inspect", "archive.sqlite3")["triggers"] == {"hook": 1, "archived-days": 2}
     assert "Ended as success" in upgraded.command("inspect", f"traces/{upgraded.archived['id']}.json").stdout
 
 

@@ -45,12 +45,28 @@ def test_old_and_new_tokens_overlap_until_the_time_is_up(hook, hub, monkeypatch)
     assert opens(hook, old, new) == [False, True]
 
 
-def test_only_one_old_token_is_kept_and_none_without_overlap(hook, hub):
+def test_a_repeated_rotation_ends_no_overlap_unless_it_has_none(hook, hub):
     (first,) = hub.apply(GENERATED).tokens.values()
     second, third = rotate(hub, "1h"), rotate(hub, "1h")
-    assert opens(hook, first, second, third) == [False, True, True]
+    assert opens(hook, first, second, third) == [True, True, True]
     fourth = rotate(hub, 0)
-    assert opens(hook, second, third, fourth) == [False, False, True]
+    assert opens(hook, first, second, third, fourth) == [False, False, False, True]
+
+
+def test_a_later_rotation_extends_no_overlap(hook, hub):
+    (first,) = hub.apply(GENERATED).tokens.values()
+    second, _ = rotate(hub, "1h"), rotate(hub, "1d")
+    hub.jump("61m")
+    forget_definitions()
+    assert opens(hook, first, second) == [False, True]
+
+
+def test_a_rotation_that_names_what_it_replaces_happens_once(hub):
+    hub.apply(GENERATED)
+    read = hub.api.get("triggers/hook").json()
+    body = {"replaces": read["token_revision"]}
+    assert [hub.api.post("triggers/hook/rotate-token", body).status_code for _ in range(2)] == [200, 409]
+    assert hub.api.call("PUT", "triggers/hook", read).status_code == 200
 
 
 @pytest.mark.parametrize(("overlap", "old_status"), [("1h", 202), (None, 401)])

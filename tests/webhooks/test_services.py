@@ -8,6 +8,9 @@ import pytest
 from tests.webhooks.conftest import outcome
 from tests.webhooks.senders import SECRET, accepted, signed
 from triggerhub.engine import intake
+from triggerhub.ledger.retention import archive_if_nearly_full
+from triggerhub.ledger.size import share_used
+from triggerhub.models import LedgerSize
 from webhooks import views
 from webhooks.payloads import FORM
 
@@ -27,15 +30,59 @@ def test_a_delivery_past_the_daily_limit_runs_the_next_day_and_once(hook, hub, s
     assert hook.words() == ["a", "b"]
 
 
-@pytest.mark.parametrize("limit", ["HUB_MAX_BACKLOG", "HUB_LEDGER_MAX_BYTES"])
-def test_a_delivery_is_held_until_the_hub_has_room(hook, hub, settings, limit):
+def deliver(hook, id, word="a"):
+    return outcome(hook.post(*signed("github", {"word": word}, id=str(id))))
+
+
+def test_deliveries_are_held_up_to_twice_the_backlog_and_then_an_alert_is_raised_once(hook, hub, settings):
+    settings.HUB_MAX_BACKLOG = 2
+    hook.define("github")
+    alert = {"type": "event", "job": "alarm", "events": ["trigger.failed"]}
+    hub.apply({"jobs": {"alarm": {"kind": "command", "command": ["true"]}}, "triggers": {"alert": alert}})
+    answers = [deliver(hook, id, str(id)) for id in range(6)]
+    assert answers == ["202 queued"] * 2 + ["202 held.capacity"] * 2 + ["503 refused.backlog_full"] * 2
+    assert hub.verdicts("alert") == ["queued"]
+    hub.work()
+    hub.advance("10s")
+    assert (deliver(hook, 4, "4")[:3], hook.words()[:4]) == ("202", ["0", "1", "2", "3"])
+
+
+def test_a_delivery_is_held_while_others_have_filled_the_ledger(hook, hub, settings):
     settings.HUB_LEDGER_MAX_BYTES = 10**9
     hook.define("github")
-    hook.post(*signed("github", {"word": "a"}, id="1"))
-    setattr(settings, limit, 1)
-    assert outcome(hook.post(*signed("github", {"word": "b"}, id="2"))) == "202 held.capacity"
-    setattr(settings, limit, 10**9)
+    LedgerSize.add(10**9)
+    assert deliver(hook, 1) == "202 held.capacity"
+    LedgerSize.add(-(10**9))
     hub.advance("10s")
+    assert hook.words() == ["a"]
+
+
+@pytest.mark.parametrize("keys", [{"limits": {"max_runs_per_day": 1}}, {"enabled": False}], ids=["held", "kept"])
+def test_deliveries_that_pile_up_stop_no_other_job(hook, hub, settings, tmp_path, keys):
+    settings.HUB_LEDGER_MAX_BYTES, settings.HUB_HOME = 500_000, tmp_path
+    hook.define("github", **keys)
+    hub.apply({"jobs": {"other": {"kind": "command", "command": ["true"]}}})
+    for id in range(70):
+        last = deliver(hook, id, "x" * 10_000)
+        archive_if_nearly_full()
+    assert (last, share_used() < 0.9) == ("503 refused.ledger_full", True)
+    assert hub.api.post("jobs/other/run").json()["status"] == "queued"
+
+
+def test_held_deliveries_that_fill_the_ledger_still_run(hook, hub, settings, tmp_path):
+    settings.HUB_LEDGER_MAX_BYTES, settings.HUB_HOME = 100_000, tmp_path
+    hook.define("github", limits={"max_concurrency": 1}, when_busy="allow")
+    accepted = sum(deliver(hook, id, "x" * 10_000).startswith("202") for id in range(12))
+    hub.work()
+    assert len(hook.words()) == accepted < 12
+
+
+def test_a_redelivery_to_a_paused_trigger_is_kept_once(hook, hub):
+    hook.define("github", enabled=False)
+    assert {deliver(hook, id, id) for id in "aab"} == {"200 refused.disabled"}
+    assert "It kept 2 events" in hub.api.post("triggers/hook/enable").json()["message"]
+    assert hub.api.post("triggers/hook/run-kept").json()["message"] == "Accepted 2 kept events."
+    hub.work()
     assert hook.words() == ["a", "b"]
 
 

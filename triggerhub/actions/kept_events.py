@@ -64,14 +64,16 @@ def _run_batch(access: Access, trigger: Trigger, after: UUID, seen: datetime | N
 
 
 def _decide(unit: UnitOfWork, event: Event) -> Decision:
-    """Decide a kept event, unless a paused input would keep it again or a busy trigger would skip it.
+    """Decide a kept event, unless its input is paused, there is no room for it, or a busy trigger would skip it.
 
     Then it stays kept, because a skip would consume its id without running it.
     """
     if case := gate.open_case(unit, event):
-        verdict, derived = gate.judge(unit, case)
-        if derived.kept or (verdict.status == DecisionStatus.SKIPPED and verdict.reason in BUSY):
-            return gate.refusal(verdict.reason, verdict.message.removesuffix(f" {kept.NOTE}"))
+        verdict, _ = gate.judge(unit, case)
+        if verdict.reason == Reason.DISABLED and verdict.status == DecisionStatus.REFUSED:
+            return gate.refusal(verdict.reason, verdict.message.removesuffix(f" {kept.REPEAT}"))
+        if verdict.reason in gate.NO_ROOM or (verdict.status == DecisionStatus.SKIPPED and verdict.reason in BUSY):
+            return gate.refusal(verdict.reason, verdict.message)
     return gate.decide(unit, event)
 
 

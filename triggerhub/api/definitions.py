@@ -17,6 +17,7 @@ from triggerhub.api.base import Endpoint, Listing, documented
 from triggerhub.config import editing
 from triggerhub.config.definitions import Report, SecretSettings
 from triggerhub.config.revisions import revision_of, with_current
+from triggerhub.config.secrets import token_revision
 from triggerhub.jobs import KINDS
 from triggerhub.ledger.records import Record
 from triggerhub.models import Calendar, Job, Pool, Secret, Source, Trigger
@@ -27,7 +28,7 @@ from triggerhub.values.calendars import CalendarSettings
 from triggerhub.values.pools import PoolSettings
 from triggerhub.values.settings import Settings
 
-READ_ONLY = ("id", "revision", "token", "endpoint", "warnings")
+READ_ONLY = ("id", "revision", "token", "token_revision", "endpoint", "warnings")
 
 
 class Definition(Record):
@@ -42,6 +43,8 @@ class Definition(Record):
     """Send this back in a change, or as `If-Match`, to have the change refused if the definition is newer."""
     token: str | None = None
     """A webhook trigger's generated token, this once."""
+    token_revision: str | None = None
+    """Send this as `replaces` when you rotate that token. Lists leave it out."""
     warnings: list[str] = []
 
 
@@ -81,6 +84,8 @@ class Editing(Endpoint):
 
     def answer(self, row: Any, report: Report | None = None, status: int = 200) -> Response:
         shown = present(row, report)
+        if isinstance(row, Trigger) and (revision := token_revision(row)):
+            shown["token_revision"] = revision
         return Response(shown, status, headers={"ETag": quote_etag(shown["revision"])})
 
 

@@ -48,6 +48,8 @@ class Discard(Seen):
 class Rotation(Settings):
     overlap: Duration = OVERLAP
     """How long the old token is still accepted."""
+    replaces: str | None = None
+    """The trigger's `token_revision`, as you read it. If the token has been replaced since, the answer is 409."""
 
 
 class Period(Settings):
@@ -163,7 +165,8 @@ class RotateToken(Endpoint):
     @documented(Rotation)
     def post(self, request: Request, id: str) -> Response:
         """Generate a new token for a webhook trigger. It is shown this once."""
-        return Response({"token": rotate_token(self.access, self.trigger(), self.body(Rotation).overlap)})
+        trigger, rotation = self.trigger(), self.body(Rotation)
+        return Response({"token": rotate_token(self.access, trigger, rotation.overlap, rotation.replaces)})
 
 
 class RunBacktest(Endpoint):

@@ -24,6 +24,7 @@ from triggerhub.values.settings import Misplaced, Settings
 from triggerhub.values.specs import Reader, shape_in
 
 MAX_DEFINITION_BYTES = 1024 * 1024
+SECTIONS = ("secrets", "sources", "calendars", "pools", "jobs", "triggers")
 READERS: dict[str, Reader[Any]] = {
     "source": SourceSettings,
     "pool": PoolSettings,
@@ -70,10 +71,12 @@ class Definitions:
     """The names of the files and folders that they were read from."""
     origins: dict[tuple[str, Address], str] = field(default_factory=dict)
     """By section and address, the manifest of each."""
+    folders: dict[tuple[str, Address], str] = field(default_factory=dict)
+    """Likewise the folder that its relative paths start at, if it was read from one."""
 
     @property
     def sections(self) -> dict[str, dict[Address, Any]]:
-        return {name: parsed for name, parsed in vars(self).items() if isinstance(parsed, dict) and name != "origins"}
+        return {name: getattr(self, name) for name in SECTIONS}
 
 
 @dataclass

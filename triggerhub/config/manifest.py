@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from triggerhub.config.definitions import Definitions, SecretSettings, at, check_definition
+from triggerhub.config.definitions import SECTIONS, Definitions, SecretSettings, at, check_definition
 from triggerhub.config.documents import MAX_BYTES
 from triggerhub.jobs import KINDS, JobSettings
 from triggerhub.sources.settings import SourceSettings
@@ -52,7 +52,7 @@ def parse_manifests(documents: list[Any], folder: Path | None, environment: Mapp
         manifest = Manifest.parse(document)
         _check_defaults(manifest.defaults, len(manifest.triggers))
         definitions.namespaces.add(manifest.namespace)
-        for section in ("secrets", "sources", "calendars", "pools", "jobs", "triggers"):
+        for section in SECTIONS:
             parsed = getattr(definitions, section)
             for name, data in getattr(manifest, section).items():
                 address = Address(manifest.namespace, name)

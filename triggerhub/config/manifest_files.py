@@ -65,17 +65,17 @@ class ManifestFiles:
     def definitions(self, environment: Mapping[str, str | None] = frozendict()) -> Definitions:
         whole, problems = Definitions(manifests=self.names), dict[str, str]()
         for file, documents in self._documents:
-            folder = Path(file.path).resolve().parent if self._is_local else None
+            folder = _folder_of(Path(file.path)) if self._is_local else None
             try:
                 with _locating_errors_in(file):
-                    self._add(whole, parse_manifests(documents, folder, environment), file)
+                    self._add(whole, parse_manifests(documents, folder, environment), file, folder)
             except Invalid as error:
                 problems |= error.fields
         if problems:
             raise Invalid(dict(list(problems.items())[:MOST_PROBLEMS]))
         return whole
 
-    def _add(self, whole: Definitions, part: Definitions, file: GivenFile) -> None:
+    def _add(self, whole: Definitions, part: Definitions, file: GivenFile, folder: Path | None) -> None:
         whole.namespaces |= part.namespaces
         for section, parsed in part.sections.items():
             merged = whole.sections[section]
@@ -85,6 +85,7 @@ class ManifestFiles:
                     raise Invalid({place: f"is defined in {self._file_of[place].path} too"})
                 merged[address], self._file_of[place] = settings, file
                 whole.origins[section, address] = self._name or file.name
+                whole.folders[section, address] = str(folder or "")
 
     @property
     def is_nameless(self) -> bool:
@@ -102,6 +103,11 @@ class ManifestFiles:
                 file = self._file_of.get(".".join(place.split(".")[:2]), only)
                 fields[_located(file, place) if file else place] = cause
             raise Invalid(fields) from None
+
+
+def _folder_of(path: Path) -> Path:
+    """A link to a folder, such as `current`, is kept, so that jobs follow it when it is switched."""
+    return (path.resolve() if path.is_symlink() or ".." in path.parts else path.absolute()).parent
 
 
 def manifests_in(raw: bytes) -> list[Any]:

@@ -97,7 +97,7 @@ class Saving:
                 self._check_secrets(settings.secret_names, address)
             source = existing.get(address) or Source(**address._asdict(), created_at=self.now)
             if self.report.note("source", address, source.spec or None, spec := spec_of(settings)):
-                source.spec = spec
+                source.spec, source.test_error = spec, ""
                 source.save()
 
     def _changed_pools(self) -> list[Pool]:

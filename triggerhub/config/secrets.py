@@ -15,6 +15,7 @@ from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, Access
 
 OVERLAP = timedelta(days=1)  # How long a rotated token is still accepted, unless the admin says otherwise.
+MOST_PREVIOUS = 10  # Each one costs a check of every delivery that it does not fit.
 
 
 def save_secrets(wanted: dict[Address, SecretSettings], access: Access, report: Report, now: datetime) -> None:
@@ -58,9 +59,14 @@ def _save_file(secret: Secret, file: str, access: Access, report: Report, now: d
 
 
 def set_value(secret: Secret, value: str, now: datetime, overlap: timedelta | None = None) -> None:
-    overlap, secret.file = None if secret.file else overlap, ""
-    secret.previous_ciphertext = secret.ciphertext if overlap else ""
-    secret.previous_until = now + overlap if overlap and secret.ciphertext else None
+    """Older values keep what is left of their overlaps, so that a repeated rotation locks no sender out."""
+    if overlap and secret.readable and not secret.file:
+        end = (now + overlap).timestamp()
+        older = [[ciphertext, min(until, end)] for ciphertext, until in secret.previous if until > now.timestamp()]
+        secret.previous = [*older, [secret.ciphertext, end]][-MOST_PREVIOUS:]
+    else:
+        secret.previous = []
+    secret.file = ""
     secret.ciphertext, secret.changed_at = encrypt(value), now
 
 
@@ -84,7 +90,9 @@ def rotate_token(access: Access, trigger: Trigger, overlap: timedelta, replaces:
 
 def token_revision(trigger: Trigger) -> str | None:
     """The revision of the trigger's generated token, if it has one."""
-    return _revision(_generated_secret(trigger)) if trigger.settings.generated_secret(trigger.name) else None
+    name = trigger.settings.generated_secret(trigger.name)
+    secret = Secret.objects.filter(namespace=trigger.namespace, name=name).first() if name else None
+    return _revision(secret) if secret else None
 
 
 def _revision(secret: Secret) -> str:
@@ -106,7 +114,7 @@ def reencrypt() -> int:
         rows = list(Secret.objects.all())
         for secret in rows:
             secret.reencrypt()
-        bulk.update(rows, ("ciphertext", "previous_ciphertext"))
+        bulk.update(rows, ("ciphertext", "previous"))
     return len(rows)
 
 

@@ -19,14 +19,17 @@ from triggerhub.values.ids import new_id
 # Shares of the ledger's limit.
 AFTER_ARCHIVING, NEARLY_FULL, URGENT = 0.5, LedgerSize.NEARLY_FULL, 0.95
 SMALLEST_ARCHIVE, SMALLEST_URGENT_ARCHIVE = 0.1, 0.01
+NEGLIGIBLE = 0.001
 
 
 def archive_if_nearly_full() -> dict[str, int] | None:
     share, now, removed = share_used(), clock.now(), None
     if share >= NEARLY_FULL and _worth_a_file(share, now):
         removed = archive(now, _new_file(now), _bytes_above(AFTER_ARCHIVING), dead_letter_logs=True)
+    full_job_ids = _jobs_that_fill_it() if share_used() >= NEARLY_FULL else []
     if share >= NEARLY_FULL or LedgerWarning.objects.exists():
-        _warn_once(share, _jobs_that_fill_it() if share_used() >= NEARLY_FULL else [])
+        _warn_once(share, full_job_ids)
+    _count_anew(full_job_ids)
     return removed
 
 
@@ -58,7 +61,7 @@ def _worth_a_file(share: float, now: datetime) -> bool:
 
 
 def _jobs_that_fill_it() -> list[int]:
-    """The fewest jobs whose history would have to go for the ledger to be half empty."""
+    """The fewest jobs whose history would have to go for the ledger to be half empty, and those that flood it."""
     sizes: Counter[int] = Counter()
     for rows in (Decision.objects, Execution.objects):
         sizes.update(dict(rows.order_by().values_list("job").annotate(Sum("size"))))
@@ -67,7 +70,20 @@ def _jobs_that_fill_it() -> list[int]:
         if excess > 0:
             job_ids.append(job_id)
             excess -= size
-    return job_ids
+    flooding = Job.objects.filter(recent_bytes__gte=max(1, -_bytes_above(1))).exclude(pk__among=job_ids)
+    return [*job_ids, *flooding.values_list("pk", flat=True)]
+
+
+@restartable
+def _count_anew(full_job_ids: list[int]) -> None:
+    """Forget what jobs have added to the ledger, except for those that it refuses."""
+    limit = settings.HUB_LEDGER_MAX_BYTES
+    grown = Job.objects.filter(recent_bytes__gt=NEGLIGIBLE * limit).exclude(pk__among=full_job_ids)
+    if limit and (job_ids := list(grown.values_list("pk", flat=True))):
+        with unit_of_work() as unit:
+            unit.lock(job_ids=job_ids)
+            for job in unit.jobs.values():
+                job.recent_bytes = 0
 
 
 @restartable

@@ -19,7 +19,7 @@ def already_run(trigger: Trigger, schedule: Schedule, slots: Sequence[datetime])
     zone, found = ZoneInfo(schedule.timezone), set()
     earlier = [(datetime.fromisoformat(until), ZoneInfo(name)) for until, name in trigger.earlier_zones or ()]
     margin, exact = WIDEST_ZONE_GAP if earlier else timedelta(0), set(grid)
-    for ran in _ran_between(trigger, grid[0] - margin, grid[-1] + margin):
+    for ran in _ran_between(trigger, grid[0] - margin, grid[-1] + margin, slots):
         # The schedule may have had another zone, so move the run to the same local time in today's zone.
         if ran not in exact:
             its_zone = next((old for until, old in earlier if ran <= until), zone)
@@ -30,12 +30,14 @@ def already_run(trigger: Trigger, schedule: Schedule, slots: Sequence[datetime])
     return found.intersection(slots)
 
 
-def _ran_between(trigger: Trigger, start: datetime, end: datetime) -> Iterator[datetime]:
+def _ran_between(trigger: Trigger, start: datetime, end: datetime, slots: Sequence[datetime]) -> Iterator[datetime]:
     recent = Decision.objects.run_slots().filter(trigger=trigger, slot__range=(start, end))
     yield from filter(None, recent.values_list("slot", flat=True))
     for row in ArchivedSlots.objects.filter(trigger=trigger, first__lte=end, last__gte=start):
         if row.step is None:
             yield row.first
+        elif not row.step:
+            yield from (slot for slot in slots if row.first <= slot <= row.last)
         else:
             indexes = range(max(0, (start - row.first) // row.step), (min(end, row.last) - row.first) // row.step + 1)
             yield from (row.first + index * row.step for index in indexes)

@@ -33,7 +33,7 @@ class ArchivedSlots(models.Model):
     trigger = models.ForeignKey(Trigger, models.CASCADE, related_name="+")
     first = models.DateTimeField()
     last = models.DateTimeField()
-    step = models.DurationField(null=True)  # None while it is a single slot.
+    step = models.DurationField(null=True)  # None while it is a single slot; zero if any slot in the span may have run.
 
     def __str__(self) -> str:
         return f"Slots from {self.first} to {self.last}"

@@ -148,7 +148,7 @@ class Decision(models.Model):
     def http_status(self) -> int:
         if self.status == DecisionStatus.REFUSED:
             return HTTP_STATUSES[self.reason]
-        return 200 if self.status == DecisionStatus.SKIPPED else 202
+        return 200 if self.status == DecisionStatus.SKIPPED and self.reason != Reason.BATCHED else 202
 
     @property
     def shown_details(self) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from typing import Self
 from django.conf import settings
 from django.db import connection, models
 
-from triggerhub.models.prepared import prepared
+from triggerhub.models.job import Job
+from triggerhub.models.prepared import Param, prepared
 
 
 class SingleRow(models.Model):
@@ -79,7 +80,14 @@ class LedgerSize(SingleNumber):
         limit = settings.HUB_LEDGER_MAX_BYTES
         if not limit or size < cls.NEARLY_FULL * limit:
             return False
-        return size >= limit or any(job_id in ids for (ids,) in _full_job_ids()())
+        # Between two passes of housekeeping a job may take only as much as it leaves for the others.
+        took_its_part = any(taken >= limit - size for (taken,) in _recent_bytes()(job=job_id))
+        return size >= limit or took_its_part or any(job_id in ids for (ids,) in _full_job_ids()())
+
+
+@prepared
+def _recent_bytes() -> models.QuerySet[Job, tuple[int]]:
+    return Job.objects.filter(pk=Param("job")).values_list("recent_bytes")
 
 
 class LedgerWarning(SingleRow):

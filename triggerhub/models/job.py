@@ -41,6 +41,7 @@ class Job(Named, Counting):
     pool = models.ForeignKey(Pool, models.PROTECT, null=True, related_name="jobs")
     active = models.PositiveIntegerField(default=0)  # Unfinished, less those blocked by its concurrency.
     total_failures = models.BigIntegerField(default=0)
+    recent_bytes = models.BigIntegerField(default=0)  # What it added to the ledger since housekeeping last looked.
     maintenance_until = models.DateTimeField(null=True)  # Kept when past: deadlines count from it.
 
     objects = Addressed["Job"].as_manager()

@@ -10,6 +10,7 @@ class Origin(models.Model):
     namespace = models.CharField(max_length=100)
     name = models.CharField(max_length=100)
     manifest = models.TextField()
+    folder = models.TextField(default="")  # Where its relative paths started, if it was applied locally.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["namespace", "section", "name"], name="one_origin_each")]

@@ -30,12 +30,15 @@ class Process(models.Model):
         return self.id
 
     @property
+    def is_local(self) -> bool:
+        return self.id.partition("@")[2].rpartition(":")[0] == socket.gethostname()[:100]
+
+    @property
     def exists_still(self) -> bool:
         """False if it ran on this machine and its pid is gone. Its heartbeat would take longer to show that."""
-        host, _, pid = self.id.partition("@")[2].rpartition(":")
         try:
-            if host == socket.gethostname()[:100]:
-                os.kill(int(pid), 0)
+            if self.is_local:
+                os.kill(int(self.id.rpartition(":")[2]), 0)
         except OSError as error:
             return not isinstance(error, ProcessLookupError)
         return True

@@ -1,5 +1,6 @@
 """Settings from stored specs. Reading never raises: a spec that no longer parses gives a stand-in that says why."""
 
+from datetime import datetime
 from typing import Any
 
 from triggerhub.jobs import KINDS, JobSettings
@@ -8,10 +9,12 @@ from triggerhub.sources.errors import SourceError
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES, TriggerSettings
 from triggerhub.triggers.topics import Heard
+from triggerhub.values.clock import rfc3339
 from triggerhub.values.errors import Invalid
-from triggerhub.values.events import Notice
+from triggerhub.values.events import Event, Notice, Sender
 from triggerhub.values.pools import PoolSettings
 from triggerhub.values.specs import load, shape_in
+from triggerhub.values.statuses import Reason
 from triggerhub.values.unreadable import Unreadable
 
 
@@ -23,6 +26,15 @@ class UnreadableTrigger(Unreadable, TriggerSettings):
 
     def hears(self, name: str) -> bool:
         return True
+
+    def missed(self, first: datetime, before: datetime, trigger_id: int) -> list[Event]:
+        """Only its first slot is known, so they are not counted."""
+        start = rfc3339(first)
+        verdict = Reason.MISSED, f"The slots from {start} on were missed, because its definition could not be read."
+        details = {"first": start}
+        return [
+            Event(self.type, trigger_id, id=f"missed:{start}", sender=Sender.CLOCK, verdict=verdict, details=details)
+        ]
 
     def summary(self) -> str:
         return self.unreadable

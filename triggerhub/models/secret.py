@@ -27,8 +27,7 @@ class Secret(Named):
     file = models.TextField(blank=True, default="")  # With a file, the ciphertext is only used to check the key.
     env = models.CharField(max_length=200, blank=True)  # The variable it was read from, which jobs do not inherit.
     generated = models.BooleanField(default=False)
-    previous_ciphertext = models.TextField(blank=True)
-    previous_until = models.DateTimeField(null=True)
+    previous = models.JSONField(default=list)  # [ciphertext, timestamp until which it is accepted], oldest first.
     changed_at = models.DateTimeField()
 
     objects = Addressed["Secret"].as_manager()
@@ -45,10 +44,10 @@ class Secret(Named):
 
     def reencrypt(self) -> None:
         self.ciphertext = encrypt(self._decrypt(self.ciphertext))
-        self.previous_ciphertext = self.previous_ciphertext and encrypt(self.reveal_previous())
+        self.previous = [[encrypt(value), until] for value, until in self.reveal_previous()]
 
-    def reveal_previous(self) -> str:
-        return self._decrypt(self.previous_ciphertext)
+    def reveal_previous(self) -> list[tuple[str, float]]:
+        return [(self._decrypt(ciphertext), until) for ciphertext, until in self.previous]
 
     def _decrypt(self, ciphertext: str) -> str:
         return decrypt(ciphertext, f"Secret '{self}'")

@@ -11,6 +11,8 @@ from triggerhub.sources.settings import SourceSettings
 
 class Source(Named):
     spec = models.TextField()
+    tested_at = models.DateTimeField(null=True)
+    test_error = models.TextField(default="")  # Why the last test of its connection failed.
 
     objects = Addressed["Source"].as_manager()
 

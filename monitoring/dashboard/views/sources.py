@@ -13,7 +13,7 @@ from monitoring.dashboard.forms.search import NameFilter
 from monitoring.dashboard.paging import numbered
 from monitoring.dashboard.visit import Visit, control, page
 from monitoring.pauses import Pauses
-from monitoring.sources import failed_reads
+from monitoring.sources import failures_of
 from monitoring.state import TriggerState, monitored
 from triggerhub.actions import sources as actions
 from triggerhub.models import Job, Profile, Source
@@ -32,7 +32,7 @@ def sources(visit: Visit) -> HttpResponse:
         checked_at=Subquery(latest.values("checked_at")),
     )
     sheet = numbered(visit, rows.order_by("namespace", "name"))
-    failures = failed_reads(visit.access, sheet.rows)
+    failures = failures_of(visit.access, sheet.rows, visit.now)
     listed = [(source, failures.get(source.pk)) for source in sheet.rows]
     return visit.render("sources", sheet=sheet, rows=listed, namespaces=visit.namespaces(Source))
 
@@ -48,7 +48,7 @@ def source(visit: Visit, id: str) -> HttpResponse:
     return visit.render(
         "source",
         source=source,
-        failure=failed_reads(visit.access, [source]).get(source.pk),
+        failure=failures_of(visit.access, [source], visit.now).get(source.pk),
         definition=source.settings.dump(),
         profiles=list(zip_longest(profiles, changes)),
         chart=row_count_chart(profiles),

@@ -23,6 +23,7 @@ from triggerhub.values.statuses import DecisionStatus, Reason
 BAD_CONTENT = (Reason.MISSING_ARGUMENT, Reason.INVALID_ARGUMENT, Reason.INVALID_PAYLOAD)
 # Refusals of a request that does not meet the trigger's requirements.
 BAD_REQUEST = (Reason.CONTENT_TYPE, Reason.PAYLOAD_TOO_LARGE, Reason.MISSING_EVENT_ID)
+NO_ROOM = (Reason.BACKLOG_FULL, Reason.LEDGER_FULL)
 
 
 def refusal(reason: str, message: str) -> Decision:
@@ -102,6 +103,7 @@ def decide(unit: UnitOfWork, event: Event) -> Decision:
     if case is None:
         return refusal(Reason.UNKNOWN_TRIGGER, "The trigger has been removed.")
     verdict, derived = judge(unit, case)
+    bytes_before = unit.grown_bytes
     decision = _new_decision(case, derived, verdict)
     unit.rule(decision, verdict)
     for trigger in case.lineage:
@@ -117,6 +119,7 @@ def decide(unit: UnitOfWork, event: Event) -> Decision:
         decision.pk = None  # The decision is counted, but not stored.
     else:
         unit.record(decision)
+    case.job.recent_bytes += unit.grown_bytes - bytes_before
     if decision.status == DecisionStatus.HELD:
         holding.hold(unit, case.root, decision)
     return decision
@@ -126,19 +129,31 @@ def judge(unit: UnitOfWork, case: Case) -> tuple[Verdict, Derived]:
     """The verdict and arguments for an event. It records nothing about that event."""
     if verdict := rules.objection(rules.event_checks(case)):
         keeps = verdict.reason == Reason.DISABLED and not case.event.sender.sends_again
-        return _keep(case, verdict) if keeps else (verdict, Derived())
+        return _keep(unit, case, verdict) if keeps else (verdict, Derived())
     derived = derived_for(unit, case)
     return rules.objection(rules.run_checks(case, derived)) or QUEUED, derived
 
 
-def _keep(case: Case, refusal: Verdict) -> tuple[Verdict, Derived]:
+def _keep(unit: UnitOfWork, case: Case, refusal: Verdict) -> tuple[Verdict, Derived]:
     """Keep the arguments of an event that a paused trigger refuses, because its sender will not send it again."""
     own = derive_own(case.event, case.lineage, case.job.settings)
     if own.problem is None:
+        if _is_kept(unit, case):
+            return refusal._replace(message=f"{refusal.message} {kept.REPEAT}"), own
+        if no_room := rules.full(case, own):
+            return no_room, own
         return refusal._replace(message=f"{refusal.message} {kept.NOTE}"), own._replace(kept=True)
     if own.problem.reason == Reason.FILTERED:
         return own.problem, own
     return refusal._replace(message=f"{refusal.message} {own.problem.message}"), own
+
+
+def _is_kept(unit: UnitOfWork, case: Case) -> bool:
+    """Whether an earlier delivery of this event is kept. Its id is consumed only when it runs."""
+    if not _consumed_key(case.event):
+        return False
+    namesakes = unit.decisions(event_id=case.event.id)  # By this column alone, so that its index is the one used.
+    return any(other.kept and (other.origin_id or other.trigger_id) == case.event.trigger_id for other in namesakes)
 
 
 def _new_decision(case: Case, derived: Derived, verdict: Verdict) -> Decision:
@@ -191,6 +206,9 @@ def _refuse(unit: UnitOfWork, case: Case, decision: Decision) -> None:
         # new one, or two triggers could set each other off for ever.
         echo = decision.event_id.startswith("trigger.failed")
         notices.trigger_broke(unit, case.lineage[0], decision.message, event.depth, quietly=echo)
+    elif event.sender is Sender.SERVICE and decision.reason in NO_ROOM:
+        cause = f"It is losing deliveries. {decision.message}"
+        notices.trigger_broke(unit, case.lineage[0], cause, quietly=case.lineage[0].error == cause)
 
 
 def _accept(unit: UnitOfWork, case: Case, derived: Derived, decision: Decision) -> None:

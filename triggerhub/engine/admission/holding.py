@@ -35,6 +35,8 @@ def hold(unit: UnitOfWork, trigger: Trigger, decision: Decision) -> None:
         gathering.debounce(unit, trigger.settings.debounce, owner, decision)
     elif decision.reason == Reason.BATCH and gathering.add_to_batch(unit, trigger, decision):
         release_held(unit, trigger, owner)
+        for stored in unit.decisions(pk=decision.id):  # If its batch has started, another copy of it says so.
+            vars(decision).update(vars(stored))
         return
     if decision.until:
         owner.release_at = min(owner.release_at or decision.until, decision.until)
@@ -106,7 +108,7 @@ def release_held(unit: UnitOfWork, trigger: Trigger, owner: TriggerOrKey) -> Non
             owner.release_at = unit.now
             return
         # Events accepted before the ledger filled still run, because only finished work can be archived.
-        late = decision.reason == Reason.CAPACITY and unit.ledger_full(job.pk)
+        late = decision.message == pacing.LEDGER_IS_FULL and unit.ledger_full(job.pk)
         checks = pacing.obstacles(
             trigger,
             job,

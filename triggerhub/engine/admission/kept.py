@@ -4,6 +4,7 @@ from triggerhub.models import Decision, Trigger
 from triggerhub.values.brief import count
 
 NOTE = "The event is kept, and can be run later."
+REPEAT = "An earlier delivery of this event is kept."
 
 
 def closing_note(what_happened: str) -> str:

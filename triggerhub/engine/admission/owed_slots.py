@@ -29,7 +29,7 @@ def before_new_timing(unit: UnitOfWork, trigger: Trigger, old: TriggerSettings) 
     """Decide the slots due under the old settings. The trigger has its new settings, but still its old timer."""
     first, new_first = trigger.next_slot or trigger.paused_slot, trigger.settings.arm(unit.now, trigger.pk).slot
     if first and first <= unit.now:
-        if trigger.next_slot and new_first:
+        if trigger.next_slot and new_first and not old.unreadable:
             last_success = unit.root(trigger).last_success_slot
             step = old.fall_due(Due(trigger.pk, trigger.timer, unit.now, unit.now, MOST_RUN, True, 0, last_success))
             _decide(unit, trigger, step.events)

@@ -14,6 +14,7 @@ from triggerhub.values.limits import back_off
 from triggerhub.values.statuses import Reason
 
 LOOK_AGAIN = timedelta(seconds=5)
+LEDGER_IS_FULL = "The ledger is full."
 
 
 def obstacles(
@@ -98,7 +99,7 @@ def _capacity(trigger: Trigger, owner: TriggerOrKey, job: Job, now: datetime, le
     if job.unfinished >= settings.HUB_MAX_BACKLOG:
         return held(Reason.CAPACITY, "The job's backlog is full.", now + LOOK_AGAIN)
     if ledger_full and not job.settings.urgent:
-        return held(Reason.CAPACITY, "The ledger is full.", now + LOOK_AGAIN)
+        return held(Reason.CAPACITY, LEDGER_IS_FULL, now + LOOK_AGAIN)
     return None
 
 

@@ -10,13 +10,15 @@ from triggerhub.engine.admission import pacing
 from triggerhub.engine.admission.arguments import Derived
 from triggerhub.engine.store.verdict import BUSY, Verdict, refused, skipped
 from triggerhub.models import ConsumedId, Job, Trigger
-from triggerhub.values.events import Event
+from triggerhub.values.events import Event, Sender
 from triggerhub.values.statuses import DecisionStatus, Reason
 
 MAX_DEPTH = 100
 BY_HAND = ("manual", "redrive", "report")
 SKIPS = (Reason.FILTERED, Reason.LOOP, Reason.MISSED, Reason.EXISTING)
 RETRY_AFTER = timedelta(seconds=10)
+# How far a service's deliveries are held past a limit: a multiple of the backlog, and a share of the ledger.
+SERVICE_BACKLOGS, SERVICE_SHARE = 2, 0.05
 
 type Check = tuple[str, Verdict | None]
 """A check's name, and its verdict if the check fails."""
@@ -66,7 +68,7 @@ def run_checks(case: Case, derived: Derived) -> Iterator[Check]:
     filtered = derived.problem and derived.problem.reason == Reason.FILTERED
     yield "filter", derived.problem if filtered else None
     yield "arguments", None if filtered else derived.problem
-    yield "backlog", _full(case, derived)
+    yield "backlog", full(case, derived)
     if derived.open_join:
         yield (
             "join",
@@ -105,16 +107,18 @@ def _loop(case: Case) -> Verdict | None:
     return None
 
 
-def _full(case: Case, derived: Derived) -> Verdict | None:
-    if not case.event.sender.sends_again:
+def full(case: Case, derived: Derived) -> Verdict | None:
+    """A service may not send its event again, so it is refused only well past a limit. The hub's own never are."""
+    if case.event.sender is Sender.HUB:
         return None
-    if case.ledger_full and not case.job.settings.urgent:
-        return refused(Reason.LEDGER_FULL, "The ledger is full.", case.now + RETRY_AFTER)
-    if (
-        case.job.unfinished + case.root.held + case.root.waiting + derived.runs > settings.HUB_MAX_BACKLOG
-        and not derived.joined
-    ):
-        message = f"{settings.HUB_MAX_BACKLOG:,} events and executions are waiting already."
+    ledger_full, most = case.ledger_full and not case.job.settings.urgent, settings.HUB_MAX_BACKLOG
+    if case.event.sender is Sender.SERVICE:
+        ledger_full &= case.job.recent_bytes >= SERVICE_SHARE * settings.HUB_LEDGER_MAX_BYTES
+        most *= SERVICE_BACKLOGS
+    if ledger_full:
+        return refused(Reason.LEDGER_FULL, pacing.LEDGER_IS_FULL, case.now + RETRY_AFTER)
+    if case.job.unfinished + case.root.held + case.root.waiting + derived.runs > most and not derived.joined:
+        message = f"{most:,} events and executions are waiting already."
         return refused(Reason.BACKLOG_FULL, message, case.now + RETRY_AFTER)
     return None
 

@@ -66,7 +66,9 @@ def finish(unit: UnitOfWork, results: Sequence[Result]) -> None:
             continue
         if result.log:
             logs.append((claimed, result.log))
-            unit.grow(execution, 0 if claimed.resume is not None else len(result.log))
+            unit.grow(execution, size := 0 if claimed.resume is not None else len(result.log))
+            if job := unit.jobs.get(execution.job_id):
+                job.recent_bytes += size
             unit.touch(execution)
         if execution.claims != claimed.claims:
             continue

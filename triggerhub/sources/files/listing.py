@@ -45,6 +45,12 @@ def list_files(pattern: str) -> list[File]:
     raise SourceError(f"there is no file {pattern}" if literal else f"no file matches {pattern}")
 
 
+def check_present(pattern: str) -> None:
+    """Raises as `list_files` does, but stops looking at the first file."""
+    if not any(Path(name).is_file() for name in glob.iglob(pattern, recursive=True)):  # noqa: PTH207
+        list_files(pattern)
+
+
 def settled_files(source: SourceSettings, deadline: Deadline) -> AbstractContextManager[list[File]]:
     return settled(lambda: list_files(source.path or ""), lambda file: file.path, source, deadline)
 
