@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from tests.support.commands import remote
+from tests.support.live import LiveHub
 from triggerhub.actions import applying
 from triggerhub.config.manifest_files import ManifestFiles
 from triggerhub.models import Job, Origin, Secret, Trigger
@@ -128,7 +129,10 @@ def test_completion_in_bash(embedded):
 
 
 PATHS = """
-sources: {orders: {path: orders.csv}}
+sources:
+  orders: {path: orders.csv}
+  parts: {path: "parts/*.csv"}
+  local: {url: "sqlite:///shop.db", table: orders}
 jobs:
   here: {kind: command, command: [cat, mark]}
   below: {kind: command, command: [./run], cwd: tools}
@@ -163,3 +167,16 @@ def test_jobs_follow_a_link_to_the_checkout_without_another_apply(hub, tmp_path)
     link.symlink_to("new")
     (tmp_path / "new/mark").write_text("moved")
     assert hub.perform("here").log().strip() == "moved"
+
+
+@pytest.mark.standalone
+def test_a_project_that_moves_with_its_home_goes_on(tmp_path):
+    (old := tmp_path / "old").mkdir()
+    (old / "mark").write_text("moved")
+    LiveHub(old).apply(PATHS)
+    with LiveHub(old.rename(tmp_path / "new")) as hub:
+        hub.start()
+        assert hub.ended(hub.api.post("jobs/here/run").json()["execution_id"])["status"] == "success"
+        assert hub.api.get("sources/orders").json()["path"] == str(tmp_path / "new/orders.csv")
+        assert hub.api.get("sources/local").json()["url"] == f"sqlite:///{tmp_path}/new/shop.db"
+        assert (hub.api.get("jobs/fixed").json()["cwd"], hub.apply(PATHS)["changes"]) == ("/tmp", [])

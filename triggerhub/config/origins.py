@@ -1,12 +1,14 @@
 """Which manifest each definition came from, so that pruning one leaves the others alone."""
 
-import glob
 from collections import Counter
 from collections.abc import Iterable
+
+from django.conf import settings
 
 from triggerhub.config.definitions import Change, Definitions, Report
 from triggerhub.models import Origin, bulk
 from triggerhub.models.base import Named
+from triggerhub.values.folders import moved
 from triggerhub.values.names import Address
 
 
@@ -25,12 +27,13 @@ def remember(definitions: Definitions, report: Report) -> None:
     stored = _stored(definitions.namespaces | {row.namespace for row in definitions.removals})
     outdated = [(Origin.section_of(row), row.address) for row in definitions.removals]
     new, taken, moves = [], Counter[tuple[str, str]](), {}
+    home = str(settings.HUB_HOME)
     for (section, address), manifest in definitions.origins.items():
         _, before, old_folder = stored.get((section, address), (None, None, ""))
         folder = definitions.folders.get((section, address), "")
         changed = (before, old_folder) != (manifest, folder)
         if changed and (section != "secrets" or definitions.secrets[address].is_given):
-            new.append(Origin(section=section, manifest=manifest, folder=folder, **address._asdict()))
+            new.append(Origin(section=section, manifest=manifest, folder=folder, home=home, **address._asdict()))
             outdated.append((section, address))
             if before and before != manifest:
                 taken[before, manifest] += 1
@@ -60,12 +63,10 @@ def _tell_moves_apart(report: Report, moves: dict[tuple[str, Address], tuple[str
 
 
 def _places_that_follow(change: Change, old_folder: str, new_folder: str) -> set[str]:
-    spellings = [(old_folder, new_folder), (glob.escape(old_folder), glob.escape(new_folder))]
     return {
         place
         for place, (old, new) in change.fields.items()
-        for before, after in spellings
-        if f"{old}/".startswith(f"{before}/") and new == after + old.removeprefix(before)
+        if new and any(new == moved(old, old_folder, new_folder, is_glob) for is_glob in (False, True))
     }
 
 

@@ -43,6 +43,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(model_name="job", name="recent_bytes", field=models.BigIntegerField(default=0)),
         migrations.AddField(model_name="origin", name="folder", field=models.TextField(default="")),
+        migrations.AddField(model_name="origin", name="home", field=models.TextField(default="")),
         migrations.AddField(model_name="source", name="tested_at", field=models.DateTimeField(null=True)),
         migrations.AddField(model_name="source", name="test_error", field=models.TextField(default="")),
         migrations.AddField(model_name="secret", name="previous", field=models.JSONField(default=list)),

@@ -11,6 +11,7 @@ class Origin(models.Model):
     name = models.CharField(max_length=100)
     manifest = models.TextField()
     folder = models.TextField(default="")  # Where its relative paths started, if it was applied locally.
+    home = models.TextField(default="")  # Where the hub's home was then.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["namespace", "section", "name"], name="one_origin_each")]

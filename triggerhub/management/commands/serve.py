@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 
 from triggerhub.actions.applying import Applied, apply
+from triggerhub.config.moving import follow_home
 from triggerhub.ledger.settled import settled
 from triggerhub.ledger.trace import write_traces
 from triggerhub.management import applying
@@ -39,6 +40,7 @@ class Command(Serving):
         with exclusively("serve", refusal=f"Another `triggerhub serve` is running on {settings.HUB_HOME}."):
             signals, server = roles.Signals(), WebServer(options["host"], options["port"])
             settings.HUB_OWN_URL = server.url
+            follow_home()
             applied = self._apply(options) if options["manifest"] else Applied()
             start = new_id(clock.now())
             accepted = Decision.objects.filter(pk__gt=start, status__in=("queued", "held", "waiting"))
