@@ -3,6 +3,7 @@ import pytest
 from tests.pipelines.manifests import job
 from triggerhub.config.export import export
 from triggerhub.engine.timers.scheduler import Scheduler
+from triggerhub.models import AuditEntry
 from triggerhub.values.errors import Invalid
 
 NIGHTLY = {"type": "cron", "job": "extract", "cron": "0 4 * * mon-fri", "except": ["bank"], "map": {"day": "$.date"}}
@@ -111,3 +112,9 @@ def test_business_hours_are_not_overdue_at_night(hub, on):
     assert not alarms(hub)
     hub.advance("2m")
     assert alarms(hub) == 1
+
+
+def test_the_audit_trail_keeps_a_deleted_calendar(hub):
+    hub.apply({"calendars": {"bank": {"dates": ["2027-12-24"]}}})
+    hub.api.call("DELETE", "calendars/bank")
+    assert AuditEntry.objects.get(action="delete").details["definition"] == {"dates": ["2027-12-24"]}

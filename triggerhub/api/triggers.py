@@ -15,7 +15,7 @@ from triggerhub.config import editing
 from triggerhub.config.secrets import OVERLAP, rotate_token
 from triggerhub.ledger.backtest import PERIOD, Backtest, backtest
 from triggerhub.ledger.backtest_job import job_after
-from triggerhub.ledger.filters import ExecutionFilter
+from triggerhub.ledger.filters import ExecutionFilter, filtered
 from triggerhub.ledger.records import ExecutionRecord, Record
 from triggerhub.models import Execution
 from triggerhub.triggers import TYPES
@@ -77,7 +77,11 @@ class History(Listing):
     newest_first = True
 
     def rows(self) -> QuerySet[Any]:
-        return Execution.objects.visible_to(self.access).of(self.trigger())
+        return Execution.objects.visible_to(self.access)
+
+    def filter_queryset(self, rows: QuerySet[Any]) -> Any:
+        """The filter picks the trigger, because it also finds the items of a `for_each`."""
+        return filtered(ExecutionFilter, rows, self.request.query_params.dict() | {"trigger": str(self.trigger().pk)})
 
 
 class Control(Endpoint):

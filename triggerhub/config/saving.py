@@ -189,7 +189,7 @@ class Saving:
             if change.action == "delete":  # The id is needed to find its history later.
                 row = removed[change.kind, change.address]
                 details = {"id": row.pk}
-                if isinstance(row, Job | Pool | Source | Trigger):
+                if isinstance(row, Calendar | Job | Pool | Source | Trigger):
                     details["definition"] = shape_in(row.spec, READERS[change.kind])
             elif change.action == "create" and change.kind != "secret":
                 details = {"definition": getattr(self.definitions, f"{change.kind}s")[change.address].dump()}
