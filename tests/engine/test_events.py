@@ -167,7 +167,7 @@ def test_a_loop_that_branches_stops_long_before_that(hub, monkeypatch):
 
 
 def test_events_that_no_trigger_hears_are_counted_where_their_sender_operates(hub, monkeypatch):
-    monkeypatch.setattr("triggerhub.models.decision.UnheardEvent.KEPT", 2)
+    monkeypatch.setattr("triggerhub.models.UnheardEvent.KEPT", 2)
     hub.apply(
         {
             "jobs": {"job": {"kind": "command", "command": ["true"]}},

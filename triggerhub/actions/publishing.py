@@ -10,8 +10,7 @@ from django.db.models import QuerySet
 from triggerhub.engine import intake
 from triggerhub.engine.store.locks import restartable
 from triggerhub.engine.store.transactions import writing
-from triggerhub.models import Decision, Subscription, Trigger, clock
-from triggerhub.models.decision import UnheardEvent
+from triggerhub.models import Decision, Subscription, Trigger, UnheardEvent, clock
 from triggerhub.models.prepared import Param, prepared
 from triggerhub.triggers import TriggerSettings
 from triggerhub.triggers.topics import event_topics

@@ -15,7 +15,7 @@ from triggerhub.api.base import Endpoint, documented
 from triggerhub.api.bodies import BadBody, read_body, read_json
 from triggerhub.config.definitions import at
 from triggerhub.ledger.records import Record, UnheardRecord
-from triggerhub.models.decision import UnheardEvent
+from triggerhub.models import UnheardEvent
 from triggerhub.values.data import load_json
 from triggerhub.values.errors import Invalid
 from triggerhub.values.events import EventId

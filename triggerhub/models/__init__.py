@@ -2,7 +2,7 @@ from triggerhub.models import bulk
 from triggerhub.models.account import AuditEntry, Grant, Identity, LoginAllowance, Token, access_of
 from triggerhub.models.backfill import ArchivedSlots, Backfill
 from triggerhub.models.calendar import Calendar
-from triggerhub.models.decision import ConsumedId, Decision, UnheardEvent
+from triggerhub.models.decision import ConsumedId, Decision
 from triggerhub.models.execution import Execution, Rank
 from triggerhub.models.hub import ClockCheck, DefinitionsVersion, LeaseCheck, LedgerSize, LedgerWarning
 from triggerhub.models.job import Job, JobVersion
@@ -17,6 +17,7 @@ from triggerhub.models.secret import Secret
 from triggerhub.models.source import Profile, Source
 from triggerhub.models.trigger import Subscription, Tally, Trigger
 from triggerhub.models.trigger_key import TriggerKey
+from triggerhub.models.unheard_event import UnheardEvent
 
 __all__ = [
     "ArchivedSlots",

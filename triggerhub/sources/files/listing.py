@@ -59,7 +59,7 @@ def settled_files(source: SourceSettings, deadline: Deadline) -> AbstractContext
 def settled[F: (File, Entry)](
     listing: Callable[[], list[F]], path_of: Callable[[F], object], source: SourceSettings, deadline: Deadline
 ) -> Iterator[list[F]]:
-    """The files, provided that they stay as they are from a while before the block until its end."""
+    """Yield the files once they have settled. Raises NotReady if they change before the block ends."""
     files = listing()
 
     def refuse_if_changed() -> None:
