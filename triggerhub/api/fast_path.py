@@ -43,7 +43,7 @@ def _publish(request: HttpRequest, access: Access, once: Once) -> list[Event]:
     return [event for events in heard for event in events] if all(heard) else []
 
 
-ROUTES = [path("jobs/<str:id>/run", _run), path("triggers/<str:id>/fire", _fire), path("events", _publish)]  # type: ignore[call-overload]
+ROUTES = [path("jobs/<str:id>/run", _run), path("triggers/<str:id>/fire", _fire), path("events", _publish)]  # type: ignore[arg-type]
 _security = SecurityMiddleware(lambda request: HttpResponse())
 
 
