@@ -1,6 +1,6 @@
 """Profiles Parquet, CSV and JSON Lines beside truthound, an unchanged file, and ten times the rows of Parquet.
 
-    python -m benchmarks.profiling [--rows 5000000] [--text-rows 1000000] [--rounds 5]
+    python -m benchmarks.profiling [--rows 5000000] [--text-rows 1000000] [--rounds 3] [--text-only]
 
 Exits non-zero if a target is missed. At the default size it needs about 3 GB of temporary disk.
 """
@@ -89,37 +89,43 @@ def race(peer, path, rows, rounds):
     return ours, theirs
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rows", type=int, default=5_000_000)
-    parser.add_argument("--text-rows", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
-    rows, peer = options.rows, install_peer()
-    print(f"{len(COLUMNS)} columns, {os.cpu_count()} cores, DuckDB {duckdb.__version__}; medians and ranges")
+def text_targets(peer, folder, rows, rounds):
+    targets = {}
+    for label, name in {"CSV": "text.csv", "JSON Lines": "text.jsonl"}.items():
+        ours, theirs = race(peer, folder / name, rows, rounds)
+        targets[f"{label} is {theirs / ours:.2f} times as fast as truthound (target: 1)"] = theirs >= ours
+    return targets
 
-    with tempfile.TemporaryDirectory() as folder:
-        text = {
-            label: race(peer, Path(folder) / name, options.text_rows, options.rounds)
-            for label, name in {"CSV": "text.csv", "JSON Lines": "text.jsonl"}.items()
-        }
-        ours, theirs = race(peer, path := Path(folder) / "small.parquet", rows, options.rounds)
-        source = SourceSettings(path=str(path))
-        unchanged = median(timeit.repeat(lambda: fingerprint(source), number=1, repeat=200)) * 1000
-        path = write_file(Path(folder) / "large.parquet", rows * 10)
-        runs = [measure(sys.executable, OURS, path, rows * 10) for _ in range(min(options.rounds, 3))]
-        large, peak = summarise(f"TriggerHub, {rows * 10:,} rows of parquet", runs)
 
-    targets = {
-        **{
-            f"{label} is {other / own:.2f} times as fast as truthound (target: 1)": other >= own
-            for label, (own, other) in text.items()
-        },
+def parquet_targets(peer, folder, rows, rounds):
+    ours, theirs = race(peer, path := folder / "small.parquet", rows, rounds)
+    source = SourceSettings(path=str(path))
+    unchanged = median(timeit.repeat(lambda: fingerprint(source), number=1, repeat=200)) * 1000
+    path = write_file(folder / "large.parquet", rows * 10)
+    runs = [measure(sys.executable, OURS, path, rows * 10) for _ in range(min(rounds, 3))]
+    large, peak = summarise(f"TriggerHub, {rows * 10:,} rows of parquet", runs)
+    return {
         f"Parquet is {theirs / ours:.1f} times as fast as truthound (target: 2)": theirs / ours >= 2,
         f"an unchanged file is recognised in {unchanged:.3f} ms (target: 10)": unchanged < 10,
         f"ten times the rows take {large / ours:.1f} times as long (target: about 10)": large / ours <= 12,
         f"ten times the rows take {peak:,.0f} MiB (target: 1,024)": peak <= 1024,
     }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument("--text-rows", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--text-only", action="store_true", help="leave out Parquet, which takes most of the time")
+    options = parser.parse_args()
+    peer = install_peer()
+    print(f"{len(COLUMNS)} columns, {os.cpu_count()} cores, DuckDB {duckdb.__version__}; medians and ranges")
+
+    with tempfile.TemporaryDirectory() as folder:
+        targets = text_targets(peer, Path(folder), options.text_rows, options.rounds)
+        if not options.text_only:
+            targets |= parquet_targets(peer, Path(folder), options.rows, options.rounds)
     for result, met in targets.items():
         print(f"{'met   ' if met else 'MISSED'} {result}")
     return 0 if all(targets.values()) else 1

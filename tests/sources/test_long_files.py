@@ -28,6 +28,9 @@ JSONL = '{"name": "Ann", "x": 1}\n' * MANY
         *[("true", late) for late in ("TRUE", "t", "1")],
         ("01/02/2024", "13/02/2024"),
         ("1.234", "1.234,5"),
+        ("1", "\N{FULLWIDTH DIGIT TWO}"),
+        ("1.5", "-0"),
+        ("1.5", "1e18"),
         ("", "5"),
     ],
 )
@@ -51,6 +54,18 @@ def test_a_value_means_the_same_in_the_last_row_as_in_the_first(read, usual, lat
 def test_an_object_means_the_same_in_the_last_line_as_in_the_first(read, late):
     last, first = read(JSONL + late, "a.jsonl"), read(f"{late}\n{JSONL}", "a.jsonl")
     assert (last.row_count, last.columns, last.digest) == (MANY + 1, first.columns, first.digest)
+
+
+@pytest.mark.parametrize("late", ["NaN", "Infinity", "9" * 20, "1e30", "-0", "true", '"007"', '"1_0"', '"1.5"'])
+def test_a_json_number_means_the_same_in_the_last_line_as_in_the_first(read, late):
+    usual, late = '{"x": 1.5}\n' * MANY, f'{{"x": {late}}}\n'
+    last, first = read(usual + late, "a.jsonl"), read(late + usual, "a.jsonl")
+    assert (last.columns, last.digest) == (first.columns, first.digest)
+
+
+def test_a_late_row_may_be_megabytes_long(read):
+    found = read(JSONL + json.dumps({"name": "a" * 5_000_000, "x": 2}), "a.jsonl")
+    assert (found.row_count, found.by_name["x"].max) == (MANY + 1, 2)
 
 
 @pytest.mark.parametrize("width", [2, 6, 60])

@@ -17,6 +17,10 @@ def dated(*days):
     return CLEAN.replace("2024-01-31", days[0]).replace("2024-02-01", days[1]).replace("2024-02-03", days[2])
 
 
+def full_width(text):
+    return "".join(chr(ord(sign) + 0xFEE0) for sign in text)
+
+
 SAME = {
     "decimal commas": (CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"), {}),
     "thousands": (CLEAN.replace("1234.5", '"1,234.5"'), {}),
@@ -35,6 +39,11 @@ SAME = {
     "padded title": ("Orders,,\nExported 2024-02-04,,\n,,\n" + CLEAN, {}),
     "final delimiters": (CLEAN.replace("\n", ",\n"), {}),
     "repeated header": (CLEAN.replace("Ann", "name,total,day\nAnn"), {}),
+    "units": (CLEAN.replace("day\n", "day\n,EUR,\n"), {"unit_rows": 1}),
+    "units in an untidy file": (CLEAN.replace("day\n", "day\n\n,EUR\n\n"), {"unit_rows": 1}),
+    "full-width number": (CLEAN.replace("1234.5", full_width("1,234.5")), {}),
+    "full-width date": (CLEAN.replace("2024-02-01", full_width("2024/2/1")), {}),
+    "date serials": (dated("45322", "45323", "45325.0"), {"types": {"day": "date"}}),
     "footer": (CLEAN + "3 rows\n\n", {"footer_rows": 1}),
     "day first": (dated("31/01/2024", "01/02/2024", "3/2/24"), {}),
     "month first": (dated("1/31/2024", "2/1/2024", "2/3/2024"), {}),
@@ -69,6 +78,9 @@ def test_gives_the_clean_result(read, variant):
         (CLEAN + "Bo,1", "line 5 .* pad_short_rows"),
         (CLEAN + '"Bo,1,2024-01-01\n' + CLEAN, "line 5 .* quote"),
         (CLEAN + "Total,1234.25,\n\n", "line 5 .* totals.* footer_rows"),
+        (CLEAN.replace("day\n", "day\n,EUR,\n"), "line 2 .* units, as it has 'EUR' .* unit_rows"),
+        (CLEAN.replace("day\n", "day\n,-,\n"), "line 2 .* unit_rows"),
+        ("Log\nplace,area,speed\ntext,m2,m/s\nOslo,5,1.5\n", "line 3 .* unit_rows"),
         ("1,Ann\n2,Bo\n", "line 1 .* header_row"),
         ("Orders, by day\n" + CLEAN, "header_row"),
     ],
@@ -103,6 +115,13 @@ def test_names_the_ambiguity(read, content, message):
         ("id,x\n1,4/23/30\n", {"latest_year": 2029}, "date", "1930-04-23"),
         ("id,x\n1,4/23/75\n", {"latest_year": 2075}, "date", "2075-04-23"),
         ('id,x\n1,"$1,200"\n', {"types": {"x": "integer"}}, "integer", 1200),
+        (f"id,x\n1,{full_width('12.5%')}\n", {"types": {"x": "number"}}, "number", 0.125),
+        (f"id,x\n1,{full_width('007')}\n", {}, "text", None),
+        ("id;x\n1;45322,4375\n", {"types": {"x": "timestamp"}}, "timestamp", "2024-01-31T10:30:00Z"),
+        ("id,x\n,kg\n1,5\n", {"unit_rows": 0}, "text", None),
+        ("name,x\nAnn,-\nBo,5\n", {}, "integer", 5),
+        ("name,x\nAnn,unknown\nBo,5\n", {}, "text", None),
+        ("id,x\nNA,NA\n1,5\n", {}, "integer", 5),
         ("id,x\n1,1.2.10\n", {}, "text", None),
         ("id,x\n1,5\n2\n", {"pad_short_rows": True}, "integer", 5),
         ("id,x\nTotal,5\n", {"footer_rows": 0}, "integer", 5),
@@ -132,6 +151,28 @@ def test_what_is_left_out_is_noted(read):
         "Left out 1 line above the header in data.csv.",
         "Left out 1 line that held nothing in data.csv.",
     ]
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "xlsx"])
+def test_numbers_that_may_be_a_spreadsheets_dates_are_noted(store, kind):
+    rows = [{"salary": 45322, "order_date": 45322}]
+    (note,) = profile(store(kind, rows), {}).notes
+    assert note.startswith("Column order_date holds numbers like 45322. If they are a spreadsheet's dates")
+    declared = profile(store(kind, rows, types={"order_date": "date"}), {})
+    assert ([column.max for column in declared.columns], declared.notes) == ([45322, "2024-01-31"], [])
+
+
+def test_a_workbook_may_have_a_row_of_units(store):
+    rows = [{"name": None, "mass": "kg"}, {"name": "Ann", "mass": 5}]
+    with pytest.raises(SourceError, match=r"line 2 .* unit_rows"):
+        profile(store("xlsx", rows), {})
+    found = profile(store("xlsx", rows, unit_rows=1), {})
+    assert (found.row_count, found.columns[1].max) == (1, 5)
+    assert found.notes[0].startswith("Left out 1 line of units")
+
+
+def test_numbers_in_json_strings_are_noted(read):
+    assert "x is text because its numbers are in quotes" in read('{"x": "12"}', "a.jsonl").notes[0]
 
 
 def test_the_century_of_two_digit_years_is_noted(read):

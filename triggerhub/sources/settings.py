@@ -78,6 +78,8 @@ class SourceSettings(Settings):
     """The character between values. Left out: comma, semicolon, tab or bar, whichever fits."""
     header_row: Annotated[int, Field(ge=0)] | None = None
     """The line that holds the column names, from 1; 0 if none does. Left out, the first below any title."""
+    unit_rows: Annotated[int, Field(ge=0, le=50)] | None = None
+    """How many rows right below the header, such as units, are not data. Left out, a row of units is refused."""
     footer_rows: Annotated[int, Field(ge=0)] | None = None
     """How many rows at the end, such as totals, are not data. Left out, a last row named Total is refused."""
     pad_short_rows: bool = False

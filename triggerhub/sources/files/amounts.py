@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from triggerhub.sources.files.spellings import GAPS, Spelling
+from triggerhub.sources.files.spellings import GAPS, TO_ASCII, Spelling
 from triggerhub.sources.files.workspace import literal
 from triggerhub.sources.settings import SourceSettings
 
@@ -32,13 +32,13 @@ def first_amount(first: list[str]) -> str | None:
     """If most of the values are numbers, the first with a unit, or with an accountant's brackets or final minus."""
     unit = _unit(first)
     pattern = _pattern(rf"[.,]?\d[\d.,{GAPS}]*", unit)
-    numbers = [value for value in first if re.fullmatch(pattern, value)]
+    numbers = [value for each in first if re.fullmatch(pattern, value := each.translate(TO_ASCII))]
     marked = (value for value in numbers if (unit and unit in value) or value.startswith("(") or value.endswith("-"))
     return next(marked, None) if len(numbers) * 2 > len(first) else None
 
 
 def _unit(first: list[str]) -> str:
-    return next((found[0] for value in first if (found := re.search(UNIT, value))), "")
+    return next((found[0] for value in first if (found := re.search(UNIT, value.translate(TO_ASCII)))), "")
 
 
 def _pattern(number: str, unit: str) -> str:

@@ -24,6 +24,8 @@ from triggerhub.sources.settings import SourceSettings
 
 LARGEST_OBJECT = 2**24  # DuckDB's default. A document that wraps its rows is one object, and may need more.
 AS_GIVEN = "format = 'auto', compression = 'uncompressed', hive_partitioning = false"
+# Small buffers are read faster. A file with a larger row is loaded whole instead.
+STREAMED = f"maximum_object_size = {2**20}, {AS_GIVEN}"
 STRING = """CASE WHEN starts_with(@, '"') THEN @ ->> '$' WHEN @ IS NOT NULL THEN error('no string') END"""
 
 
@@ -64,12 +66,12 @@ def _streamed_rows(workspace: Workspace, paths: list[Path]) -> tuple[str, list[S
         keys = list(orders.pop())
         reading = "maximum_depth = 1, sample_size = 1, map_inference_threshold = -1"  # This refuses a new key.
     else:
-        keys = _all_keys(workspace, f"read_json_objects({file_list(paths)}, {AS_GIVEN})")
+        keys = _all_keys(workspace, f"read_json_objects({file_list(paths)}, {STREAMED})")
         reading = f"""columns = {{{", ".join(f"{literal(key)}: 'JSON'" for key in keys)}}}"""
     if not keys or keys != distinct_names(keys) or len(keys) > MOST_COLUMNS:
         return None
     cells = [f"c{place}" for place in range(len(keys))]
-    items = f"read_json({file_list(paths)}, records = true, {reading}, {AS_GIVEN}) AS items({', '.join(cells)})"
+    items = f"read_json({file_list(paths)}, records = true, {reading}, {STREAMED}) AS items({', '.join(cells)})"
     strings = ", ".join(f"""bool_and(starts_with({cell}, '"')) IS NOT false""" for cell in cells)
     (quoted,) = workspace.rows(f"SELECT {strings} FROM (FROM {items} LIMIT {HEAD_ROWS})")
     columns = [Staged(key, cell, flag, not flag) for key, cell, flag in zip(keys, cells, quoted, strict=True)]
@@ -81,7 +83,7 @@ def _streamed_rows(workspace: Workspace, paths: list[Path]) -> tuple[str, list[S
 
 def _head_keys(workspace: Workspace, path: Path) -> dict[tuple[str, ...], int]:
     """How many of the first rows have each list of keys."""
-    head = f"FROM read_json_objects({file_list([path])}, {AS_GIVEN}) LIMIT {HEAD_ROWS}"
+    head = f"FROM read_json_objects({file_list([path])}, {STREAMED}) LIMIT {HEAD_ROWS}"
     counts = workspace.rows(f"SELECT json_keys(json), count(*) FROM ({head}) GROUP BY 1")
     return {tuple(keys or ()): rows for keys, rows in counts}
 

@@ -3,7 +3,7 @@
 import re
 
 from triggerhub.sources.files.amounts import amounts, first_amount
-from triggerhub.sources.files.spellings import Spelling, is_value, latest_year, spellings
+from triggerhub.sources.files.spellings import SERIALS, Spelling, in_either_width, is_value, latest_year, spellings
 from triggerhub.sources.files.survey import Questions
 from triggerhub.sources.profiles import NUMERIC, TEMPORAL, UNKNOWN
 from triggerhub.sources.settings import SourceSettings
@@ -11,7 +11,10 @@ from triggerhub.sources.tables import plain
 
 FIRST_VALUES = 20
 PHONE = re.compile(r"\+\d[\d ]{8,}")
+QUOTED_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 SHORT_YEAR = re.compile(r"\d\d?[ ./-]\w+[ ./-]\d\d\b")
+SERIAL = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # 1954 to 2064.
+TIME_NAME = re.compile(r"(?i:date|datum|fecha|timestamp|created|(?<![a-z])(day|time)(?![a-z]))|[ _](at|on)$|[a-z]At$")
 CHOICES = {"decimal": "decimal to '.' or ','", "date_order": "date_order to dmy or mdy"}
 
 
@@ -28,12 +31,16 @@ class Guess:
         self.first = first or []
         self.source = source
         self.wanted = wanted
+        self.quoted = quoted
         self.type = wanted or ("text" if first or (first is not None and not source.null_values) else UNKNOWN)
         self.note = ""
         self.fitting: list[Spelling] = []
         self.chosen: list[Spelling] = []
         if wanted:
-            known = [*spellings(source), *(amounts(self.first, source) if wanted in NUMERIC else ())]
+            known = [
+                *spellings(source),
+                *(in_either_width(amounts(self.first, source)) if wanted in NUMERIC else SERIALS),
+            ]
             self.candidates = [spelling for spelling in known if spelling.type == wanted]
         else:
             no_number = quoted or any(map(PHONE.fullmatch, self.first))
@@ -70,6 +77,11 @@ class Guess:
         if self.type in TEMPORAL and short and not self.source.latest_year:
             last = latest_year(self.source)
             self.note = f"Read the two-digit years of {self.name} as {last - 99} to {last}; latest_year changes that."
+        elif not self.wanted and TIME_NAME.search(self.name) and all(map(SERIAL.fullmatch, self.first)):
+            self.note = (
+                f"Column {self.name} holds numbers like {self.first[0]}. "
+                "If they are a spreadsheet's dates, set its type to date or timestamp in types."
+            )
 
     def value(self, text: str) -> str:
         """SQL for the column's values, once its type is decided."""
@@ -80,7 +92,7 @@ class Guess:
     def checked(self, text: str, raw: str, otherwise: str) -> str:
         """SQL for the values in the one spelling that fits so far, with `otherwise` for a value that does not."""
         refusal = f"CASE WHEN {is_value(f'trim({text})', self.source)} THEN {otherwise} END"
-        return self._unless_missing(text, f"coalesce({self.fitting[0].read(text, raw)}, {refusal})")
+        return self._unless_missing(text, self.fitting[0].read(text, raw, refusal))
 
     def _unless_missing(self, text: str, value: str) -> str:
         """Make the source's `null_values` null first, because some, such as -999, would parse as values."""
@@ -97,6 +109,8 @@ class Guess:
                 f"Column {self.name} is text because it holds amounts like '{plain(amount)}'. "
                 "Range checks read them as numbers, and so does all else if types says number."
             )
+        elif self.quoted and self.first and all(map(QUOTED_NUMBER.fullmatch, self.first)):
+            self.note = f"Column {self.name} is text because its numbers are in quotes; types changes that."
         elif (likely := self._likely()) and likely[0].pattern != ".+":
             misfit = yield f"NOT {likely[0].fits('v')}"
             self.note = f"Column {self.name} is text because it holds '{plain(misfit)}'."

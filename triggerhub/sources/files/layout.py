@@ -9,8 +9,10 @@ from statistics import median_high
 
 from triggerhub.sources.errors import SourceError
 from triggerhub.sources.files.lines import HEAD_LINES, Line
+from triggerhub.sources.files.units import first_unit
 from triggerhub.sources.files.workspace import distinct_names
 from triggerhub.sources.settings import SourceSettings
+from triggerhub.sources.tables import plain
 
 VALUE = re.compile(r"[+-]?\d[\d.,:/ -]*")
 PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d){0,2}( 00:00:00)?")  # Years, months and dates can be column headers.
@@ -27,7 +29,13 @@ class Layout:
         self.header_line, self.header = self._find_header(filled) if filled else (0, [])
         self.names = distinct_names(self.header)
         self.left_out["above the header"] = sum(number < self.header_line for number, _ in filled)
-        below = [line for line in head if line[0] > self.header_line] or list(islice(lines, 1))
+        rows = [line for line in filled if line[0] > self.header_line]
+        if source.unit_rows is None and self.header_line:
+            self._refuse_units(rows)
+        units = rows[: source.unit_rows or 0]
+        self.left_out["of units"] = len(units)
+        end_of_header = units[-1][0] if units else self.header_line
+        below = [line for line in head if line[0] > end_of_header] or list(islice(lines, 1))
         self.first_row_line = below[0][0] if below else None
         self.lines = chain(below, lines)
 
@@ -77,6 +85,13 @@ class Layout:
                     "set header_row to the line with the column names, or to 0 if there is none"
                 )
         return number, cells[: _extent(cells)]
+
+    def _refuse_units(self, rows: list[Line]) -> None:
+        if rows and (unit := first_unit([cells for _, cells in rows], self.source)):
+            raise SourceError(
+                f"line {rows[0][0]} of {self.path} may be a row of units, as it has '{plain(unit)}' above numbers; "
+                "set unit_rows to 1 to leave it out or to 0 if it is data, or header_row if it names the columns"
+            )
 
     def _above_footer(self, footer_rows: int) -> Iterator[Line]:
         last: deque[Line] = deque()

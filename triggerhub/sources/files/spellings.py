@@ -1,8 +1,8 @@
 """The ways in which text spells numbers, truth values and times."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -33,17 +33,22 @@ CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?"
 CLOCKS = (" %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 NAMED_MONTHS = ("%d %b %y", "%d %B %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 YEARS_AHEAD = 20
-# Cheap tests that let most values skip the regular expression. A cast alone would accept 007, 0x1F and 1_000.
+ASCII = "0123456789.,+-/:%() "
+FULL_WIDTH = "".join(chr(ord(sign) + 0xFEE0) for sign in ASCII.strip()) + "\N{IDEOGRAPHIC SPACE}"
+TO_ASCII = str.maketrans(FULL_WIDTH, ASCII)
+# Cheap tests of the text (@) and its cast (#) that let most values skip the regular expression.
+# A cast alone would accept 007, 0x1F and 1_000.
 FROM_ONE = "@ BETWEEN '1' AND ':'"  # The colon sorts just after 9, as the slash does after the point.
-NONZERO = f"{FROM_ONE} OR @ BETWEEN '-1' AND '-:'"
+BELOW_ONE = "@ BETWEEN '0.' AND '0/' OR @ = '0' OR @ BETWEEN '-1' AND '-:' OR @ BETWEEN '-0.' AND '-0/'"
 SHORTCUTS = {
-    "BIGINT": f"({NONZERO} OR @ = '0') AND NOT @ GLOB '?*[!0-9]*'",
-    "DOUBLE": f"""({NONZERO} OR @ BETWEEN '0.' AND '0/' OR @ BETWEEN '-0.' AND '-0/')
-        AND (strlen(@) < 19 OR instr(@, '.') BETWEEN 1 AND 19) AND NOT contains(@, '_')""",
-    "DATE": f"{FROM_ONE} AND @ LIKE '____-__-__'",
-    "TIMESTAMP": f"{FROM_ONE} AND @ LIKE '____-__-_____:__:__'",
-    "BOOLEAN": "@ = 'true' OR @ = 'false'",
+    "BIGINT": "CAST(# AS VARCHAR) IS NOT DISTINCT FROM @",
+    "DOUBLE": f"""({FROM_ONE} OR {BELOW_ONE}) AND (strlen(@) < 19 OR instr(@, '.') BETWEEN 1 AND 19)
+        AND NOT contains(@, '_') AND # IS NOT NULL OR @ IS NULL""",
+    "DATE": f"{FROM_ONE} AND @ LIKE '____-__-__' AND # IS NOT NULL OR @ IS NULL",
+    "TIMESTAMP": f"{FROM_ONE} AND @ LIKE '____-__-_____:__:__' AND # IS NOT NULL OR @ IS NULL",
+    "BOOLEAN": "@ = 'true' OR @ = 'false' OR @ IS NULL",
 }
+JSON_SHORTCUTS = SHORTCUTS | {"DOUBLE": "# BETWEEN -1e17 AND 1e17 OR @ IS NULL"}  # JSON itself forbids 007 and 1_000.
 
 
 @dataclass(frozen=True)
@@ -57,24 +62,52 @@ class Spelling:
     """The source setting, as key and value, that selects this spelling when several fit."""
     shortcut: str | None = None
     """The type in SHORTCUTS to which its plainest values can simply be cast."""
+    full_width: bool = False
+    """It also takes the digits and signs that East Asian keyboards type."""
 
     def matches(self, value: str) -> bool:
-        return bool(re.fullmatch(self.pattern, value))
+        return bool(re.fullmatch(self.pattern, value.translate(TO_ASCII) if self.full_width else value))
 
     def convert(self, text: str) -> str:
-        return self.conversion.replace("@", text)
+        return self.conversion.replace("@", self._in_ascii(text))
 
     def fits(self, text: str) -> str:
-        return f"(regexp_full_match({text}, {literal(self.pattern)}) AND {self.convert(text)} IS NOT NULL)"
+        return f"({self._matches(text)} AND {self.convert(text)} IS NOT NULL)"
 
-    def read(self, text: str, raw: str) -> str:
-        """Arguments of coalesce that give the value, or null. `raw` may still have JSON's quotes around it."""
+    def read(self, text: str, raw: str, otherwise: str = "NULL") -> str:
+        """SQL for the value, with `otherwise` for text that does not fit. `raw` may still be in JSON's quotes."""
         trimmed = f"trim({text})"
-        value = f"CASE WHEN regexp_full_match({trimmed}, {literal(self.pattern)}) THEN {self.convert(trimmed)} END"
+        value = f"CASE WHEN {self._matches(trimmed)} THEN {self.convert(trimmed)} END"
+        value = f"coalesce({value}, {otherwise})"
         if not self.shortcut:
             return value
-        cast = f"CASE WHEN {SHORTCUTS[self.shortcut]} THEN TRY_CAST(@ AS {self.shortcut}) END"
-        return f"{cast.replace('@', raw)}, {value}"
+        # A CASE costs next to nothing while all rows of a batch take its first branch, but coalesce copies them.
+        cast = f"TRY_CAST({raw} AS {self.shortcut})"
+        is_plain = (SHORTCUTS if raw == text else JSON_SHORTCUTS)[self.shortcut].replace("#", cast).replace("@", raw)
+        return f"CASE WHEN {is_plain} THEN {cast} ELSE {value} END"
+
+    def _matches(self, text: str) -> str:
+        return f"regexp_full_match({self._in_ascii(text)}, {literal(self.pattern)})"
+
+    def _in_ascii(self, text: str) -> str:
+        return f"translate({text}, '{FULL_WIDTH}', '{ASCII}')" if self.full_width else text
+
+
+# Spreadsheets count days from the end of 1899. Five digits cover 1927 to 2173, and are neither 2024 nor 20240131.
+SERIALS = (
+    Spelling("date", r"[1-9]\d{4}(\.0*)?", "DATE '1899-12-30' + CAST(TRY_CAST(@ AS DECIMAL(6, 0)) AS INTEGER)"),
+    Spelling(
+        "timestamp",
+        r"[1-9]\d{4}([.,]\d*)?",
+        "TIMESTAMP '1899-12-30' + to_seconds(round(TRY_CAST(replace(@, ',', '.') AS DOUBLE) * 86400))",
+    ),
+)
+
+
+def in_either_width(plain: Iterable[Spelling]) -> list[Spelling]:
+    """The full-width forms come last, because they are slower to read."""
+    plain = list(plain)
+    return [*plain, *(replace(each, shortcut=None, full_width=True) for each in plain)]
 
 
 def is_value(trimmed: str, source: SourceSettings) -> str:
@@ -99,7 +132,7 @@ def spellings(source: SourceSettings) -> list[Spelling]:
 @lru_cache
 def _known(date_format: str | None, last_year: int) -> list[Spelling]:
     truth = Spelling("boolean", "(?i)true|false", "TRY_CAST(@ AS BOOLEAN)", shortcut="BOOLEAN")
-    return [*_custom(date_format, last_year), *_numbers(), *_times(last_year), truth]
+    return [*in_either_width([*_custom(date_format, last_year), *_numbers(), *_times(last_year)]), truth]
 
 
 def _custom(date_format: str | None, last_year: int) -> Iterator[Spelling]:

@@ -23,6 +23,7 @@ type Conversion = Callable[[str], str]
 HEAD_ROWS = 500
 MOST_SCANS = 4
 MOST_THREADS = 4  # Each reads the file into buffers of its own.
+CAST = re.compile(r"TRY_CAST\(c\d+ AS \w+\)")
 MISFIT = re.compile(r"^Invalid Input Error: misfit in (\w+)")
 
 
@@ -134,6 +135,12 @@ class Stage:
                 lists.append(f"list_transform([{', '.join(cells)}], lambda v: {value}) AS list_{number}")
                 values |= {cell: f"list_{number}[{place}]" for place, cell in enumerate(cells, 1)}
             origin = f"(SELECT {', '.join(lists)} FROM {origin})"
+        else:
+            # A cast is named twice, to test it and to use it, but should be computed once.
+            casts = {cell: found[0] for cell, value in values.items() if (found := CAST.search(value))}
+            values |= {cell: values[cell].replace(cast, f"{cell}_cast") for cell, cast in casts.items()}
+            named = "".join(f", {cast} AS {cell}_cast" for cell, cast in casts.items())
+            origin = f"(SELECT *{named} FROM {origin})"
         selected = ", ".join(f"{value} AS {cell}" for cell, value in values.items())
         self.workspace.rows(f"CREATE OR REPLACE TABLE {table} AS SELECT {selected} FROM {origin}")
 
