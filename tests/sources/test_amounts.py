@@ -59,6 +59,11 @@ def test_a_value_of_another_unit_is_named(store, values):
         profile(store("csv", rows, types={"x": "number"}), {})
 
 
+def test_an_amount_may_be_typed_in_full_width_digits(store):
+    rows = [{"price": "\N{FULLWIDTH YEN SIGN}" + digits} for digits in ("5", "\N{FULLWIDTH DIGIT SEVEN}")]
+    assert profile(store("csv", rows, types={"price": "integer"}), {}).columns[0].max == 7
+
+
 def test_a_negative_in_brackets_may_come_late(store):
     (result,) = ranges(store("csv", [{"id": 1, "x": x} for x in ["1.50"] * 30 + ["(2.00)"]]), {"column": "x", "min": 0})
     assert result.message == "1 row has x below 0."

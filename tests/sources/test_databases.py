@@ -6,6 +6,8 @@ import pytest
 from tests.sources.stores import write_table
 from tests.support.servers import free_port
 from triggerhub.sources import access
+from triggerhub.sources.databases.opening import connect
+from triggerhub.sources.deadline import Deadline
 from triggerhub.sources.errors import SourceError, Stopped
 from triggerhub.sources.settings import SourceSettings
 
@@ -37,6 +39,13 @@ def test_the_timeout_and_the_stop_flag_end_a_query(url):
     threading.Timer(0.2, stop.set).start()
     with pytest.raises(Stopped):
         access.profile(database(url, query=ENDLESS, timeout="1h"), {}, stop)
+
+
+def test_a_connection_cannot_write(url):
+    source = database(url, table=write_table(url, [{"a": 1}]))
+    with pytest.raises(SourceError, match=r"(?i)read.?only"), connect(source, {}, Deadline(source.timeout)) as table:
+        table.rows(f"DELETE FROM {source.table}")
+    assert access.profile(source, {}).row_count == 1
 
 
 def test_postgresql_is_read_only_and_knows_schemas_and_types(postgres):

@@ -3,7 +3,15 @@
 import re
 
 from triggerhub.sources.files.amounts import amounts, first_amount
-from triggerhub.sources.files.spellings import SERIALS, Spelling, in_either_width, is_value, latest_year, spellings
+from triggerhub.sources.files.spellings import (
+    SERIALS,
+    Spelling,
+    has_full_width,
+    in_either_width,
+    is_value,
+    latest_year,
+    spellings,
+)
 from triggerhub.sources.files.survey import Questions
 from triggerhub.sources.profiles import NUMERIC, TEMPORAL, UNKNOWN
 from triggerhub.sources.settings import SourceSettings
@@ -48,13 +56,20 @@ class Guess:
 
     def try_spellings(self) -> Questions:
         """Find the simplest spelling that fits every value, and any with another convention that also fits."""
+        full_width = any(map(has_full_width, self.first))
         for spelling in self.candidates if self.first else ():
+            if spelling.full_width and not full_width:  # It would fail on the value that its plain form failed on.
+                continue
             if any(not spelling.convention or spelling.convention == each.convention for each in self.fitting):
                 continue
-            if all(map(spelling.matches, self.first)) and not (yield f"NOT {spelling.fits('v')}"):
-                self.fitting.append(spelling)
-                if not spelling.convention:
-                    break
+            if not all(map(spelling.matches, self.first)):
+                continue
+            if misfit := (yield f"NOT {spelling.fits('v')}"):
+                full_width |= has_full_width(misfit)
+                continue
+            self.fitting.append(spelling)
+            if not spelling.convention:
+                break
 
     def prefer_decimal_point(self) -> None:
         """Read 1.234 as a fraction when nothing suggests decimal commas. 1,234 stays ambiguous."""

@@ -104,6 +104,10 @@ SERIALS = (
 )
 
 
+def has_full_width(value: str) -> bool:
+    return value.translate(TO_ASCII) != value
+
+
 def in_either_width(plain: Iterable[Spelling]) -> list[Spelling]:
     """The full-width forms come last, because they are slower to read."""
     plain = list(plain)
