@@ -14,7 +14,8 @@ ROWS_COMPARED = 20
 def first_unit(rows: list[list[str]], source: SourceSettings) -> str | None:
     """A cell of the first row that names a unit, if that row has no number where the later rows have only numbers."""
     missing = {"", *(MISSING if source.null_values is None else source.null_values)}
-    above_numbers, above_text = [], []
+    above_numbers: list[str] = []
+    above_text: list[str] = []
     for column in zip_longest(*rows[:ROWS_COMPARED], fillvalue=""):
         top, *below = map(str.strip, column)
         if NUMBER.match(top):
