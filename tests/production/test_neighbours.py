@@ -131,3 +131,8 @@ def test_as_a_containers_first_process_it_hides_its_key_and_collects_orphans(emb
     assert ("TRIGGERHUB_" in log, "zombies 0" in log) == (False, True), log
     psutil.Process(outer.pid).children()[0].send_signal(signal.SIGTERM)
     assert outer.wait(60) == 0
+
+
+def test_entras_shared_issuer_is_refused(tmp_path):
+    hub = LiveHub(tmp_path, OIDC_ISSUER="https://login.microsoftonline.com/common/v2.0", OIDC_CLIENT_ID="hub")
+    assert "must name your Entra tenant" in hub.command("status", check=False).stderr
