@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run pipeline test lint
 
 run: .venv/.installed
 	$(BIN)/triggerhub serve examples/demo.yaml $(ARGS)
+
+pipeline: .venv/.installed | examples/pipeline/data
+	cd examples/pipeline && exec $(abspath $(BIN))/triggerhub serve pipeline.yaml $(ARGS)
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n 3 $(ARGS)
@@ -15,6 +18,9 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/django-admin makemigrations --check --dry-run
+
+examples/pipeline/data:
+	cp -R examples/pipeline/samples $@
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
