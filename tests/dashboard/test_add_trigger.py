@@ -2,6 +2,7 @@ import pytest
 
 from tests.dashboard.samples import furnish
 from tests.dashboard.visitor import text_of
+from tests.pipelines.manifests import fanned
 from triggerhub.config.editing import shape_of
 from triggerhub.models import Trigger
 
@@ -132,3 +133,58 @@ def test_an_output_that_has_not_been_seen_can_be_named(hub, add):
     add("left", **named, save="enabled")
     ran(hub, "left", report={"file name": "/report"})
     assert hub.arguments("merge", "path") == ["/report"]
+
+
+def test_a_fan_out_takes_the_item_for_the_argument_that_nothing_else_gives(hub, add):
+    ran(hub, "left", files=["/a", "/b"], total=2)
+    assert "For each item of $.outputs.files" in (page := add("left")) and "item of $.outputs.total" not in page
+    assert "Added the trigger new." in add("left", for_each="$.outputs.files", save="enabled")
+    ran(hub, "left", day="Tuesday", files=["/c", "/d"])
+    items = [run.arguments for run in hub.executions("merge") if run.is_item]
+    assert items == [{"day": "Tuesday", "path": "/c"}, {"day": "Tuesday", "path": "/d"}]
+
+
+def test_a_fan_out_over_a_list_that_has_not_been_seen(hub, add):
+    named = {"for_each": "typed", "list": "found", "item_path": "typed", "field_path": "file.name"}
+    assert "left has not given $.outputs.found yet." in add("left", **named)
+    add("left", **named, save="enabled")
+    ran(hub, "left", found=[{"file": {"name": "/a"}}])
+    assert [run.arguments["path"] for run in hub.executions("merge") if run.is_item] == ["/a"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"for_each": "typed"}, "Name the output that has the list."),
+        ({"for_each": "typed", "list": "total"}, "$.outputs.total of left is not a list."),
+        ({"item_path": "$.item"}, "$.item does not fit: 'path' must be of type string"),
+        ({"item_path": "$.index"}, "$.index does not fit"),
+        ({"item_day": "$.item.path"}, "Each item gives 'day'. Clear its other mapping"),
+    ],
+)
+def test_a_fan_out_that_could_never_run_is_not_saved(hub, add, fields, cause):
+    ran(hub, "left", files=[{"path": "/a"}], total=1)
+    assert cause in add("left", **{"for_each": "$.outputs.files"} | fields, save="enabled")
+    assert not Trigger.objects.filter(name="new").exists()
+
+
+def test_a_fan_in_gathers_the_outputs_of_all_items(hub, admin):
+    manifest = fanned()
+    del manifest["triggers"]["all"]
+    hub.apply({"namespace": "fan", **manifest})
+    load, url = hub.job("fan:load").pk, f"/jobs/{hub.job('fan:publish').pk}/add-trigger/"
+
+    def fan_out(day):
+        hub.run("fan:list", day=day)
+        hub.end("list", outputs={"tables": ["a", "b"]})
+        for rows in (1, 2):
+            hub.end("load", outputs={"rows": rows})
+
+    fan_out("Monday")
+    assert "when all items have ended" not in admin.send(url, upstream="fan:list")
+    switched = {f"wait-{load}": "all", f"shown-{load}": "", f"statuses-{load}": "success", f"map-{load}-rows": ""}
+    page = admin.send(url, upstream=load, **switched)
+    assert "$.items[*].arguments.table" in page and "$.arguments.table" not in page
+    assert "Added the trigger" in admin.send(url, upstream=load, **switched, save="enabled")
+    fan_out("Tuesday")
+    assert [run.arguments for run in hub.executions("publish")] == [{"day": "Tuesday", "rows": [1, 2]}]

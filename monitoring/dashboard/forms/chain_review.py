@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from monitoring.conditions import ending
-from monitoring.dashboard.forms.upstreams import ARGUMENTS, OUTPUTS, Candidate
+from monitoring.dashboard.forms.upstreams import ARGUMENTS, ITEMS, OUTPUTS, Candidate
 from triggerhub.values.parameters import Parameter
 
-VARYING = (ARGUMENTS, OUTPUTS, "$.status")
+VARYING = (ARGUMENTS, OUTPUTS, ITEMS, "$.status")
 
 
 class Feed(NamedTuple):
@@ -36,6 +36,8 @@ class Argument(NamedTuple):
     constant: Any
     from_all: bool
     """Whether every upstream maps it."""
+    item_path: str = ""
+    """The part of each item that gives it, under `for_each`."""
 
     @property
     def may_pair(self) -> bool:
@@ -46,6 +48,10 @@ class Argument(NamedTuple):
 
     def review(self, joined: bool, is_key: bool) -> Iterator[Finding]:
         name, has_constant = self.name, self.constant is not None
+        if self.item_path:
+            if self.feeds or has_constant:
+                yield Finding(f"Each item gives '{name}'. Clear its other mapping or its constant.")
+            return
         if self.parameter.required and not has_constant and not (self.feeds if joined else self.from_all):
             yield Finding(f"Map '{name}' from {'an' if joined else 'every'} upstream, or give it a constant.")
         for feed in self.feeds:

@@ -54,5 +54,10 @@ def add_trigger(visit: Visit, id: str) -> HttpResponse:
 
 
 def _candidate(visit: Visit, job: Job) -> Candidate:
-    recent = visit.executions.filter(job=job).order_by("-id").only("status", "arguments", "outputs")
-    return Candidate(job, list(recent[:LAST_RUNS]))
+    recent = visit.executions.filter(job=job, progress__isnull=True).order_by("-id")
+    runs = list(recent.only("status", "arguments", "outputs")[:LAST_RUNS])
+    fanning_out = [trigger.settings for trigger in Trigger.objects.starting(job) if trigger.settings.for_each]
+    if not fanning_out:
+        return Candidate(job, runs)
+    per_item = frozenset(name for settings in fanning_out for name in settings.item_map)
+    return Candidate(job, runs, per_item, visit.request.POST.get(f"wait-{job.pk}") == "all")
