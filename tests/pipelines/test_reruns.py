@@ -41,7 +41,7 @@ def test_a_join_runs_again_with_the_other_inputs_result_for_that_day(hub, more):
 def test_this_step_only_starts_nothing_and_its_result_is_used_later(hub, capsys):
     a, b, *_ = two_days(hub)
     call_command("redrive", str(b.id), "--dry-run")
-    assert capsys.readouterr().out == "Starts: b\nFollows: load, publish\nReuses: a\n"
+    assert capsys.readouterr().out == "Starts: b\nFollows: load, publish\nReuses: a\nWithdraws: nothing\n"
     call_command("redrive", str(b.id), "--only")
     hub.end("b", outputs={"n": 11})
     assert (len(loads(hub)), hub.trigger("both").waiting) == (2, 0)
@@ -120,6 +120,26 @@ def test_an_approval_is_asked_for_again_rather_than_reused(hub):
     assert len(loads(hub)) == 1
     hub.api.post(f"executions/{asked['id']}/approve")
     assert len(loads(hub)) == 2
+
+
+@pytest.mark.parametrize("downstream", [True, False])
+def test_an_open_approval_of_results_that_are_replaced_is_withdrawn(hub, admin, downstream):
+    manifest = joined()
+    manifest["jobs"]["publish"] = {"kind": "approval", "message": "Publish {{ day }}?", "parameters": {"day": {}}}
+    hub.apply(manifest)
+    for day in ("tue", "mon"):
+        a = step(hub, "a", day, n=1)
+        step(hub, "b", day, n=1)
+        hub.work()
+    tuesday, monday = (approval["id"] for approval in hub.api.results("approvals"))
+    assert "Withdraws publish day=mon" in admin.read("/rerun/", id=a.id)
+    redrive(hub, a, downstream=downstream)
+    assert hub.api.post(f"executions/{monday}/approve").status_code == (409 if downstream else 200)
+    hub.end("a", outputs={"n": 2})
+    hub.work()
+    open = hub.api.results("approvals")
+    assert [each["message"] for each in open] == ["Publish tue?", "Publish mon?"][: 1 + downstream]
+    assert open[0]["id"] == tuesday and monday not in [each["id"] for each in open]
 
 
 def test_the_dialog_previews_and_acts_once(hub, admin, sign_in):

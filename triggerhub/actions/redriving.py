@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from triggerhub.actions import reruns
+from triggerhub.actions.executions import request_stop
 from triggerhub.engine.admission import gate
 from triggerhub.engine.runs.completion import Result, lock_executions
 from triggerhub.engine.scope import unit_of_work
@@ -85,11 +86,16 @@ def _redrive_together(
 
 
 def prepare_joins(unit: UnitOfWork, access: Access, plan: reruns.Plan, backfill_id: int | None = None) -> None:
-    """Ask the plan's approvals again, and put back the join inputs that the rerun reuses."""
+    """Ask approvals again, withdraw the outdated ones, and put back the join inputs that the rerun reuses."""
     for approval in _locked(unit, plan.approvals) if plan.approvals else ():
         if approval.finished and approval.job_id in unit.jobs:
             access.require(OPERATOR, approval.namespace)
             _start(unit, access, approval, alone=False)
+    for approval in _locked(unit, list(plan.outdated)) if plan.outdated else ():
+        if not approval.finished and not approval.stop_requested and access.allows(OPERATOR, approval.namespace):
+            unit.touch(approval)
+            request_stop(unit, approval, access)
+            audit.note(unit, access.name, "stop", approval, job=approval.job_name, cause="rerun")
     reruns.reopen_joins(unit, plan, backfill_id)
 
 

@@ -39,6 +39,8 @@ class Plan:
     """The ids of all executions that the rerun replaces."""
     firings: dict[UUID, Decision] = field(default_factory=dict)
     """The decisions at joins that those executions led to."""
+    outdated: set[Execution] = field(default_factory=set)
+    """Approvals that are still open, and ask about results that will be replaced."""
 
     def kept(self, firing: Decision) -> list[dict[str, Any]]:
         return [input for input in firing.details["inputs"] if input["execution_id"] not in self.again]
@@ -73,6 +75,7 @@ def _follow(found: Plan, runs: Collection[Execution]) -> set[UUID]:
         level = chains.executions(firing.execution_id for firing in firings)
         tries = {run for family in chains.tries_of(level + chains.followed_items(level)).values() for run in family}
         reached |= {run.id for run in tries}
+        found.outdated |= {run for run in tries if not run.finished and run.settings.decided_by_people}
     return reached
 
 
@@ -211,6 +214,8 @@ class Preview(Record):
     """The jobs that their successes lead to."""
     reuses: list[Step]
     """The earlier results that joins take again."""
+    withdraws: list[Step]
+    """The open approvals that are stopped, since they ask about the old results."""
 
 
 def preview(access: Access, runs: Collection[Execution], downstream: bool) -> Preview:
@@ -224,6 +229,7 @@ def preview(access: Access, runs: Collection[Execution], downstream: bool) -> Pr
             Step(job=str(jobs[id]), asks_for_approval=jobs[id].settings.decided_by_people) for id in later if id in jobs
         ],
         reuses=list(_steps(access, _kept_runs(found))),
+        withdraws=list(_steps(access, list(found.outdated))),
     )
 
 
