@@ -74,6 +74,25 @@ def test_a_backfill_counts_chains_and_takes_only_the_gaps(week):
     assert states(week)[:2] == ["complete", "complete"]
 
 
+def test_the_admin_counts_a_backfills_chains(week, admin):
+    week.api.post("triggers/nightly/backfill", {"start": "2027-02-25", "end": "2027-02-26"})
+    week.end("a", "failed")
+    page = admin.read("/admin/triggerhub/backfill/")
+    assert "2 of 3 ended, 1 success, 1 failed, 1 waiting" in page and "1 of 2 ended, 1 failed" in page
+    assert "waiting" in page.partition("2 of 3")[0] and "finished" not in page
+
+
+def test_a_backfill_whose_days_wait_for_a_person_is_not_running(hub):
+    nightly = {"type": "cron", "job": "a", "cron": "0 4 * * *", "map": {"day": "$.date"}}
+    jobs = {"a": job("day"), "ask": {"kind": "approval", "message": "Go?", "parameters": {"day": {}}}}
+    hub.apply({"jobs": jobs, "triggers": {"nightly": nightly, "then": after("ask", "a")}})
+    hub.api.post("triggers/nightly/backfill", {"start": "2027-02-22", "end": "2027-02-22"})
+    hub.work()
+    assert (backfill(hub)["status"], backfill(hub)["waiting"]) == ("waiting", 1)
+    hub.api.post(f"executions/{hub.executions('ask')[0].id}/approve")
+    assert (backfill(hub)["status"], backfill(hub)["results"]) == ("finished", {"success": 1})
+
+
 def test_a_cancelled_rerun_leaves_no_day_waiting(week):
     started = week.api.post("triggers/nightly/backfill", {"start": "2027-02-22", "end": "2027-02-23", "rerun": True})
     week.api.post(f"triggers/nightly/backfill/{started.json()['id']}/cancel")

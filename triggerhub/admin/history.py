@@ -16,6 +16,7 @@ from triggerhub.admin.base import HubAdmin
 from triggerhub.admin.bulk import action
 from triggerhub.admin.lists import HistoryList
 from triggerhub.admin.roles import access_for
+from triggerhub.ledger.backfill_progress import BackfillRecord
 from triggerhub.ledger.filters import DecisionFilter, ExecutionFilter, qualified
 from triggerhub.models import Backfill, Execution, Trigger
 from triggerhub.values.durations import format_duration, parse_duration
@@ -110,18 +111,24 @@ class BackfillFilter(filters.FilterSet):  # type: ignore[misc]
         return rows.filter(trigger__in=Trigger.objects.addressed(reference))
 
 
+def _slots(progress: BackfillRecord) -> str:
+    counts = progress.results | {"waiting": progress.waiting}
+    parts = [f"{number:,} {state}" for state, number in counts.items() if number]
+    text = ", ".join([f"{progress.ended:,} of {progress.total:,} ended", *parts])
+    return format_html('<a href="{}">{}</a>', progress.grid, text) if progress.grid else text
+
+
 class BackfillAdmin(HistoryAdmin):
     filterset = BackfillFilter
     list_display = (
-        *(CREATED, cells.column("Trigger", "trigger"), cells.column("First steps", "status", cells.status)),
+        *(CREATED, cells.column("Trigger", "trigger"), cells.column("Status", "progress.status", cells.status, False)),
         *(cells.column("From", "start", cells.moment), cells.column("To", "end", cells.moment)),
-        *(cells.column("First steps ended", "ended"), "total", "actor"),
+        *(cells.column("Slots", "progress", _slots, False), "actor"),
     )
-    page = ("concurrency", cells.column("Results", "results", cells.data))
+    page = ("concurrency",)
     actions = [action("Cancel", lambda access, backfill: backfilling.cancel(access, backfill.trigger, backfill.pk))]
 
     def view_on_site(self, backfill: Backfill) -> str:
-        """Link to the dashboard, where its progress counts whole chains and not only first steps."""
         return reverse("dashboard:trigger", args=[backfill.trigger_id]) + "#backfills"
 
     def allows(self, request: HttpRequest, role: str, row: Any = None) -> bool:
@@ -130,6 +137,17 @@ class BackfillAdmin(HistoryAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Backfill]:
         visible = Trigger.objects.visible_to(access_for(request))
         return Backfill.objects.filter(trigger__in=visible).select_related("trigger")
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        for row, progress in zip(listing.result_list, BackfillRecord.of_all(listing.result_list), strict=True):
+            row.progress = progress
+        return listing
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        row = super().get_object(request, object_id, from_field)
+        row.progress = BackfillRecord.of(row)
+        return row
 
     def audited_as(self, row: Any) -> dict[str, str]:
         return {"name": row.trigger.name, "namespace": row.trigger.namespace}

@@ -120,6 +120,8 @@ def _latest_firings(families: dict[UUID, list[Execution]]) -> dict[UUID, list[De
 
 
 def _state_of(run: Execution) -> str:
+    if run.status == Status.WAITING and run.settings.decided_by_people:
+        return "waiting"
     if not run.finished or (run.redrive_id and not run.redriven_as_id and _is_held(run.redrive_id)):
         return "running"
     return "success" if run.status == Status.SUCCESS else "failed"

@@ -91,7 +91,7 @@ class Command(HubCommand):
 
 def _describe(backfill: BackfillRecord) -> str:
     results = "".join(f", {count} {status}" for status, count in backfill.results.items())
-    results += f"; {backfill.waiting} wait at a join" if backfill.waiting else ""
+    results += f"; {backfill.waiting} wait at a join or for an approval" if backfill.waiting else ""
     return (
         f"Backfill {backfill.id} is {backfill.status}: {backfill.ended} of {backfill.total} slots have ended{results}."
     )
