@@ -128,11 +128,18 @@ def _profile(profile: Profile | None) -> Details | None:
 
 def _joins(trigger: Trigger, tree: list[Trigger]) -> Details:
     firings = Execution.objects.of(trigger).order_by("-id")[:5]
+    key = trigger.settings.join.key if trigger.settings.join else ()
     return {
         "mode": getattr(trigger.settings, "mode", None),
         "open_joins": open_joins(tree),
         "firings": [
-            {"execution_id": run.id, "at": run.created_at, "inputs": run.details.get("inputs", [])} for run in firings
+            {
+                "execution_id": run.id,
+                "at": run.created_at,
+                "key": {name: run.arguments.get(name) for name in key},
+                "inputs": run.details.get("inputs", []),
+            }
+            for run in firings
         ],
     }
 

@@ -12,7 +12,7 @@ from django.urls import reverse
 
 from monitoring.conditions import ending
 from monitoring.dashboard.cache_key import definitions
-from monitoring.dashboard.drawing.layout import Edge, Graph, Node, lay_out
+from monitoring.dashboard.drawing.layout import ALL_ITEMS, Edge, Graph, Node, lay_out
 from monitoring.pauses import Pauses
 from monitoring.state import TriggerState, monitored
 from monitoring.templatetags.dashboard import label
@@ -68,7 +68,7 @@ def _endings(jobs: Iterable[Job], triggers: Iterable[Trigger]) -> dict[Edge, str
                 statuses[edge := (start, Key("trigger", trigger.pk, trigger.namespace))].update(upstream.statuses)
                 whole |= {edge} if upstream.wait == "all" else set()
     labels = {
-        edge: ", ".join(filter(None, ["all items" * (edge in whole), ending(own)])) for edge, own in statuses.items()
+        edge: ", ".join(filter(None, [ALL_ITEMS * (edge in whole), ending(own)])) for edge, own in statuses.items()
     }
     return {edge: text for edge, text in labels.items() if text}
 

@@ -22,6 +22,11 @@ document.addEventListener("change", ({ target }) => {
   showSelection();
 });
 document.addEventListener("submit", (event) => event.defaultPrevented || history.replaceState(null, ""));
+// A dialog that has acted on the ticked rows sends the page anew, and they must not come back ticked.
+document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
+  const next = xhr.getResponseHeader("HX-Redirect");
+  if (next && !next.startsWith("/login/") && elt.matches("dialog form")) history.replaceState(null, "");
+});
 
 addEventListener("pageshow", () => {
   for (const box of boxes()) box.checked = history.state?.ticked.includes(box.value) ?? false;

@@ -56,6 +56,8 @@ def test_a_failed_day_is_found_rerun_and_approved_on_a_phone(live):
         page.click("button[value=rerun]")
         expect(page.locator("#preview")).to_contain_text("sign-off (asks again)")
         page.dblclick("dialog button.primary")
+        expect(page.locator("body")).to_contain_text("Redrove 1 execution", timeout=30_000)
+        expect(page.locator("#grid td :checked")).to_have_count(0)
         page.click("#approval-count:has-text('2 approvals')")
         for left in (1, 0):
             page.locator("[name=comment]").first.fill("Looks right")

@@ -225,3 +225,14 @@ def test_a_debounce_fans_out_only_the_newest_list(hub):
     assert [run.arguments["name"] for run in items(hub, "page")] == ["new", "newer"]
     finish_all(hub)
     assert (group(hub).status, hub.verdicts("alerts")) == ("success", ["skipped.superseded", "queued"])
+
+
+def test_pages_say_each_thing_about_a_group_once(hub, admin):
+    hub.apply(fanned())
+    step(hub, "list", "mon", tables=["a"])
+    hub.end("load", "failed", error="KeyError: 'id'", details={"last_line": "KeyError: 'id'"})
+    assert admin.read("/executions/", job="load").count("day=mon") == 1
+    letters = admin.read("/dead-letters/")
+    assert letters.count("KeyError") == 1 and "upstream each" in letters
+    assert hub.executions("load")[-1].failure == "KeyError: 'id'. Arguments: day=mon table=a."
+    assert "edge conditional" not in admin.get("/pipeline/").text

@@ -241,9 +241,15 @@ class Execution(models.Model):
         return bool(self.redrive_id or self.redriven_as_id)
 
     @property
+    def telling_line(self) -> str:
+        """The last line of its log, unless the error says the same, as it does for an exception."""
+        line: str = self.details.get("last_line", "")
+        return "" if line in self.details.get("error", "") else line
+
+    @property
     def failure(self) -> str:
         """What went wrong and on what, in a few sentences; empty if nothing did."""
-        error, line, arguments = self.details.get("error"), self.details.get("last_line"), in_brief(self.arguments)
+        error, line, arguments = self.details.get("error"), self.telling_line, in_brief(self.arguments)
         more = [line and f"Last line of its log: {line}", arguments and f"Arguments: {arguments}"]
         return " ".join(map(as_sentence, filter(None, [error, *more]))) if error else ""
 

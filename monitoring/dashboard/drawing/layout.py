@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 NARROWEST, HEIGHT, GAP, ROW, MARGIN = 184, 52, 40, 68, 16
 PADDING, LONGEST_LINE = 52, 24
+ALL_ITEMS = "all items"
 Edge = tuple[Hashable, Hashable]
 Neighbours = dict[Hashable, list[Hashable]]
 
@@ -44,6 +45,11 @@ class Path(NamedTuple):
     x: int
     y: int
     """Where its label goes."""
+
+    @property
+    def conditional(self) -> bool:
+        """Whether it is taken on anything but a success."""
+        return self.label not in ("", ALL_ITEMS)
 
 
 class Place(NamedTuple):

@@ -44,7 +44,7 @@ class Items(NamedTuple):
                 yield Finding(f"{self.path} of {upstream.job} is not a list.")
             else:
                 yield Finding(
-                    f"{upstream.job} has not given {self.path} yet. A run that lacks it starts nothing.", False
+                    f"{upstream.job} has not given {self.path} yet. A run that lacks it starts nothing.", blocks=False
                 )
 
     def _values(self, path: str) -> list[Any]:
