@@ -10,6 +10,7 @@ import pytest
 
 from tests.docs.test_docs import PROJECT, blocks, run_script
 from tests.support.servers import need, wait_for
+from triggerhub.config.manifest_files import manifests_in
 
 EXAMPLE = PROJECT / "examples/pipeline"
 DAYS = {"start": "2026-12-22", "end": "2026-12-30"}
@@ -83,9 +84,11 @@ def follow_tutorial(hub, scripts):
 
 def test_the_example_alerts_on_a_missed_deadline_and_rests_on_holidays(hub):
     hub.folder = copy_example(hub.folder)
-    (hub.folder / "data/inbox").mkdir(parents=True)
+    (hub.folder / "data").mkdir()
     hub.clock.time = hub.clock.time.replace(month=3, day=25)  # Noon on the day before Good Friday.
-    hub.apply((hub.folder / "pipeline.yaml").read_text().replace("every: 1s", "every: 1d"))
+    (manifest,) = manifests_in((hub.folder / "pipeline.yaml").read_bytes())
+    del manifest["triggers"]["file-landed"]  # No file comes, and days of checks would take minutes.
+    hub.apply(manifest)
 
     def pass_time(duration):
         hub.advance(duration)
