@@ -99,7 +99,7 @@ def test_a_cancelled_rerun_leaves_no_day_waiting(week):
     assert week.trigger("both").waiting == 1
 
 
-def test_executions_are_found_by_argument_and_time(week):
+def test_executions_are_found_by_argument_and_time(week, admin):
     found = week.api.results("executions", argument="day=2027-02-23")
     assert sorted(run["job"] for run in found) == ["a", "b", "load", "mourn"]
     assert len(week.api.results("executions", argument="b=23")) == 1
@@ -107,6 +107,8 @@ def test_executions_are_found_by_argument_and_time(week):
     week.run("a", day="later")
     assert len(week.api.results("executions", since="2027-03-01T12:30Z")) == 1
     assert len(week.api.results("executions", until="2027-03-01T12:30Z", job="a")) == 3
+    page = admin.get("/executions/", {"since": "2027-03-01 12:30", "until": "2027-03-02"})
+    assert len(page.context["sheet"].rows) == 1 and 'name="until" value="2027-03-02"' in page.text
     assert week.api.get("executions", argument="day").status_code == 400
 
 
