@@ -69,7 +69,8 @@ def test_a_post_that_was_handled_is_not_repeated_for_a_result_on_another_host(hu
 def test_nor_for_a_result_that_cannot_be_read(hub, server):
     server.reply = lambda request: (303, {}, {"Location": "/result"}) if request.method == "POST" else (500, {})
     define(hub, server.url, retry={"attempts": 3}, json={"a": 1})
-    assert hub.perform("job").status == "failed"
+    execution = hub.perform("job")
+    assert (execution.status, execution.dead_letter) == ("failed", True)
     assert [(request.method, request.body) for request in server.requests] == [("POST", b'{"a":1}'), ("GET", b"")]
 
 

@@ -99,7 +99,7 @@ def test_arguments_are_keywords_and_what_is_returned_becomes_plain_json(hub, pyt
 def test_a_function_that_returned_is_not_called_again_for_its_outputs(hub, value, cause):
     define(hub, f"def job(): return {value}", retry={"attempts": 3})
     execution = hub.perform("job")
-    assert (execution.status, execution.attempts) == ("failed", 1)
+    assert (execution.status, execution.attempts, execution.dead_letter) == ("failed", 1, True)
     assert cause in execution.details["error"]
 
 

@@ -123,7 +123,7 @@ class HttpJob(JobSettings):
             outcome = self._judge(context, url, request.send(context), request.handled)
         except JobError as error:
             outcome = Outcome(Status.FAILED, error=str(error))
-        outcome.conclusive = request.handled  # Another attempt would do the work again.
+        outcome.work_done = request.handled
         return outcome
 
     def _judge(self, context: Context, url: str, reply: Reply, handled: bool) -> Outcome:

@@ -35,7 +35,9 @@ class Outcome:
     events: dict[str, str] = field(default_factory=dict)
     """Hub events to emit, each with its message."""
     conclusive: bool = False
-    """True for a failure that must not be retried."""
+    """True for a failure that is the job's answer, such as a failed check. It is neither retried nor a dead letter."""
+    work_done: bool = False
+    """True for a failure that came after the work, such as an unusable result. It is a dead letter, with no retry."""
     interrupted: bool = False
     """A failure that a worker's shutdown caused, and not the job."""
     resume_in: float = 0
@@ -43,6 +45,10 @@ class Outcome:
     resume: dict[str, Any] | None = None
     retry_after: float = 0
     """For a failure: the least number of seconds until another attempt."""
+
+    @property
+    def may_repeat(self) -> bool:
+        return not (self.conclusive or self.work_done)
 
     def add_earlier_outputs(self, resume: dict[str, Any]) -> None:
         """For a callback: the outputs from before the wait count too."""

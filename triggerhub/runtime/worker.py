@@ -210,4 +210,4 @@ class Worker:
             del self._attempts[id(result.execution)]
             self._abandoned.add((result.execution.id, result.execution.claims))
         else:
-            self._results.append(Result(result.execution, Outcome(Status.FAILED, error=cause, conclusive=True)))
+            self._results.append(Result(result.execution, Outcome(Status.FAILED, error=cause, work_done=True)))

@@ -105,7 +105,7 @@ def _return_marks(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> N
     if not execution.marks:
         return
     unit.lock(map(int, execution.marks))
-    may_repeat = outcome.status == Status.FAILED and not outcome.conclusive
+    may_repeat = outcome.status == Status.FAILED and outcome.may_repeat
     for id, mark in execution.marks.items():
         trigger = unit.triggers.get(int(id))
         if trigger and isinstance(trigger.settings, Polling):

@@ -138,7 +138,7 @@ def _note_attempt(unit: UnitOfWork, execution: Execution, outcome: Outcome) -> N
 
 
 def _delay_before_retry(execution: Execution, outcome: Outcome) -> timedelta | None:
-    if outcome.status not in FAILURES or outcome.conclusive or execution.stop_requested:
+    if outcome.status not in FAILURES or not outcome.may_repeat or execution.stop_requested:
         return None
     settings = execution.settings
     lost = sum(step["status"] == Status.UNCERTAIN or "interrupted" in step for step in execution.steps)
@@ -184,4 +184,4 @@ def _is_dead_letter(execution: Execution, outcome: Outcome) -> bool:
     """
     if outcome.status != Status.FAILED or outcome.conclusive:
         return outcome.status == Status.UNCERTAIN
-    return execution.attempts > 1 or outcome.interrupted or not execution.recurs
+    return execution.attempts > 1 or outcome.interrupted or outcome.work_done or not execution.recurs

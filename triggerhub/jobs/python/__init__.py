@@ -65,8 +65,8 @@ class PythonJob(JobSettings):
         request = {"function": self.function, "arguments": context.arguments, "variables": run_variables(context)}
         reply = processes.call(setup, request, context)
         if "error" in reply:
-            return Outcome(Status.FAILED, error=reply["error"], conclusive=reply.get("returned", False))
+            return Outcome(Status.FAILED, error=reply["error"], work_done=reply.get("returned", False))
         try:
             return Outcome(Status.SUCCESS, check_outputs(reply["outputs"]))
-        except JobError as error:  # The function has done its work, so it is not called again.
-            return Outcome(Status.FAILED, error=str(error), conclusive=True)
+        except JobError as error:
+            return Outcome(Status.FAILED, error=str(error), work_done=True)
