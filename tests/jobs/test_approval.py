@@ -92,3 +92,18 @@ def test_without_names_it_takes_an_operator_and_other_kinds_take_no_decision(hub
     assert hub.client("viewer").post(f"executions/{run.id}/approve").status_code == 403
     assert hub.api.post(f"executions/{hub.run('publish', by='x').id}/approve").status_code == 409
     assert hub.client("operator").post(f"executions/{run.id}/approve").status_code == 200
+
+
+def test_a_quick_decision_does_not_make_the_next_one_overdue(hub):
+    hub.api.post(f"executions/{ask(hub).id}/approve")
+    run = hub.perform("sign-off", day="Tuesday")
+    hub.advance("2h")
+    run.refresh_from_db()
+    assert not run.overdue and not run.finished
+
+
+def test_the_chain_does_not_say_that_a_request_followed_from_its_rejection(hub):
+    run = ask(hub)
+    hub.api.post(f"executions/{run.id}/reject")
+    page = person("reader", "viewer").read(f"/executions/{run.id}/")
+    assert "event · fired" in page and "on failure" not in page

@@ -11,6 +11,7 @@ from triggerhub.engine.store.locks import restartable
 from triggerhub.jobs.run import Outcome
 from triggerhub.models import Execution
 from triggerhub.models.base import Share
+from triggerhub.models.job import settings_of
 from triggerhub.values.durations import roughly
 from triggerhub.values.statuses import IN_PROGRESS, Status
 
@@ -25,7 +26,10 @@ def mark_overdue(now: datetime) -> None:
         Share(0.000001, status__in=IN_PROGRESS), overdue=False, attempt_started_at__lte=now - SOONEST
     )
     usual, late = cache(_usual), {}
-    for id, job_id, status, began in candidates.values_list("id", "job", "status", "attempt_started_at"):
+    rows = candidates.values_list("id", "job", "version", "status", "attempt_started_at")
+    for id, job_id, version_id, status, began in rows:
+        if settings_of(version_id).decided_by_people:
+            continue  # How quickly people answered before is no measure of how long they may take.
         if (longest := usual(job_id)) is None and status == Status.WAITING:
             continue  # Nothing says how long such a wait should be, and it has a timeout of its own.
         if began and now - began >= (WITHOUT_HISTORY if longest is None else FACTOR * longest):
