@@ -31,6 +31,8 @@ def chain_of(access: Access, execution: Execution) -> Graph | None:
     runs = sorted({execution, *_walk(execution, earlier), *_walk(execution, later)}, key=lambda run: run.id)
     nodes: dict[Hashable, Node] = {}
     edges: list[Edge] = []
+    labels: dict[Edge, str] = {}
+    unsuccessful = [run for run in runs if run.status in ("failed", "stopped")]
     for run in runs:
         nodes[run.id] = _execution_node(run, current=run == execution)
         entrance: Hashable = run.id
@@ -38,11 +40,10 @@ def chain_of(access: Access, execution: Execution) -> Graph | None:
             entrance, url = ("trigger", run.id), reverse("dashboard:trigger", args=[run.trigger_id])
             nodes[entrance] = Node("trigger", run.trigger_name, f"{run.trigger_type} · fired", "total", url)
             edges.append((entrance, run.id))
+            # A run that came before its cause ended, such as a request for approval, does not follow from that end.
+            ended = (cause for cause in unsuccessful if cause.finished_at and cause.finished_at <= run.created_at)
+            labels |= {(cause.id, entrance): ending([cause.status]) for cause in ended if cause.id in _causes(run)}
         edges += [(cause, entrance) for cause in _causes(run)]
-    endings: dict[Hashable, str] = {run.id: ending([run.status]) for run in runs if run.status in ("failed", "stopped")}
-    labels: dict[Edge, str] = {
-        (start, end): endings[start] for start, end in edges if start in endings and isinstance(end, tuple)
-    }
     return lay_out(nodes, edges, labels) if len(runs) > 1 else None
 
 

@@ -140,6 +140,7 @@ def test_an_open_approval_of_results_that_are_replaced_is_withdrawn(hub, admin, 
     open = hub.api.results("approvals")
     assert [each["message"] for each in open] == ["Publish tue?", "Publish mon?"][: 1 + downstream]
     assert open[0]["id"] == tuesday and monday not in [each["id"] for each in open]
+    assert ("Stopped by a rerun by" in admin.read(f"/executions/{monday}/")) == downstream
 
 
 def test_the_dialog_previews_and_acts_once(hub, admin, sign_in):

@@ -95,6 +95,7 @@ def prepare_joins(unit: UnitOfWork, access: Access, plan: reruns.Plan, backfill_
         if not approval.finished and not approval.stop_requested and access.allows(OPERATOR, approval.namespace):
             unit.touch(approval)
             request_stop(unit, approval, access)
+            approval.details["stopped_by"] = f"a rerun by {access.name}"
             audit.note(unit, access.name, "stop", approval, job=approval.job_name, cause="rerun")
     reruns.reopen_joins(unit, plan, backfill_id)
 
