@@ -95,3 +95,12 @@ def test_clock_changes_that_touch_a_schedule_are_named():
 )
 def test_a_step_is_called_an_interval_only_if_it_is_one(expression, words, warns):
     assert (describe(expression), bool(uneven_steps(expression))) == (words, warns)
+
+
+@pytest.mark.parametrize(
+    ("weekdays", "words"),
+    [("mon", "Monday"), ("mon-fri", "Monday through Friday"), ("sat,sun", "Saturday and Sunday")],
+)
+def test_a_description_says_that_either_day_field_fires(weekdays, words):
+    assert describe(f"0 4 25 * {weekdays}") == f"At 04:00, on day 25 of the month, and on {words}"
+    assert "and on" not in describe(f"0 4 * * {weekdays}")

@@ -180,9 +180,11 @@ def describe(expression: str) -> str:
     options.use_24hour_time_format, options.locale_code = True, "en_US"
     text = " ".join(fields if second == "0" else [second, *fields]).upper()
     try:
-        words: str = ExpressionDescriptor(text, options).get_description()
+        descriptor = ExpressionDescriptor(text, options)
+        words: str = descriptor.get_description()
     except Exception:  # The library knows fewer spellings than croniter, and has no common base for its errors.
         return expression
     if not any(day.startswith(("*", "?")) for day in (given[3], given[5])):
-        words = words.replace(", only on ", ", and on ")  # Cron fires on either day field.
+        weekdays = descriptor.get_day_of_week_description()  # Cron fires on either day field.
+        words = words.replace(weekdays, re.sub(r"^, (only on |on )?", ", and on ", weekdays)) if weekdays else words
     return words
