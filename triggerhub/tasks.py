@@ -2,13 +2,15 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from datetime import timedelta
+from typing import Any
 
 from celery import shared_task
 from django.contrib.sessions.models import Session
 from django.db import connection
 
-from triggerhub.engine.store.wake import local_workers
+from triggerhub.engine.store.wake import WAKE, local_workers
 from triggerhub.models import AuditEntry, Process, clock
 lazy from triggerhub.ledger.retention import archive_if_nearly_full, archive_if_old
 
@@ -17,7 +19,17 @@ AUDIT_KEPT = timedelta(days=400)
 _archiving = threading.Lock()
 
 
-@shared_task(name="triggerhub.wake")
+def _wake_at_once(*_: Any) -> Callable[..., None]:
+    """Handles the message on the consumer's thread, because a trip through Celery's pool would delay each run."""
+
+    def handle(message: Any, *_: Any) -> None:
+        wake(message.delivery_info["routing_key"])
+        message.ack()
+
+    return handle
+
+
+@shared_task(name=WAKE, Strategy=staticmethod(_wake_at_once))
 def wake(queue: str) -> None:
     for poke in local_workers:
         poke({queue})

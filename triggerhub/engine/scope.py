@@ -9,7 +9,7 @@ from triggerhub.engine.admission import listeners, result_effects
 from triggerhub.engine.runs import queueing
 from triggerhub.engine.store.database import DatabaseUnit
 from triggerhub.engine.store.locks import can_restart
-from triggerhub.engine.store.transactions import writing
+from triggerhub.engine.store.transactions import pipelined, writing
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.engine.store.wake import wake
 
@@ -21,7 +21,8 @@ def unit_of_work() -> Iterator[UnitOfWork]:
         unit = DatabaseUnit()
         yield unit
         settle(unit)
-        unit.write()
+        with pipelined():
+            unit.write()
         if unit.queues_with_work:
             transaction.on_commit(lambda: wake(unit.queues_with_work))
 
@@ -32,4 +33,3 @@ def settle(unit: UnitOfWork) -> None:
         result_effects.apply(unit)
         listeners.deliver(unit)
     queueing.unblock(unit)
-    unit.flush()

@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import IO
 
@@ -46,20 +46,23 @@ def run_process(
     command: list[str], cwd: str | None, environment: dict[str, str], context: Context, judge: Callable[[int], Outcome]
 ) -> Outcome:
     """`judge` makes the outcome from the exit code. Only a success may leave processes behind."""
-    with start_process(command, cwd, environment) as process, ExitStack() as watched:
+    with start_process(command, cwd, environment) as process:
         assert process.stdout
         try:
-            watched.enter_context(reaper.watching(process.pid))
+            reaper.watch(process.pid)
             still_open = _follow(process, process.stdout, context)
             outcome = judge(process.returncode)
         except BaseException:
             end_session(process.pid, process.stdout, context)
             raise
-        if outcome.status != Status.SUCCESS:
-            end_session(process.pid, process.stdout, context)
-        elif still_open:
-            discard_further_output(process.stdout)
-        return outcome
+        else:
+            if outcome.status != Status.SUCCESS:
+                end_session(process.pid, process.stdout, context)
+            elif still_open:
+                discard_further_output(process.stdout)
+            return outcome
+        finally:
+            reaper.forget(process.pid)
 
 
 def describe_exit(code: int) -> str:

@@ -5,8 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from triggerhub.jobs import sessions
 from triggerhub.jobs.free_files import once_files_are_free
@@ -32,19 +31,18 @@ class Reaper:
         self._live: set[int] = set()
         self._child: subprocess.Popen[bytes] | None = None
 
-    @contextmanager
-    def watching(self, session: int) -> Iterator[None]:
+    def watch(self, session: int) -> None:
         with self._lock:
             if self._child is None:
                 once_files_are_free(self._start)
                 threading.Thread(target=self._restart_when_killed, name="reaper", daemon=True).start()
             self._live.add(session)
             self._tell("+", session)
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._live.discard(session)
+
+    def forget(self, session: int) -> None:
+        with self._lock:
+            if session in self._live:
+                self._live.remove(session)
                 self._tell("-", session)
 
     def _tell(self, sign: str, session: int) -> None:

@@ -69,7 +69,8 @@ def _given_rows(table: str, names: tuple[str, ...]) -> str:
     if connection.vendor == "postgresql":
         return f"SELECT {_listed(names)} FROM json_populate_recordset(NULL::{table}, %s)"
     columns = ", ".join(f"json_extract(value, '$[{index}]') AS \"{name}\"" for index, name in enumerate(names))
-    return f"SELECT {columns} FROM json_each(%s)"
+    # Unless the rows are materialized, SQLite writes each one out anew for every column.
+    return f"WITH each AS MATERIALIZED (SELECT value FROM json_each(%s)) SELECT {columns} FROM each"
 
 
 @cache

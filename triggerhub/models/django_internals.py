@@ -1,10 +1,11 @@
 """Every use of what Django does not document. tests/engine/test_django_internals.py fails when it changes these."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple, cast
 
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+from django.db.backends.sqlite3.base import SQLiteCursorWrapper
 from django.db.backends.utils import CursorWrapper
 from django.db.models.base import ModelState
 from django.db.models.query import ModelIterable
@@ -37,7 +38,7 @@ def loaded_row[M: models.Model](model: type[M], names: list[str], values: list[A
     """`model.from_db`, without its signals and descriptors."""
     row = object.__new__(model)
     row.__dict__.update(zip(names, values, strict=True), _state=ModelState())
-    row._state.adding, row._state.db = False, connection.alias
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 
 
@@ -65,13 +66,18 @@ def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], list[tuple[str
 
 
 def planning_cursor() -> CursorWrapper:
-    """On PostgreSQL its statements are planned once for each connection; Django's own cursors plan each anew."""
-    if connection.vendor != "postgresql" or connection.queries_logged:  # Django can only log its own.
-        return connection.cursor()
-    connection.ensure_connection()
-    with connection.wrap_database_errors:
-        cursor: CursorWrapper = connection._prepare_cursor(Cursor(connection.connection))  # type: ignore[attr-defined]
-    return cursor
+    """For statements that come again and again. Django's own cursors would plan or rewrite each one anew."""
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    if not database.queries_logged:  # Django can only log its own.
+        database.ensure_connection()
+        with database.wrap_database_errors:
+            kind = Cursor if database.vendor == "postgresql" else _SqliteCursor
+            return cast(CursorWrapper, database._prepare_cursor(kind(database.connection)))
+    return connection.cursor()
+
+
+class _SqliteCursor(SQLiteCursorWrapper):
+    convert_query = staticmethod(lru_cache(1024)(partial(SQLiteCursorWrapper.convert_query, None)))  # type: ignore[arg-type]
 
 
 def delete_all(model: type[models.Model], database: str) -> None:

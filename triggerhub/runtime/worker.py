@@ -156,6 +156,7 @@ class Worker:
             if results:
                 completion.finish(unit, results)
                 settle(unit)
+                unit.flush()
             now = clock.now()
             claimed = self._lost_claims() if was_unsure else []
             if self._claiming:

@@ -36,6 +36,17 @@ def writing() -> Iterator[None]:
         raise OperationalError(*error.args) from error
 
 
+@contextmanager
+def pipelined() -> Iterator[None]:
+    """On PostgreSQL, send statements without waiting for each answer. Their counts of rows are not known."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    connection.ensure_connection()
+    with connection.wrap_database_errors, connection.connection.pipeline():
+        yield
+
+
 def drop_connections() -> None:
     """After a failover the pool's connections are broken, or lead to a server that stays read-only."""
     if pool := getattr(connection, "pool", None):

@@ -10,6 +10,7 @@ from django.conf import settings
 lazy from celery.utils.imports import symbol_by_name
 
 logger = logging.getLogger(__name__)
+WAKE = "triggerhub.wake"
 
 # This process's worker, if any. It is called with the queues that have work, and returns those it does not serve.
 local_workers: list[Callable[[set[str]], set[str]]] = []
@@ -20,7 +21,7 @@ def wake(queues: set[str]) -> None:
         queues = worker(queues)
     if settings.HUB_HAS_BROKER:
         for queue in queues:
-            publisher.send("triggerhub.wake", queue, args=[queue])
+            publisher.send(WAKE, queue)
 
 
 class WakePublisher:
@@ -48,13 +49,21 @@ class WakePublisher:
                 messages, self._waiting = self._waiting, {}
             try:
                 for (task, queue), options in messages.items():
-                    app.send_task(task, queue=queue, retry=False, ignore_result=True, **options)
+                    _send(app, task, queue, options)
                 failing = False
             except Exception as error:  # Each transport has errors of its own.
                 if not failing:
                     logger.warning("The broker cannot be reached (%s); workers find their work by themselves.", error)
                 failing = True
             time.sleep(1 if failing else 0.01)
+
+
+def _send(app: Any, task: str, queue: str, options: dict[str, Any]) -> None:
+    if task != WAKE:
+        app.send_task(task, queue=queue, retry=False, ignore_result=True, **options)
+        return
+    with app.producer_pool.acquire(block=True) as producer:
+        producer.publish("", routing_key=queue, headers={"task": WAKE}, declare=[app.amqp.queues[queue]])
 
 
 publisher = WakePublisher()

@@ -64,7 +64,8 @@ class Interpreter:
             resources.enter_context(self._socket)
             with theirs:
                 self._process = start_process([setup.python, "-u", RUNNER], setup.cwd, public, theirs.fileno())
-            resources.enter_context(reaper.watching(self._process.pid))
+            reaper.watch(self._process.pid)
+            resources.callback(reaper.forget, self._process.pid)
             self._resources = resources.pop_all()
 
     def call(self, request: dict[str, Any], context: Context, on_loaded: Callable[[], None]) -> dict[str, Any]:
