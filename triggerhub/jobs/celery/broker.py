@@ -64,6 +64,7 @@ class Broker:
         self._url, self._options = verified(url), options
         self._idle: list[Connection] = []
         self._answered_at = -math.inf
+        self._pinging = threading.Lock()
         transport = self.connection().transport
         self.driver: str = transport.driver_type
         self.can_broadcast = "fanout" in transport.implements.exchange_type
@@ -116,14 +117,25 @@ class Broker:
                 self.close()  # The other idle connections are probably broken too.
 
     def _probe(self, channel: Any, queue: str | None) -> None:
-        if self.driver == "redis" and time.monotonic() - self._answered_at > TRUSTED_SECONDS:
-            channel.client.ping()
+        if self.driver == "redis":
+            self._ping(channel)
         elif self.driver == "amqp" and queue:
             # Passive, because only the user's workers know the queue's arguments. Declaring it without them would make
             # their own declaration fail.
             channel.queue_declare(queue, passive=True)
         elif self.driver == "amqp":
             channel.basic_qos(0, 0, False)
+
+    def _ping(self, channel: Any) -> None:
+        """Threads that start together share one ping, unless its answer is slow."""
+        first = self._pinging.acquire(timeout=TRUSTED_SECONDS)
+        try:
+            if time.monotonic() - self._answered_at > TRUSTED_SECONDS:
+                channel.client.ping()
+                self._answered_at = time.monotonic()
+        finally:
+            if first:
+                self._pinging.release()
 
     def publish(self, queue: str, body: Any, **properties: Any) -> None:
         with self.channel(queue) as channel:
