@@ -10,7 +10,7 @@ pipeline: .venv/.installed | examples/pipeline/data
 	cd examples/pipeline && exec $(abspath $(BIN))/triggerhub serve pipeline.yaml $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from celery import shared_task
+from celery import Task, shared_task
 from django.contrib.sessions.models import Session
 from django.db import connection
 
@@ -19,17 +19,18 @@ AUDIT_KEPT = timedelta(days=400)
 _archiving = threading.Lock()
 
 
-def _wake_at_once(*_: Any) -> Callable[..., None]:
-    """Handles the message on the consumer's thread, because a trip through Celery's pool would delay each run."""
+class WakeTask(Task):  # type: ignore[type-arg]
+    def start_strategy(self, *_: Any, **__: Any) -> Callable[..., None]:
+        """Handle messages on the consumer's thread, because a trip through Celery's pool would delay each run."""
 
-    def handle(message: Any, *_: Any) -> None:
-        wake(message.delivery_info["routing_key"])
-        message.ack()
+        def handle(message: Any, *_: Any) -> None:
+            self.run(message.delivery_info["routing_key"])
+            message.ack()
 
-    return handle
+        return handle
 
 
-@shared_task(name=WAKE, Strategy=staticmethod(_wake_at_once))
+@shared_task(name=WAKE, base=WakeTask)
 def wake(queue: str) -> None:
     for poke in local_workers:
         poke({queue})

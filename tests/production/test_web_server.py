@@ -2,6 +2,7 @@
 
 import http.client
 import socket
+import subprocess
 import sys
 from contextlib import ExitStack
 
@@ -252,3 +253,14 @@ def test_a_known_webhook_needs_no_thread(web):
     assert web.deliver() == 202
     with web.client.stream("GET", "/executions.csv"):
         assert web.deliver() == 202
+
+
+def test_drf_leaves_out_packages_that_can_still_be_imported_later():
+    script = """if True:
+        import sys
+        from triggerhub.runtime.small_drf import import_drf_without_extras
+        import_drf_without_extras()
+        assert "rest_framework.compat" in sys.modules and not sys.modules.keys() & {"psycopg", "requests"}
+        import psycopg, requests
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)

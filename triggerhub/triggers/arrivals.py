@@ -11,7 +11,7 @@ from triggerhub.values.durations import Period
 from triggerhub.values.events import MAX_ID_LENGTH
 from triggerhub.values.statuses import Reason
 
-PAGE = 2000  # Events in one commit, during which their job is locked.
+PAGE = 5000  # Events in one commit, during which their job is locked.
 
 
 class Arrivals(Polling):

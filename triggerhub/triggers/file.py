@@ -113,7 +113,7 @@ class FileTrigger(Arrivals):
                 ready.append(key)
 
         ready.sort(key=lambda key: (files[key].modified_ns, files[key].name))
-        page = ready[: max(PAGE, min(len(files) // 10, 5 * PAGE))]  # Each page takes a listing of its own.
+        page = ready[: max(PAGE, min(len(files) // 10, 2 * PAGE))]  # Each page takes a listing of its own.
         more = len(page) < len(ready)
         settling = f"Waiting for {count(len(ends), self.noun)} to stop changing."
         return Polled(

@@ -55,15 +55,16 @@ class WakePublisher:
                 if not failing:
                     logger.warning("The broker cannot be reached (%s); workers find their work by themselves.", error)
                 failing = True
-            time.sleep(1 if failing else 0.01)
+            time.sleep(1 if failing else 0.002)
 
 
 def _send(app: Any, task: str, queue: str, options: dict[str, Any]) -> None:
     if task != WAKE:
         app.send_task(task, queue=queue, retry=False, ignore_result=True, **options)
         return
+    # `WakeTask` reads only the name and the queue, so Celery's slow building of a whole message is left out.
     with app.producer_pool.acquire(block=True) as producer:
-        producer.publish("", routing_key=queue, headers={"task": WAKE}, declare=[app.amqp.queues[queue]])
+        producer.publish("", routing_key=queue, headers={"task": WAKE})
 
 
 publisher = WakePublisher()
