@@ -12,4 +12,4 @@ def test_an_update_reads_the_given_rows_once_and_finds_each_by_its_key(db, model
             assert "Seq Scan" not in str(cursor.execute(f"EXPLAIN {sql}", ["[]"]).fetchall())
         else:
             plan = [row[3].split()[:2] for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}", ["[]"]).fetchall()]
-            assert plan == [["SCAN", "json_each"], ["SEARCH", "stored"]]
+            assert plan == [["MATERIALIZE", "each"], ["SCAN", "json_each"], ["SCAN", "each"], ["SEARCH", "stored"]]
