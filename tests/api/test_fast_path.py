@@ -3,6 +3,8 @@
 import httpx
 import pytest
 
+from tests.support.servers import wait_for
+
 MANIFEST = {
     "jobs": {
         "job": {"kind": "command", "shell": "true", "parameters": {"n": {"type": "integer", "default": 0}}},
@@ -59,8 +61,12 @@ def without_ids(data):
 
 
 def test_the_answers_are_those_of_the_views(operator):
+    def post_when_idle(place, body):
+        wait_for(lambda: all(run["finished_at"] for run in operator.get("executions").json()["results"]))
+        return operator.post(place, json=body)
+
     for place, body in QUICK + UNUSUAL:
-        first, second = operator.post(place, json=body), operator.post(f"{place}/", json=body)
+        first, second = post_when_idle(place, body), post_when_idle(f"{place}/", body)
         assert (by_a_view(first), by_a_view(second)) == ((place, body) in UNUSUAL, True)
         assert (first.status_code, without_ids(first.json())) == (second.status_code, without_ids(second.json()))
 
