@@ -183,9 +183,8 @@ def test_stalled_clients_do_not_keep_the_hub_from_stopping(web):
 
 def test_a_request_is_either_carried_out_or_told_to_come_again_when_the_hub_stops(web):
     web.start(GATE_WAITS_FOR_THE_STOP, TRIGGERHUB_WEB_THREADS="1")
-    head = (
-        f"POST /api/v1/jobs/work/run HTTP/1.1\r\nHost: hub\r\nAuthorization: {web.hub.api.headers['Authorization']}\r\n"
-    )
+    place = "/api/v1/jobs/work/run/"  # With the final slash, a request needs a thread.
+    head = f"POST {place} HTTP/1.1\r\nHost: hub\r\nAuthorization: {web.hub.api.headers['Authorization']}\r\n"
     wires = [web.send(f"{head}Expect: 100-continue\r\nContent-Length: 2\r\n\r\n") for _ in range(4)]
     for wire in wires:
         assert wire.recv(100).startswith(b"HTTP/1.1 100")
