@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from triggerhub.engine.admission import gate
 from triggerhub.engine.runs import claims
 from triggerhub.engine.store.transactions import writing
 from triggerhub.engine.timers.scheduler import Scheduler
@@ -114,3 +115,24 @@ def test_keys_and_rates_follow_a_clock_that_is_set_back(hub):
     hub.end()
     hub.advance("2m")
     assert not hub.trigger("t").keys.exists()
+
+
+def test_a_jump_ahead_while_a_slot_is_decided_ends_no_healthy_run(hub, monkeypatch):
+    hub.apply("""
+        jobs: {job: {kind: command, command: ["true"]}, long: {kind: command, command: ["true"]}}
+        triggers: {t: {type: interval, job: job, every: 10s}}
+    """)
+    running = hub.run("long")
+    hub.claim()
+    hub.advance("9s")
+    decide = gate.decide
+
+    def decide_and_jump(*arguments):
+        monkeypatch.setattr(gate, "decide", decide)
+        hub.jump("90s")
+        return decide(*arguments)
+
+    monkeypatch.setattr(gate, "decide", decide_and_jump)
+    hub.advance("1s")
+    running.refresh_from_db()
+    assert (gate.decide is decide, running.status) == (True, "running")

@@ -66,9 +66,11 @@ class Scheduler:
             long_runs.mark_overdue(now)
 
     def _attend_due(self, now: datetime) -> float:
+        started = time.monotonic()
         due = list(self._triggers.filter(due_at__lte=now).values_list("pk", flat=True)[:BATCH])
         together_or_singly(self._attend_all, due, _postpone)
-        self._last_pass = clock.now()
+        # The time spent here is no downtime, but a jump of the clock meanwhile is.
+        self._last_pass = min(clock.now(), now + timedelta(seconds=time.monotonic() - started))
         return 0
 
     def _attend_all(self, trigger_ids: Sequence[int]) -> list[None]:
