@@ -51,6 +51,7 @@ def fill(count):
         )
     if connection.vendor == "postgresql":  # As autovacuum soon would.
         connection.cursor().execute("VACUUM ANALYZE")
+        connection.close_pool()
 
 
 fill(int(sys.argv[1]))

@@ -7,6 +7,8 @@ import django
 
 django.setup()
 
+from django.db import connection  # noqa: E402
+
 from triggerhub.models import Trigger, TriggerKey, clock  # noqa: E402
 
 trigger = Trigger.objects.get(name=sys.argv[1])
@@ -16,3 +18,5 @@ for key in keys:
     key.cooldown_until = until
     key.due_at = key.deadline()
 TriggerKey.objects.bulk_create(keys, 5000)
+if connection.vendor == "postgresql":
+    connection.close_pool()
