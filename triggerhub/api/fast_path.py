@@ -20,7 +20,6 @@ from triggerhub.api.events import published_in
 from triggerhub.api.middleware import PREFIX
 from triggerhub.engine.intake import Once, submit_from_loop
 from triggerhub.models import Job, Trigger
-from triggerhub.values.errors import HubError
 from triggerhub.values.events import Event
 from triggerhub.values.roles import Access
 from triggerhub.values.tracing import trace_in
@@ -59,7 +58,7 @@ async def skip_thread(request: HttpRequest) -> HttpResponse | None:
     if not _passes_middleware(request):
         return None
     decisions = await submit_from_loop(partial(_events, partial(match.func, request, **match.kwargs), digest))
-    if not decisions:
+    if not decisions:  # It is unusual or faulty. Nothing has been stored, and the view words the error.
         return None
     response = answer_all(publishing.still_there(decisions)) if match.func is _publish else answer(decisions[0])
     return _security.process_response(request, response)
@@ -74,9 +73,5 @@ def _passes_middleware(request: HttpRequest) -> bool:
 
 
 def _events(make: Callable[[Access, Once], list[Event]], digest: str, once: Once) -> list[Event]:
-    """Empty for a request that is refused, because its view words the error."""
-    try:
-        access = once(authentication.access_for, digest)
-        return make(access, once) if access else []
-    except HubError:
-        return []
+    access = once(authentication.access_for, digest)
+    return make(access, once) if access else []

@@ -64,7 +64,10 @@ def submit(events: Sequence[Event]) -> list[Decision]:
 
 
 async def submit_from_loop(events: Events) -> list[Decision]:
-    """`submit`, for a coroutine. It cannot use the database, so it may give a function that makes the events."""
+    """`submit`, for a coroutine. It cannot use the database, so it may give a function that makes the events.
+
+    If that function raises an error, the result is empty.
+    """
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             return await asyncio.wrap_future(_batcher.add(events))
@@ -152,8 +155,8 @@ def _with_events(batch: Sequence[Request]) -> list[tuple[Sequence[Event], Future
             made.append((events(once) if callable(events) else events, future))
         except OUTAGE:
             raise
-        except Exception as error:
-            future.set_exception(error)
+        except Exception:
+            future.set_result([])
     return made
 
 
