@@ -132,6 +132,11 @@ class Worker:
                 return POLL_SECONDS
             if seconds > 0:
                 return seconds
+        results = list(self._results)
+        if results and all(result.execution.pool_id for result in results):
+            # They keep their places until they are stored, so they wait neither for a batch nor for a claim.
+            together_or_singly(self._exchange, results, self._give_up_on)
+            return 0
         self._batch_delay.wait(most=self.busy)
         results = list(self._results)
         # Claim first: that needs no job's lock, so threads can work while the results wait for locks.
