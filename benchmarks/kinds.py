@@ -13,7 +13,7 @@ PEERS = {"mark": "DRF + Celery", "post": "DRF + Celery, whose task makes a reque
 
 def jobs(bench, url):
     """By name: each job, and the peer's task that does the same."""
-    celery = {"kind": "celery", "broker": bench.redis.url(1)}
+    celery = {"kind": "celery", "broker": bench.redis.url(0)}
     python = {"kind": "python", "function": "small_work:mark", "cwd": str(rivals.SOURCES)}
     return {
         "python": (python | {"env": {"MARKS": str(bench.marks.path)}}, "mark"),

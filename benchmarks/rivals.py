@@ -48,7 +48,7 @@ def _running(bench, setup, *commands, **more_places):
         for process in processes:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-        Redis.from_url(bench.redis.url(1)).flushdb()
+        Redis.from_url(places["BROKER_URL"]).flushdb()
 
 
 @contextmanager
@@ -75,11 +75,17 @@ def drf_celery(bench):
 
 @contextmanager
 def small_work(bench):
-    """The URL of a web service that leaves a mark, and by task, the view that sends it."""
+    """The URL of a web service that leaves a mark, and by task, the view that sends it.
+
+    A second Celery worker serves the hub's jobs. The hub turns on a worker's events, which would slow the peer.
+    """
     port = free_port()
     url = f"http://127.0.0.1:{port}/"
     web = ["granian", "--interface", "wsgi", "--port", str(port), "--blocking-threads", "1", "small_work:application"]
-    with _service(bench, "drf_celery", 2, [], WORKER, web, SERVICE_URL=url) as peer:
+    with (
+        _service(bench, "drf_celery", 2, [], WORKER, web, SERVICE_URL=url) as peer,
+        _running(bench, [], WORKER, BROKER_URL=bench.redis.url(0)),
+    ):
         wait_for(lambda: listening(port))
 
         def view(task):

@@ -21,12 +21,12 @@ SQLITE_SPELLINGS: dict[str, Callable[[Any], str]] = {
 }
 
 
-def insert(rows: Sequence[models.Model]) -> None:
-    """Insert rows of one model. Ids that the database generates are not read back."""
+def insert(rows: Sequence[models.Model], on_conflict: str = "") -> None:
+    """Insert rows of one model. Ids that the database generates are not read back. `on_conflict` is SQL."""
     if rows:
         meta = rows[0]._meta
         names = tuple(field.attname for field in meta.concrete_fields if field is not meta.auto_field)
-        _write(rows, names, _insert_sql(meta.db_table, names))
+        _write(rows, names, _insert_sql(meta.db_table, names, on_conflict))
 
 
 def update(rows: Sequence[models.Model], names: tuple[str, ...]) -> None:
@@ -74,8 +74,9 @@ def _given_rows(table: str, names: tuple[str, ...]) -> str:
 
 
 @cache
-def _insert_sql(table: str, names: tuple[str, ...]) -> str:
-    return f"INSERT INTO {table} ({_listed(names)}) {_given_rows(table, names)}"
+def _insert_sql(table: str, names: tuple[str, ...], on_conflict: str) -> str:
+    ending = on_conflict and f" WHERE true ON CONFLICT {on_conflict}"  # Without WHERE, SQLite reads ON as a join.
+    return f"INSERT INTO {table} ({_listed(names)}) {_given_rows(table, names)}{ending}"
 
 
 @cache

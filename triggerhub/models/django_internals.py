@@ -11,6 +11,7 @@ from django.db.models.base import ModelState
 from django.db.models.query import ModelIterable
 from django.db.models.sql import Query
 lazy from psycopg import Cursor
+lazy from psycopg.types.datetime import TimestamptzLoader
 
 
 class Compiled(NamedTuple):
@@ -71,9 +72,15 @@ def planning_cursor() -> CursorWrapper:
     if not database.queries_logged:  # Django can only log its own.
         database.ensure_connection()
         with database.wrap_database_errors:
-            kind = Cursor if database.vendor == "postgresql" else _SqliteCursor
+            kind = _postgresql_cursor if database.vendor == "postgresql" else _SqliteCursor
             return cast(CursorWrapper, database._prepare_cursor(kind(database.connection)))
     return connection.cursor()
+
+
+def _postgresql_cursor(database: Any) -> Any:
+    cursor = Cursor(database)
+    cursor.adapters.register_loader("timestamptz", TimestamptzLoader)  # psycopg's is compiled, and Django's is not.
+    return cursor
 
 
 class _SqliteCursor(SQLiteCursorWrapper):

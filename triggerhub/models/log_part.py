@@ -3,7 +3,9 @@ from typing import TYPE_CHECKING
 
 from django.db import models
 
+from triggerhub.models import bulk
 from triggerhub.models.base import LOOSE
+from triggerhub.models.django_internals import new_row
 
 if TYPE_CHECKING:
     from triggerhub.models.execution import Execution
@@ -24,6 +26,8 @@ class LogPart(models.Model):
     @classmethod
     def store(cls, logs: Iterable[tuple[Execution, str]]) -> None:
         """Store each execution's log, replacing what was stored earlier for the same part."""
-        parts = [cls(execution=of, attempt=of.attempts, resumed=of.resume is not None, text=text) for of, text in logs]
-        key = ["execution", "attempt", "resumed"]
-        LogPart.objects.bulk_create(parts, update_conflicts=True, unique_fields=key, update_fields=["text"])
+        parts = [
+            new_row(cls, execution_id=of.id, attempt=of.attempts, resumed=of.resume is not None, text=text)
+            for of, text in logs
+        ]
+        bulk.insert(parts, on_conflict="(execution_id, attempt, resumed) DO UPDATE SET text = excluded.text")
