@@ -2,7 +2,8 @@ from triggerhub.models import bulk
 from triggerhub.models.account import AuditEntry, Grant, Identity, LoginAllowance, Token, access_of
 from triggerhub.models.backfill import ArchivedSlots, Backfill
 from triggerhub.models.calendar import Calendar
-from triggerhub.models.decision import ConsumedId, Decision
+from triggerhub.models.consumed_id import ConsumedId
+from triggerhub.models.decision import Decision
 from triggerhub.models.execution import Execution, Rank
 from triggerhub.models.hub import ClockCheck, DefinitionsVersion, LeaseCheck, LedgerSize, LedgerWarning
 from triggerhub.models.job import Job, JobVersion

@@ -167,21 +167,3 @@ class Decision(models.Model):
             "execution_id": self.execution_id and str(self.execution_id),
         }
         return answer | ({"until": self.until and rfc3339(self.until)} if self.status == DecisionStatus.HELD else {})
-
-
-class ConsumedId(models.Model):
-    """A caller's event id, kept for ever."""
-
-    pk = models.CompositePrimaryKey("scope", "event_id")
-    scope = models.CharField(max_length=30)
-    event_id = models.CharField(max_length=600)
-    fingerprint = models.CharField(max_length=64)
-    decision = models.ForeignKey(Decision, **LOOSE)
-    execution = models.ForeignKey(Execution, null=True, **LOOSE)  # For a held event, filled in when it is archived.
-
-    def __str__(self) -> str:
-        return self.event_id
-
-    @staticmethod
-    def scope_of(trigger_id: int | None, job_id: int | None) -> str:
-        return f"trigger {trigger_id}" if trigger_id else f"job {job_id}"

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from django.db.models import QuerySet
-
 from triggerhub.engine.admission import holding, joins, kept, rules
 from triggerhub.engine.admission.arguments import Derived, derive, derive_own
 from triggerhub.engine.admission.rules import Case
@@ -14,7 +12,6 @@ from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.engine.store.verdict import QUEUED, TIMED, Verdict
 from triggerhub.models import ConsumedId, Decision, Trigger, TriggerKey
 from triggerhub.models.django_internals import new_row
-from triggerhub.models.prepared import Param, prepared
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.events import Event, Sender
 from triggerhub.values.ids import new_id
@@ -35,8 +32,7 @@ def prepare(unit: UnitOfWork, events: Sequence[Event]) -> None:
     """Load what these events need, in a few queries for all of them."""
     unit.lock([event.trigger_id for event in events], [event.job_id for event in events])
     if keys := {key for event in events if (key := _consumed_key(event))} - unit.consumed.keys():
-        scopes, ids = zip(*keys, strict=True)
-        found = _consumed()(scopes=set(scopes), ids=set(ids))
+        found = ConsumedId.with_keys(keys)
         unit.consumed = dict.fromkeys(keys) | {(used.scope, used.event_id): used for used in found} | unit.consumed
     unit.load_keys(filter(None, (_likely_key(unit, event) for event in events)))
 
@@ -48,11 +44,6 @@ def _likely_key(unit: UnitOfWork, event: Event) -> TriggerKey | None:
         return None
     job = unit.jobs[trigger.job_id]
     return TriggerKey.blank(trigger, job, derive(event, [trigger], job.settings, lambda *_: []).values)
-
-
-@prepared
-def _consumed() -> QuerySet[ConsumedId]:
-    return ConsumedId.objects.filter(scope__among=Param("scopes"), event_id__among=Param("ids"))
 
 
 def _consumed_key(event: Event) -> tuple[str, str] | None:
