@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 from itertools import pairwise
 from statistics import median
 
@@ -12,10 +13,10 @@ from benchmarks.bench import MODES, percentile, report
 HANDOVERS, KEYS = 100, 100_000
 
 
-def pooled(bench, hub):
+def pooled(bench, hub, size):
     service = bench.hooks(hub)
     job = bench.marks.job | {"pool": "pool", "limits": {"max_runs_per_day": 10_000_000}}
-    hub.apply({"pools": {"pool": {"size": 16}}, "jobs": {"job": job}})
+    hub.apply({"pools": {"pool": {"size": size}}, "jobs": {"job": job}})
     return service
 
 
@@ -39,7 +40,8 @@ def rates(bench, mode):
     setups = {
         "plain": type(bench).hooks,
         with_keys: keyed,
-        "in a pool of 16": pooled,
+        "in a pool of 32": partial(pooled, size=32),  # As many as run at once without a pool.
+        "in a pool of 16": partial(pooled, size=16),
         "plain, beside an idle pool": beside_a_pool,
     }
     with ExitStack() as stack:

@@ -70,8 +70,9 @@ def only_processes(script):
 
 
 def processor_seconds(hub):
-    everyone = (one.info for one in psutil.process_iter(["name", "cpu_times"]))  # Passes over those that just ended.
-    used = Counter(postgres=sum(sum(one["cpu_times"][:2]) for one in everyone if one["name"] == "postgres"))
+    # A connection's process may end at any time. Its time then counts as that of the server's children.
+    everyone = (one.info for one in psutil.process_iter(["name", "cpu_times"]))
+    used = Counter(postgres=sum(sum(one["cpu_times"][:4]) for one in everyone if one["name"] == "postgres"))
     for process in hub.processes:
         times = psutil.Process(process.pid).cpu_times()
         used.update({process.args[1]: sum(times[:2]), "the job": sum(times[2:4])})
