@@ -63,6 +63,47 @@ def test_a_small_step_back_repeats_no_slot(hub):
     assert hub.verdicts("t") == ["queued"]
 
 
+def every_slot(cron):
+    trigger = {"type": "cron", "job": "job", "cron": cron, "catch_up": "all"}
+    return {"jobs": {"job": {"kind": "command", "command": ["true"]}}, "triggers": {"t": trigger}}
+
+
+def run_ahead_and_return(hub):
+    """Runs three slots early."""
+    hub.apply(every_slot("0 * * * *"))
+    hub.jump("3h")
+    hub.tick()
+    hub.work()
+    hub.clock.time -= timedelta(hours=3)
+    hub.scheduler = Scheduler()
+    hub.tick()
+
+
+def test_an_edit_does_not_repeat_a_due_slot_that_ran_early(hub):
+    run_ahead_and_return(hub)
+    hub.jump("1h")
+    hub.apply(every_slot("0 0 * * *"))
+    assert sorted(hub.verdicts("t")) == [*["queued"] * 3, "refused.replay"]
+
+
+def test_a_scheduler_that_has_not_seen_the_step_back_repeats_no_slot(hub):
+    other = hub.scheduler
+    run_ahead_and_return(hub)
+    hub.jump("1h")
+    other._attend_due(hub.clock.now() + timedelta(hours=2))  # Its pass began before the step.
+    assert sorted(hub.verdicts("t")) == [*["queued"] * 3, "refused.replay"]
+
+
+def test_an_edit_after_a_small_step_back_repeats_no_slot(hub):
+    hub.apply(every_slot("0 * * * *"))
+    hub.advance("3610s")
+    hub.work()
+    hub.clock.time -= timedelta(seconds=30)
+    hub.apply(every_slot("0,30 * * * *"))
+    hub.advance("1m")
+    assert hub.verdicts("t") == ["queued", "refused.replay"]
+
+
 def test_a_backtest_leaves_the_ids_of_real_history_in_order(hub):
     hub.apply(MANIFEST)
     hub.fire("cooling")

@@ -57,7 +57,7 @@ def judge(acknowledged, marks, records, absences):
         },
         {
             "Lost": sorted(owed - done - uncertain - (settled_late & ended.keys())),
-            "Started twice": sorted(run for run, its in runs.items() if _started_twice(its)),
+            "Started twice": sorted(its for its in runs.values() if _started_twice(its)),
             "Started in a full pool": list(_overfilled(marks, excused=settled_late | uncertain)),
             "Started for no event": sorted(run for run in runs.keys() - owed if run[0] not in SCHEDULES),
             "Misreported or left unfinished": sorted(

@@ -132,11 +132,13 @@ def file_limit(soft, hard):
 def hung_up(wire):
     wire.setblocking(False)
     try:
-        return wire.recv(1) == b""
+        while wire.recv(4096):  # A request past the limit gets a 503 first.
+            pass
     except BlockingIOError:
         return False
     except ConnectionResetError:
-        return True
+        pass
+    return True
 
 
 def test_the_hub_takes_the_open_files_that_it_is_allowed(web):

@@ -33,7 +33,6 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.PositiveSmallIntegerField(default=1, primary_key=True, serialize=False)),
                 ("seen_at", models.DateTimeField()),
-                ("ran_ahead_until", models.DateTimeField(null=True)),
             ],
             options={
                 "abstract": False,
@@ -65,6 +64,11 @@ class Migration(migrations.Migration):
             model_name="execution",
             name="recurs",
             field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="trigger",
+            name="furthest_slot",
+            field=models.DateTimeField(null=True),
         ),
         migrations.AddField(
             model_name="trigger",

@@ -111,5 +111,3 @@ class ClockCheck(SingleRow):
     """Lets a scheduler notice that the clock has been set back, also while none was running."""
 
     seen_at = models.DateTimeField()
-    # The time that the clock had reached before it was last set back.
-    ran_ahead_until = models.DateTimeField(null=True)

@@ -73,6 +73,7 @@ class Trigger(Named, Counting):
     next_slot = models.DateTimeField(null=True)
     earlier_zones = models.JSONField(null=True)  # For a schedule: until when it had each of its earlier time zones.
     paused_slot = models.DateTimeField(null=True)  # While it is paused, the slot that would have been next.
+    furthest_slot = models.DateTimeField(null=True)  # The latest slot that has ever come due, whatever the clock says.
     # When the next slot starts, with jitter, or when the next poll is due.
     next_check_at = models.DateTimeField(null=True)
     release_at = models.DateTimeField(null=True)  # When to try to release held events.

@@ -1,4 +1,4 @@
-"""Handles a clock that is set back: moves timers back with it, and keeps slots from running twice."""
+"""Handles a clock that is set back, by moving timers back with it."""
 
 import logging
 from collections.abc import Sequence
@@ -18,7 +18,6 @@ from triggerhub.engine.store.verdict import skipped
 from triggerhub.models import ClockCheck, Decision, Execution, Job, Poll, Pool, Process, Trigger
 from triggerhub.values.brief import count
 from triggerhub.values.durations import roughly
-from triggerhub.values.events import Event
 from triggerhub.values.ids import CLOCK_STEP
 from triggerhub.values.statuses import IN_PROGRESS, Reason, Status
 
@@ -29,7 +28,6 @@ CHECK_EVERY = timedelta(seconds=10)
 class ClockWatch:
     def __init__(self) -> None:
         self._checked_at: datetime | None = None
-        self._ran_ahead_until: datetime | None = None
 
     def check(self, now: datetime) -> datetime | None:
         """Call before each pass, so that a forward jump is recorded before any timer is set from it.
@@ -39,28 +37,15 @@ class ClockWatch:
         if self._checked_at and abs(now - self._checked_at) < CHECK_EVERY:
             return None
         with writing():
-            last = ClockCheck.objects.select_for_update().first() or ClockCheck(seen_at=now)
-            last_seen = last.seen_at
-            if set_back := last.seen_at - now > CLOCK_STEP:
-                last.ran_ahead_until = max(last.ran_ahead_until or now, last.seen_at + CLOCK_STEP)
-            else:
-                last.seen_at = max(now, last.seen_at)
-            ClockCheck.put(seen_at=last.seen_at, ran_ahead_until=last.ran_ahead_until)
-        if set_back:
-            logger.warning("The clock has been set back by %s; timers follow it.", roughly(last.seen_at - now))
+            last_seen = (ClockCheck.objects.select_for_update().first() or ClockCheck(seen_at=now)).seen_at
+            ClockCheck.put(seen_at=max(now, last_seen))
+        if last_seen - now > CLOCK_STEP:
+            logger.warning("The clock has been set back by %s; timers follow it.", roughly(last_seen - now))
             _rewind(now)
             with writing():  # Last, so that if this scheduler dies while rewinding, the next one does it again.
                 ClockCheck.put(seen_at=now)
-        self._checked_at, self._ran_ahead_until = now, last.ran_ahead_until
+        self._checked_at = now
         return last_seen
-
-    def refuse_repeats(self, trigger: Trigger, events: Sequence[Event]) -> None:
-        """Mark as replays the slots that already ran while the clock was ahead."""
-        until = self._ran_ahead_until
-        if slots := {event.slot: event for event in events if until and event.slot and event.slot <= until}:
-            ran = Decision.objects.of(trigger).run_slots().filter(slot__in=slots)
-            for slot in filter(None, ran.values_list("slot", flat=True)):
-                slots[slot].verdict = Reason.REPLAY, "This slot has run already, while the clock was ahead."
 
 
 def _rewind(now: datetime) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q
 
-from triggerhub.engine.admission import gate
+from triggerhub.engine.admission import gate, owed_slots
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store import notices
 from triggerhub.engine.store.locks import restartable
@@ -80,15 +80,13 @@ class Scheduler:
             deadline = time.monotonic() + BATCH_SECONDS
             for trigger_id in trigger_ids:
                 if trigger_id in unit.triggers:
-                    _attend(unit, unit.triggers[trigger_id], self._awake_since - ON_TIME, self._most_slots, self._clock)
+                    _attend(unit, unit.triggers[trigger_id], self._awake_since - ON_TIME, self._most_slots)
                 if time.monotonic() > deadline:
                     break
         return []
 
 
-def _attend(
-    unit: UnitOfWork, trigger: Trigger, awake_since: datetime, most_slots: int, clock_watch: ClockWatch
-) -> None:
+def _attend(unit: UnitOfWork, trigger: Trigger, awake_since: datetime, most_slots: int) -> None:
     gate.catch_up(unit, trigger)
     if trigger.settings.unreadable:
         _put_off_deadlines(unit, trigger)
@@ -108,7 +106,7 @@ def _attend(
                 root.last_success_slot,
             )
         )
-        clock_watch.refuse_repeats(trigger, step.events)
+        owed_slots.refuse_repeats(unit, trigger, step.events)
         for event in step.events:
             gate.decide(unit, event)
         trigger.timer = step.timer
