@@ -20,6 +20,8 @@ class Health:
     ledger_share: float
     full_job_ids: list[int]
     """The jobs for which a nearly full ledger refuses new entries."""
+    full_trigger_ids: list[int]
+    """The triggers for which it refuses the hub's own events too."""
 
     def has(self, role: str) -> bool:
         return any(process.role == role for process in self.processes)
@@ -40,6 +42,10 @@ class Health:
             found.append(f"Work is backing up: an execution has waited {roughly(self.longest_wait)} for a worker.")
         if self.ledger_share >= 1:
             found.append("The ledger is full: new events are refused. Deal with dead letters, or raise its limit.")
+        elif self.full_trigger_ids:
+            found.append(
+                "The ledger is nearly full of events that wait. The triggers that hold them are losing events."
+            )
         elif self.full_job_ids:
             found.append(
                 "The ledger is nearly full: the jobs that fill it get nothing new. Deal with their dead letters."
@@ -52,5 +58,5 @@ def health(now: datetime) -> Health:
     oldest = due.order_by("run_at").values_list("run_at", "queue").first()
     since, queue = oldest or (now, "")
     processes, share = list(Process.objects.alive(now).order_by("role", "id")), share_used()
-    warning = LedgerWarning.get() if share >= LedgerSize.NEARLY_FULL else None
-    return Health(processes, now - (since or now), queue, share, warning.full_job_ids if warning else [])
+    warning = (share >= LedgerSize.NEARLY_FULL and LedgerWarning.get()) or LedgerWarning()
+    return Health(processes, now - (since or now), queue, share, warning.full_job_ids, warning.full_trigger_ids)

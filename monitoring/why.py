@@ -11,7 +11,7 @@ from monitoring.joins import MOST_SHOWN, OpenJoin, open_joins
 from monitoring.keys import about_keys, next_held
 from monitoring.pauses import Pauses
 from monitoring.pools import wait_for_pool
-from triggerhub.engine.admission import pacing
+from triggerhub.engine.admission import pacing, rules
 from triggerhub.engine.timers import polls
 from triggerhub.models import Decision, Execution, Maintenance, Poll, Tally, Trigger
 from triggerhub.models.base import Share
@@ -59,6 +59,9 @@ def _reasons(trigger: Trigger, root: Trigger, now: datetime, hub: Health) -> Ite
     cause = f": {last.failure}" if last and last.failure else "."
     if unreadable := trigger.settings.unreadable or root.settings.unreadable or root.job.settings.unreadable:
         yield Why(f"{unreadable}{held}", "edit")
+    if root.pk in hub.full_trigger_ids:
+        losing = f"It is losing events. {rules.FILLED_BY_WAITING}{held}"
+        yield Why(losing) if root.enabled else Why(f"{losing} It is paused.", "enable")
     if trigger.enabled and root.job.in_maintenance(now):
         for hold in Maintenance.objects.in_force(now).covering(root.job.namespace).order_by("-ends_at"):
             # Whoever sees the trigger need not see its job's namespace.

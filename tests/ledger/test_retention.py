@@ -106,6 +106,42 @@ def test_a_ledger_that_stays_nearly_full_writes_few_files_and_goes_on(stuck):
     assert 1 <= len(files(stuck)) <= 3
 
 
+DOWNSTREAM = """
+    jobs:
+      first: {kind: command, command: ["true"], parameters: {note: {}}}
+      never: {kind: command, command: ["true"], parameters: {note: {}}}
+      second: {kind: command, command: ["true"], parameters: {note: {}}}
+      alert: {kind: command, command: ["true"], parameters: {note: {}}}
+    triggers:
+      failed: {type: event, job: alert, events: [trigger.failed], map: {note: $.message}}
+      after: {type: upstream, job: second, %s}
+"""
+FIRST = "{job: first, map: {note: $.arguments.note}}"
+
+
+@pytest.mark.parametrize(
+    "blocked",
+    [
+        f"upstreams: [{FIRST}], enabled: false",
+        f"upstreams: [{FIRST}], enabled: false, when_disabled: hold",
+        f"upstreams: [{FIRST}], delay: 30d",
+        f"upstreams: [{FIRST}, {FIRST.replace('first', 'never')}], mode: and, key: [note]",
+    ],
+    ids=["kept", "paused", "delayed", "joining"],
+)
+def test_events_that_wait_for_a_blocked_downstream_stop_no_other_job(small, blocked):
+    small.apply(DOWNSTREAM % blocked)
+    for index in range(120):
+        assert small.api.post("jobs/first/run", {"arguments": {"note": f"{index:08000}"}}).json()["status"] == "queued"
+        small.end("first")
+        archive_if_nearly_full()
+    assert small.api.post("jobs/other:quiet/run").json()["status"] == "queued"
+    after = small.trigger("after")
+    assert (0.9 < share_used() < 1, after.counters["refused.ledger_full"] > 5) == (True, True)
+    assert "It is losing events" in small.api.get("triggers/monitoring/after").json()["why"]
+    assert any("Let them run, or discard them" in note for note in small.arguments("alert", "note"))
+
+
 def peak_mebibytes(work):
     tracemalloc.start()
     try:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from django.conf import settings
-from django.db.models import Sum
+from django.db.models import Q, Sum
 
 from triggerhub.engine.scope import unit_of_work
 from triggerhub.engine.store import notices
@@ -15,11 +15,12 @@ from triggerhub.ledger.dead_letter_logs import with_long_logs
 from triggerhub.ledger.size import share_used
 from triggerhub.models import Decision, Execution, Job, LedgerSize, LedgerWarning, clock
 from triggerhub.values.ids import new_id
+from triggerhub.values.statuses import OPEN
 
 # Shares of the ledger's limit.
 AFTER_ARCHIVING, NEARLY_FULL, URGENT = 0.5, LedgerSize.NEARLY_FULL, 0.95
 SMALLEST_ARCHIVE, SMALLEST_URGENT_ARCHIVE = 0.1, 0.01
-NEGLIGIBLE = 0.001
+NEGLIGIBLE, MUCH_WAITING = 0.001, 0.01
 
 
 def archive_if_nearly_full() -> dict[str, int] | None:
@@ -27,8 +28,10 @@ def archive_if_nearly_full() -> dict[str, int] | None:
     if share >= NEARLY_FULL and _worth_a_file(share, now):
         removed = archive(now, _new_file(now), _bytes_above(AFTER_ARCHIVING), dead_letter_logs=True)
     full_job_ids = _jobs_that_fill_it() if share_used() >= NEARLY_FULL else []
+    full_triggers = _triggers_that_fill_it() if share_used() >= URGENT else {}
+    full_job_ids += sorted(set(full_triggers.values()) - set(full_job_ids))
     if share >= NEARLY_FULL or LedgerWarning.objects.exists():
-        _warn_once(share, full_job_ids)
+        _warn_once(share, full_job_ids, list(full_triggers))
     _count_anew(full_job_ids)
     return removed
 
@@ -74,6 +77,13 @@ def _jobs_that_fill_it() -> list[int]:
     return [*job_ids, *flooding.values_list("pk", flat=True)]
 
 
+def _triggers_that_fill_it() -> dict[int, int]:
+    """The triggers whose waiting events take much room, each with its job. No archive can take those events."""
+    waiting = Decision.objects.filter(Q(status__in=OPEN) | Q(kept=True), trigger__job__isnull=False).order_by()
+    sizes = waiting.values_list("trigger", "trigger__job").annotate(size=Sum("size"))
+    return {trigger: job for trigger, job, size in sizes if size >= MUCH_WAITING * settings.HUB_LEDGER_MAX_BYTES}
+
+
 @restartable
 def _count_anew(full_job_ids: list[int]) -> None:
     """Forget what jobs have added to the ledger, except for those that it refuses."""
@@ -87,7 +97,7 @@ def _count_anew(full_job_ids: list[int]) -> None:
 
 
 @restartable
-def _warn_once(share: float, full_job_ids: list[int]) -> None:
+def _warn_once(share: float, full_job_ids: list[int], full_trigger_ids: list[int]) -> None:
     """Send the warning once each time that the ledger becomes nearly full, and store which jobs it refuses."""
     with unit_of_work() as unit:
         if not LedgerWarning.objects.exists():
@@ -96,6 +106,6 @@ def _warn_once(share: float, full_job_ids: list[int]) -> None:
                 message += f" Until it is below {NEARLY_FULL:.0%}, it takes nothing new for: {names}."
             notices.about_hub(unit, "ledger.nearly_full", message)
         if full_job_ids:
-            LedgerWarning.put(full_job_ids=full_job_ids)
+            LedgerWarning.put(full_job_ids=full_job_ids, full_trigger_ids=full_trigger_ids)
         else:
             LedgerWarning.objects.all().delete()

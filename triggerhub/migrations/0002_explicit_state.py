@@ -93,6 +93,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.PositiveSmallIntegerField(default=1, primary_key=True, serialize=False)),
                 ("full_job_ids", models.JSONField(default=list)),
+                ("full_trigger_ids", models.JSONField(default=list)),
             ],
             options={
                 "abstract": False,

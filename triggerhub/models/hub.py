@@ -82,7 +82,7 @@ class LedgerSize(SingleNumber):
             return False
         # Between two passes of housekeeping a job may take only as much as it leaves for the others.
         took_its_part = any(taken >= limit - size for (taken,) in _recent_bytes()(job=job_id))
-        return size >= limit or took_its_part or any(job_id in ids for (ids,) in _full_job_ids()())
+        return size >= limit or took_its_part or any(job_id in ids for (ids,) in _full_ids("full_job_ids")())
 
 
 @prepared
@@ -94,11 +94,16 @@ class LedgerWarning(SingleRow):
     """Has a row while the warning that the ledger is nearly full is in force."""
 
     full_job_ids = models.JSONField(default=list)  # The jobs that are filling the ledger, which already refuses them.
+    full_trigger_ids = models.JSONField(default=list)  # The triggers whose waiting events would take the last room.
+
+    @classmethod
+    def names_trigger(cls, trigger_id: int) -> bool:
+        return any(trigger_id in ids for (ids,) in _full_ids("full_trigger_ids")())
 
 
 @prepared
-def _full_job_ids() -> models.QuerySet[LedgerWarning, tuple[list[int]]]:
-    return LedgerWarning.objects.values_list("full_job_ids")
+def _full_ids(column: str) -> models.QuerySet[LedgerWarning, tuple[list[int]]]:
+    return LedgerWarning.objects.values_list(column)
 
 
 class LeaseCheck(SingleRow):

@@ -65,7 +65,8 @@ def open_case(unit: UnitOfWork, event: Event) -> Case | None:
     consumed = unit.consumed[key] if key else None
     # A redrive is allowed on a full ledger, because dead letters may be what fills it.
     full = unit.ledger_full(lineage[-1].job_id) and event.kind != "redrive"
-    return Case(event, lineage, unit.jobs[lineage[-1].job_id], unit.now, consumed, full)
+    keeps_no_more = full and event.sender is Sender.HUB and unit.may_keep_no_more(lineage[-1])
+    return Case(event, lineage, unit.jobs[lineage[-1].job_id], unit.now, consumed, full, keeps_no_more)
 
 
 def catch_up(unit: UnitOfWork, root: Trigger) -> None:
@@ -197,9 +198,9 @@ def _refuse(unit: UnitOfWork, case: Case, decision: Decision) -> None:
         # new one, or two triggers could set each other off for ever.
         echo = decision.event_id.startswith("trigger.failed")
         notices.trigger_broke(unit, case.lineage[0], decision.message, event.depth, quietly=echo)
-    elif event.sender is Sender.SERVICE and decision.reason in NO_ROOM:
-        cause = f"It is losing deliveries. {decision.message}"
-        notices.trigger_broke(unit, case.lineage[0], cause, quietly=case.lineage[0].error == cause)
+    elif event.sender in (Sender.SERVICE, Sender.HUB) and decision.reason in NO_ROOM:
+        cause = f"It is losing {'events' if event.sender is Sender.HUB else 'deliveries'}. {decision.message}"
+        notices.trigger_broke(unit, case.lineage[0], cause, event.depth, quietly=case.lineage[0].error == cause)
 
 
 def _accept(unit: UnitOfWork, case: Case, derived: Derived, decision: Decision) -> None:

@@ -19,6 +19,7 @@ SKIPS = (Reason.FILTERED, Reason.LOOP, Reason.MISSED, Reason.EXISTING)
 RETRY_AFTER = timedelta(seconds=10)
 # How far a service's deliveries are held past a limit: a multiple of the backlog, and a share of the ledger.
 SERVICE_BACKLOGS, SERVICE_SHARE = 2, 0.05
+FILLED_BY_WAITING = "The events that wait at this trigger fill the ledger. Let them run, or discard them."
 
 type Check = tuple[str, Verdict | None]
 """A check's name, and its verdict if the check fails."""
@@ -34,6 +35,8 @@ class Case(NamedTuple):
     now: datetime
     consumed: ConsumedId | None
     ledger_full: bool
+    keeps_no_more: bool
+    """The trigger's waiting events would take the last room in the ledger."""
 
     @property
     def root(self) -> Trigger:
@@ -108,9 +111,12 @@ def _loop(case: Case) -> Verdict | None:
 
 
 def full(case: Case, derived: Derived) -> Verdict | None:
-    """A service may not send its event again, so it is refused only well past a limit. The hub's own never are."""
+    """A service may not send its event again, so it is refused only well past a limit.
+
+    The hub's own events are refused last of all, when keeping them would stop every other job.
+    """
     if case.event.sender is Sender.HUB:
-        return None
+        return refused(Reason.LEDGER_FULL, FILLED_BY_WAITING) if case.keeps_no_more and not derived.joined else None
     ledger_full, most = case.ledger_full and not case.job.settings.urgent, settings.HUB_MAX_BACKLOG
     if case.event.sender is Sender.SERVICE:
         ledger_full &= case.job.recent_bytes >= SERVICE_SHARE * settings.HUB_LEDGER_MAX_BYTES

@@ -12,7 +12,7 @@ from django.db import models
 
 from triggerhub.engine.store import locks
 from triggerhub.engine.store.unit_of_work import UnitOfWork
-from triggerhub.models import Decision, Execution, LedgerSize, Trigger, TriggerKey, bulk, clock
+from triggerhub.models import Decision, Execution, LedgerSize, LedgerWarning, Trigger, TriggerKey, bulk, clock
 from triggerhub.models.prepared import Param, prepared
 
 
@@ -68,6 +68,9 @@ class DatabaseUnit(UnitOfWork):
 
     def ledger_full(self, job_id: int) -> bool:
         return bool(settings.HUB_LEDGER_MAX_BYTES) and LedgerSize.is_full(self._ledger_bytes + self.grown_bytes, job_id)
+
+    def may_keep_no_more(self, trigger: Trigger) -> bool:
+        return LedgerWarning.names_trigger(trigger.pk)
 
     def group(self, group_id: UUID) -> Execution | None:
         if group_id not in self.groups:

@@ -70,6 +70,10 @@ class UnitOfWork(ABC):
     @abstractmethod
     def ledger_full(self, job_id: int) -> bool: ...
 
+    def may_keep_no_more(self, trigger: Trigger) -> bool:
+        """Whether the trigger's waiting events would take the last room in the ledger."""
+        return False
+
     def group(self, group_id: UUID) -> Execution | None:
         """Return the locked group. It is the same object on each call, so that changes to it add up."""
         return self.groups.get(group_id)
