@@ -9,11 +9,12 @@ from itertools import count
 
 import psutil
 import pytest
-import redis
 
 from tests.production.scenes import HOOKED, deliver
+from tests.support.certificates import self_signed
 from tests.support.live import TRIGGERHUB, LiveHub
-from tests.support.servers import Redis, free_port, listening, need, wait_for
+from tests.support.sentinel import Sentinel
+from tests.support.servers import free_port, listening, need, wait_for
 
 pytestmark = pytest.mark.standalone
 CONNECT = (
@@ -62,11 +63,7 @@ def test_the_urls_options_add_to_ours_and_a_failure_has_its_cause(tmp_path, post
 
 
 def test_a_brokers_certificate_is_verified(tmp_path):
-    port, key, certificate = free_port(), tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = (
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=r -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run([need("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
+    port, (key, certificate) = free_port(), self_signed(tmp_path)
     tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key, "--tls-auth-clients", "no"]
 
     def connect(address):
@@ -80,21 +77,10 @@ def test_a_brokers_certificate_is_verified(tmp_path):
 
 
 def test_a_broker_behind_sentinel_fails_over(tmp_path, postgres):
-    need("redis-server")
-    port, config = free_port(), tmp_path / "sentinel.conf"
-    url = f"sentinel://127.0.0.1:{port}/0"
-    assert "BROKER_MASTER" in LiveHub(tmp_path, broker=url).command("worker", check=False).stderr
-    hub = LiveHub(tmp_path, postgres.new_database(), url, BROKER_MASTER="main", SENTINEL_PASSWORD="word")
-    with Redis() as master, Redis() as spare, redis.from_url(master.url()) as old, redis.from_url(spare.url()) as new:
-        old.config_set("repl-diskless-sync-delay", 0)
-        new.replicaof("127.0.0.1", master.port)
-        wait_for(lambda: new.info("replication")["master_link_status"] == "up")
-        config.write_text(
-            f"port {port}\nbind 127.0.0.1\nrequirepass word\ndir {tmp_path}\n"
-            f"sentinel monitor main 127.0.0.1 {master.port} 1\n"
-            "sentinel down-after-milliseconds main 3000\nsentinel failover-timeout main 10000\n"
-        )
-        with running(port, need("redis-server"), config, "--sentinel"), hub:
+    with Sentinel() as sentinel:
+        assert "BROKER_MASTER" in LiveHub(tmp_path, broker=sentinel.url()).command("worker", check=False).stderr
+        settings = {"BROKER_MASTER": sentinel.master_name, "SENTINEL_PASSWORD": sentinel.password}
+        with LiveHub(tmp_path, postgres.new_database(), sentinel.url(), **settings) as hub:
             token = hub.apply(HOOKED)["tokens"]["hook"]
             hub.launch("web", "--port", hub.port)
             worker, ids = hub.launch("worker"), map(str, count())
@@ -105,11 +91,10 @@ def test_a_broker_behind_sentinel_fails_over(tmp_path, postgres):
                 listens = any(client["cmd"] == "brpop" for client in server.client_list())
                 return listens and "cmdstat_lpush" in server.info("commandstats")
 
-            wait_for(lambda: carries_wake_ups(old), 60, every=0.5)
-            master.stop()
-            wait_for(lambda: new.info("replication")["role"] == "master", 90)
-            new.config_resetstat()
-            wait_for(lambda: carries_wake_ups(new), 90, every=0.5)
+            wait_for(lambda: carries_wake_ups(sentinel.old), 60, every=0.5)
+            sentinel.fail_over()
+            sentinel.new.config_resetstat()
+            wait_for(lambda: carries_wake_ups(sentinel.new), 90, every=0.5)
             assert worker.poll() is None
 
 

@@ -9,19 +9,18 @@ import httpx
 import pytest
 
 from tests.production.scenes import HOOKED, probe
+from tests.support.certificates import self_signed
 from tests.support.live import PASSWORD
 from tests.support.servers import free_port, listening, need, wait_for
 
 pytestmark = pytest.mark.standalone
 EXAMPLE = Path(__file__).parents[2] / "deploy" / "nginx.conf"
-CERTIFY = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out certificate.pem -subj /CN=hub -addext"
 
 
 @contextmanager
 def nginx(folder, port, hub_port):
     """A client that trusts it. Only the example's addresses and paths are changed."""
-    command = [need("openssl"), *CERTIFY.split(), "subjectAltName=IP:127.0.0.1"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    self_signed(folder)
     site = EXAMPLE.read_text().replace("/etc/ssl/triggerhub", str(folder))
     for theirs, ours in {" 443 ": f" 127.0.0.1:{port} ", ":8787;": f":{hub_port};", ":8788;": f":{hub_port};"}.items():
         site = site.replace(theirs, ours)

@@ -6,6 +6,7 @@ import subprocess
 
 from amqp import Connection
 
+from tests.support.certificates import self_signed
 from tests.support.servers import Server, free_port, wait_for
 
 
@@ -13,7 +14,11 @@ class RabbitMq(Server):
     program = "rabbitmq-server"
 
     def start(self):
-        (self.folder / "rabbitmq.conf").write_text(f"listeners.tcp.1 = 127.0.0.1:{self.port}\n")
+        self.tls_port, (key, self.certificate) = free_port(), self_signed(self.folder)
+        (self.folder / "rabbitmq.conf").write_text(
+            f"listeners.tcp.1 = 127.0.0.1:{self.port}\nlisteners.ssl.1 = 127.0.0.1:{self.tls_port}\n"
+            f"ssl_options.certfile = {self.certificate}\nssl_options.keyfile = {key}\n"
+        )
         (self.folder / "plugins").write_text("[].")
         settings = {
             "NODENAME": f"tests{self.port}@localhost",
@@ -49,3 +54,6 @@ class RabbitMq(Server):
 
     def url(self):
         return f"amqp://guest:guest@127.0.0.1:{self.port}//"
+
+    def tls_url(self):
+        return f"amqps://guest:guest@127.0.0.1:{self.tls_port}//"

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from celery import Celery
+from kombu.exceptions import OperationalError
 
 app = Celery(fixups=[])
 app.conf.update(json.loads(os.environ["SHOP"]))
@@ -28,6 +29,19 @@ def price(n):
 def unserializable(n):
     note(n)
     return object()
+
+
+@app.task
+def unreported(n):
+    """The broker refuses the next message, which is its callback."""
+    note(n)
+    send = app.amqp.send_task_message
+
+    def refuse(*_, **__):
+        app.amqp.send_task_message = send
+        raise OperationalError("refused")
+
+    app.amqp.send_task_message = refuse
 
 
 @app.task(bind=True, ignore_result=True)

@@ -1,6 +1,5 @@
 """How the hub hears of a task's end, on real brokers and workers."""
 
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,7 @@ from celery import Celery
 from kombu import Connection
 from redis import Redis
 
-from tests.support.servers import find_program, free_port, listening, need, wait_for
+from tests.support.servers import wait_for
 from triggerhub.jobs.celery import fleet
 from triggerhub.runtime.attempt import Attempt
 from triggerhub.values.errors import Invalid
@@ -137,6 +136,26 @@ def test_the_hub_goes_on_after_its_broker_was_away(shop, redis):
 
 
 @on_redis
+def test_a_task_that_ends_while_its_broker_is_away_keeps_its_result(shop, redis):
+    shop.start()
+    running = shop.send("slow", 7)
+    wait_for(shop.ran)
+    redis.stop()
+    shop.release()
+    time.sleep(3)  # Longer than Celery keeps trying by default.
+    redis.start()
+    assert (shop.ended(running).status, running.outputs) == ("success", {"result": 7})
+
+
+@on_redis
+def test_a_task_whose_callback_cannot_be_sent_has_succeeded_and_is_not_retried(shop):
+    shop.start()
+    execution = shop.ended(shop.send("unreported", retry={"attempts": 3}))
+    assert (execution.status, shop.ran()) == ("success", ["0"])
+    assert "its result is not kept as outputs: OperationalError" in execution.log()
+
+
+@on_redis
 def test_a_task_that_was_sent_before_the_upgrade_is_read_from_its_backend(shop, hub):
     execution = shop.send("price")
     task_id = execution.log().split()[-1]
@@ -144,23 +163,6 @@ def test_a_task_that_was_sent_before_the_upgrade_is_read_from_its_backend(shop, 
     with Celery(backend=shop.broker, set_as_current=False, fixups=[]) as app:
         app.backend.mark_as_done(task_id, {"sum": 3})
     assert shop.let_pass(execution, 10).outputs == {"sum": 3}
-
-
-@on_redis
-def test_a_broker_with_tls_has_its_certificate_checked(shop):
-    port, key, certificate = free_port(), shop.folder / "key", shop.folder / "certificate"
-    subject = ["-subj", "/CN=shop", "-addext", "subjectAltName=IP:127.0.0.1"]
-    make = [need("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate]
-    subprocess.run([*make, *subject], check=True, capture_output=True)
-    tls = ["--tls-port", str(port), "--tls-cert-file", certificate, "--tls-key-file", key, "--tls-auth-clients", "no"]
-    command = [find_program("redis-server"), "--port", "0", "--bind", "127.0.0.1", "--save", "", *tls]
-    shop.workers.append(subprocess.Popen(command, cwd=shop.folder, stdout=subprocess.DEVNULL, start_new_session=True))
-    wait_for(lambda: listening(port))
-    shop.broker = f"rediss://127.0.0.1:{port}/0"
-    assert "certificate verify failed" in shop.send("price").details["error"]
-    shop.broker += f"?ssl_ca_certs={certificate}"
-    shop.start(broker_url=f"{shop.broker}&ssl_cert_reqs=required")
-    assert shop.ended(shop.send("price")).status == "success"
 
 
 @pytest.mark.parametrize("broker", ["memory://", "django-db", "rpc://", "localhost:6379"])

@@ -14,6 +14,8 @@ from triggerhub.values.statuses import Status
 UNREADABLE_BACKENDS = ("amqp", "pyamqp", "rpc", "django-", "disabled")
 # The text of the traceback line in which Celery calls the task.
 CALLS_THE_TASK = "retval = fun("
+# The same for sending its callback, which happens only after it has returned. Older releases have the second.
+SENDS_THE_CALLBACK = ("_dispatch_callbacks_and_chain(", "signature(callbacks[0]")
 REVOKED = "The task was revoked."
 NO_CAUSE = "The task failed. The cause is in its Celery worker's log."
 
@@ -40,7 +42,7 @@ def raised(exception: str, traceback: str | None) -> Ending:
     if exception.startswith("ExceptionWithTraceback") and traceback:  # The pool's wrapper, whose repr says nothing.
         exception = last_line(traceback).removeprefix("billiard.exceptions.")
     if CALLS_THE_TASK not in (traceback or ""):
-        if exception.startswith("EncodeError") and traceback:
+        if traceback and (exception.startswith("EncodeError") or any(line in traceback for line in SENDS_THE_CALLBACK)):
             return _without_outputs(exception)
         if exception.startswith("NotRegistered"):
             return failed(f"The task is not registered on the Celery worker that received it: {exception}")

@@ -32,6 +32,8 @@ BATCH, BATCH_SECONDS = 200, 0.05
 # This many results within this time count as load. One chain of tasks is slower than that.
 BUSY_ENDS, BUSY_SECONDS = 16, 0.25
 MOST_NOTES = 20_000
+# Ten minutes of tries to send a callback. By default a worker gives up within a second, and the result is lost.
+CALLBACK_RETRIES = {"max_retries": 600, "interval_max": 1}
 
 
 @dataclass(slots=True)
@@ -69,8 +71,9 @@ class Listener:
         self.note(origin["task_id"]).origin = origin
         # Straight to the queue, whatever the worker's routes and queues are. With the type "direct", Celery would
         # take an empty exchange to mean its default queue.
-        options = {"exchange": "", "exchange_type": "topic", "routing_key": self.queue, "declare": []}
-        signature = {"kwargs": origin, "args": [], "options": options | {"serializer": "json", "ignore_result": True}}
+        options: dict[str, Any] = {"exchange": "", "exchange_type": "topic", "routing_key": self.queue, "declare": []}
+        options |= {"serializer": "json", "ignore_result": True, "retry_policy": CALLBACK_RETRIES}
+        signature = {"kwargs": origin, "args": [], "options": options}
         return {"callbacks": [signature | {"task": RETURNED}], "errbacks": [signature | {"task": RAISED}]}
 
     def note(self, task_id: str) -> Note:
