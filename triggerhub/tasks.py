@@ -10,6 +10,7 @@ from celery import Task, shared_task
 from django.contrib.sessions.models import Session
 from django.db import connection
 
+from triggerhub.engine.store.transactions import OUTAGE
 from triggerhub.engine.store.wake import WAKE, local_workers
 from triggerhub.models import AuditEntry, Process, clock
 lazy from triggerhub.ledger.retention import archive_if_nearly_full, archive_if_old
@@ -45,6 +46,8 @@ def archive() -> None:
                     "Archived %(decisions)d decisions and %(executions)d executions, and freed %(bytes)d bytes.",
                     removed,
                 )
+        except OUTAGE as error:
+            logger.warning("Archiving is held up: %s", error)
         finally:
             _archiving.release()
             connection.close()
@@ -57,5 +60,7 @@ def tidy() -> None:
         Session.objects.filter(expire_date__lt=now).delete()
         AuditEntry.objects.filter(at__lt=now - AUDIT_KEPT).exclude(action="delete").delete()
         Process.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
+    except OUTAGE as error:
+        logger.warning("Tidying is held up: %s", error)
     finally:
         connection.close()

@@ -68,7 +68,7 @@ def _causes(run: Execution) -> list[UUID]:
 
 
 def _execution_node(run: Execution, current: bool) -> Node:
-    caption = run.shown_status if run.duration_ms is None else f"{run.shown_status} · {milliseconds(run.duration_ms)}"
+    caption = run.status_label if run.duration_ms is None else f"{run.shown_status} · {milliseconds(run.duration_ms)}"
     if items := run.item_counts:
         caption = f"{run.shown_status} · {items['success']:,} of {items['total']:,}"
     return Node("job", run.job_name, caption, run.shown_status, reverse("dashboard:execution", args=[run.id]), current)

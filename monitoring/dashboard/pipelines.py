@@ -107,7 +107,8 @@ def _links(_: object) -> Links:
 
 def _job_node(job: Job, current: bool) -> Node:
     status = "running" if job.unfinished else "overdue" if job.overdue else job.last_status or "idle"
-    caption = f"job · {'never run' if status == 'idle' else status}"
+    words = {"idle": "never run", "running": "awaiting approval" if job.settings.decided_by_people else "running"}
+    caption = f"job · {words.get(status, status)}"
     return Node("job", str(job), caption, status, reverse("dashboard:job", args=[job.pk]), current)
 
 

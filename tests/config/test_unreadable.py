@@ -9,7 +9,7 @@ from django.test import Client
 from tests.admin.pages import changing
 from triggerhub.config.export import export
 from triggerhub.ledger.verification import verify
-from triggerhub.models import Job, JobVersion, Secret, Source, Trigger
+from triggerhub.models import Calendar, Job, JobVersion, Secret, Source, Trigger
 from triggerhub.models.cache import forget_definitions
 
 MANIFEST = """
@@ -58,7 +58,7 @@ def rewrite(model, name, damage=DAMAGE["unknown key"]):
         rows.update(version=version)
     else:
         rows.update(spec=spec)
-    if model is not Source and '"retired",' in spec:
+    if model in (Job, Trigger) and '"retired",' in spec:
         rows.update(**{"kind" if model is Job else "type": "retired"})
     forget_definitions()
 
@@ -237,3 +237,22 @@ def test_the_slots_that_it_owes_are_recorded_when_it_gets_another_type(filled, k
     assert filled.api.call("PUT", "triggers/hourly", keys | {"job": "greet"}).status_code == 200
     (entry,) = filled.decisions("hourly")
     assert (entry.counter, entry.details["first"]) == ("skipped.missed", "2027-03-01T13:00:00Z")
+
+
+@pytest.mark.parametrize("damage", ["unknown key", "later version", "no JSON"])
+def test_a_calendar_is_shown_reported_and_replaced_and_its_users_go_on(hub, browser, damage):
+    calendars = {"calendars": {"off": {"dates": ["2027-03-02"]}}}
+    trigger = {"type": "cron", "cron": "0 6 * * *", "job": "job", "except": "off"}
+    users = {"jobs": {"job": {"kind": "command", "command": ["true"]}}, "triggers": {"t": trigger}}
+    hub.apply(calendars | users)
+    rewrite(Calendar, "off", DAMAGE[damage])
+    assert "cannot be read" in hub.api.get("calendars/off").json()["warnings"][0]
+    assert ["cannot be read" in problem for problem in verify()["problems"]] == [True]
+    assert "cannot be read" in browser.get("/admin/triggerhub/calendar/").text
+    assert browser.get(f"/admin/triggerhub/calendar/{Calendar.objects.get().pk}/change/").status_code == 200
+    refused = hub.api.call("PATCH", "triggers/t", {"description": "Edited."})
+    assert "cannot be read" in refused.json()["fields"]["except"]
+    for _ in range(2):
+        hub.advance("1d")
+    assert [run.slot.day for run in hub.executions("job")] == [3]
+    hub.apply(calendars | users)

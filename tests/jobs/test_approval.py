@@ -47,6 +47,14 @@ def test_it_asks_once_waits_for_days_and_an_approval_goes_on(hub):
     assert hub.api.results("approvals") == []
 
 
+def test_pages_say_that_it_awaits_approval_until_it_is_decided(hub):
+    run, viewer = ask(hub), person("viewer", "viewer")
+    pages = ["/executions/", f"/executions/{run.id}/", "/pipeline/"]
+    assert ["awaiting approval" in viewer.get(page).text.lower() for page in pages] == [True] * 3
+    hub.api.post(f"executions/{run.id}/approve")
+    assert ["awaiting approval" in viewer.get(page).text.lower() for page in pages] == [False] * 3
+
+
 def test_a_rejection_is_final_and_no_dead_letter_and_a_redrive_asks_again(hub):
     run = ask(hub)
     call_command("approvals", "reject", str(run.id), "--comment", "too few rows")

@@ -9,6 +9,7 @@ from triggerhub.engine.admission import arming
 from triggerhub.engine.store.unit_of_work import UnitOfWork
 from triggerhub.models import Calendar, Job, JobVersion, Trigger, bulk
 from triggerhub.values.calendars import CalendarSettings, using_calendars
+from triggerhub.values.errors import Invalid
 from triggerhub.values.names import Address
 from triggerhub.values.roles import ADMIN, Access
 from triggerhub.values.settings import Settings, without_policy
@@ -34,10 +35,10 @@ def with_calendars[S: Settings](settings: S, namespace: str, directory: Director
     """A copy of the settings that carries the current version of each calendar that they name."""
     if not (names := settings.calendar_names):
         return settings
-    with (
-        using_calendars({name: directory.find("except", name, namespace).settings for name in names}),
-        without_policy(),
-    ):
+    calendars = {name: directory.find("except", name, namespace).settings for name in names}
+    for cause in filter(None, (calendar.unreadable for calendar in calendars.values())):
+        raise Invalid({"except": cause})
+    with using_calendars(calendars), without_policy():
         return settings.parse(settings.dump())
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from triggerhub.ledger.snapshot import snapshot
-from triggerhub.models import Decision, Execution, Job, Pool, Source, Tally, Trigger, TriggerKey
+from triggerhub.models import Calendar, Decision, Execution, Job, Pool, Source, Tally, Trigger, TriggerKey
 from triggerhub.models.maintenance import UNTIL_RELEASED
 from triggerhub.values.statuses import OPEN, UNFINISHED, Status
 
@@ -99,7 +99,7 @@ def _stranded() -> Iterator[str]:
 
 
 def _unreadable() -> Iterator[str]:
-    for rows in (Source.objects.all(), Pool.objects.all(), Job.objects.all(), Trigger.objects.roots()):
+    for rows in (*(model.objects.all() for model in (Calendar, Source, Pool, Job)), Trigger.objects.roots()):
         for row in rows.iterator():
             if cause := row.settings.unreadable:
                 yield f"{type(row).__name__} {row}: {cause}"

@@ -1,8 +1,8 @@
 from django.db import models
 
 from triggerhub.models.base import Addressed, Named
+from triggerhub.models.reading import read_calendar
 from triggerhub.values.calendars import CalendarSettings
-from triggerhub.values.specs import load
 
 
 class Calendar(Named):
@@ -14,4 +14,4 @@ class Calendar(Named):
 
     @property
     def settings(self) -> CalendarSettings:
-        return load(self.spec, CalendarSettings)
+        return read_calendar(self.spec)

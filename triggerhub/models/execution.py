@@ -220,6 +220,12 @@ class Execution(models.Model):
         return Status.RUNNING if self.status == Status.WAITING else self.status
 
     @property
+    def status_label(self) -> str:
+        """Its status as pages word it."""
+        asks = self.resume is not None and not self.finished and self.settings.decided_by_people
+        return "awaiting approval" if asks else self.shown_status
+
+    @property
     def waiting_for(self) -> str | None:
         """What it waits for, if anything. Also set while a worker briefly checks on that work."""
         if (items := self.item_counts) and not self.finished:

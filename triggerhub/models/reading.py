@@ -9,6 +9,7 @@ from triggerhub.sources.errors import SourceError
 from triggerhub.sources.settings import SourceSettings
 from triggerhub.triggers import TYPES, TriggerSettings
 from triggerhub.triggers.topics import Heard
+from triggerhub.values.calendars import CalendarSettings
 from triggerhub.values.clock import rfc3339
 from triggerhub.values.errors import Invalid
 from triggerhub.values.events import Event, Notice, Sender
@@ -61,6 +62,13 @@ class UnreadablePool(Unreadable, PoolSettings):
     """Has no room, so its executions wait until it is saved again."""
 
 
+class UnreadableCalendar(Unreadable, CalendarSettings):
+    """Those who name it keep their copy of it."""
+
+    def summary(self) -> str:
+        return self.unreadable
+
+
 def read_trigger(spec: str) -> TriggerSettings:
     try:
         return load(spec, TYPES)
@@ -87,3 +95,10 @@ def read_pool(spec: str) -> PoolSettings:
         return load(spec, PoolSettings)
     except Invalid as error:
         return UnreadablePool.of("pool", shape_in(spec, PoolSettings), error, size=1)
+
+
+def read_calendar(spec: str) -> CalendarSettings:
+    try:
+        return load(spec, CalendarSettings)
+    except Invalid as error:
+        return UnreadableCalendar.of("calendar", shape_in(spec, CalendarSettings), error)
