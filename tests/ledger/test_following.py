@@ -22,6 +22,7 @@ SELECT pg_advisory_lock(1);
 RUN_THE_SLOW_ONE = (
     "from triggerhub.actions.firing import Run, run; from triggerhub.models import Job;"
     "from triggerhub.values.roles import COMMAND_LINE;"
+    "from triggerhub.engine import intake; intake.PATIENCE_SECONDS = 120;"
     "run(COMMAND_LINE, Job.objects.find('slow'), Run(event_id='slow'))"
 )
 

@@ -1,10 +1,8 @@
 """The home and the database among other people's files and tables."""
 
 import shutil
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
 import httpx
 import pytest
@@ -24,12 +22,12 @@ django.setup()
 call_command("migrate", verbosity=0)
 print(*django.db.connection.introspection.table_names())
 """
-ENDS_BEFORE_OUR_TABLES = """
+ENDS_AMID_THE_TABLES = """
 import os
-from django.db.migrations import Migration
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor as Editor
 from triggerhub import cli
-apply = Migration.apply
-Migration.apply = lambda self, *more: os._exit(3) if self.app_label == "triggerhub" else apply(self, *more)
+create = Editor.create_model
+Editor.create_model = lambda self, model: os._exit(3) if model.__name__ == "Session" else create(self, model)
 cli.main()
 """
 
@@ -119,9 +117,7 @@ def test_a_hub_that_shares_a_database_can_only_move_out(embedded):
     assert "hook" in embedded.command("export").stdout
 
 
-def test_a_first_start_that_broke_off_is_not_taken_for_another_project(embedded):
-    command = [sys.executable, "-c", ENDS_BEFORE_OUR_TABLES, "status"]
-    assert subprocess.run(command, env=embedded.env).returncode == 3
-    with closing(sqlite3.connect(embedded.folder / "home" / "triggerhub.sqlite3")) as database:
-        assert database.execute("SELECT count(*) FROM django_migrations").fetchone() != (0,)
-    embedded.apply(HOOKED)
+def test_a_first_start_that_broke_off_does_not_hinder_the_next(either):
+    command = [sys.executable, "-c", ENDS_AMID_THE_TABLES, "status"]
+    assert subprocess.run(command, env=either.env).returncode == 3
+    assert "Made a new hub" in either.command("apply", either.write(HOOKED)).stderr

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from django.apps import apps
 from django.contrib.auth import get_user_model
-from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
@@ -19,6 +18,7 @@ from triggerhub.ledger.files import new_database_file, open_read_only
 from triggerhub.ledger.snapshot import snapshot
 from triggerhub.models import Calendar, Decision, DefinitionsVersion, Job, Pool, Process, Secret, Source, Token
 from triggerhub.models.django_internals import delete_all
+from triggerhub.models.schema import create_or_migrate
 from triggerhub.models.secret import WrongKey
 from triggerhub.values.errors import Conflict, HubError
 
@@ -81,7 +81,7 @@ def _attached(path: Path) -> Iterator[None]:
     }
     connections.settings[FILE] = connection.settings_dict | own
     try:
-        call_command("migrate", database=FILE, verbosity=0, skip_checks=True)
+        create_or_migrate(FILE)
         yield
     finally:
         connections[FILE].close()

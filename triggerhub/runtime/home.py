@@ -14,13 +14,13 @@ from django.apps import apps
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.contrib.auth.hashers import make_password
-from django.core.management import call_command
 from django.db import connection
 
 from triggerhub.ledger.size import start_measuring
 from triggerhub.models import Secret, database_file
+from triggerhub.models.schema import create_or_migrate
 from triggerhub.models.secret import WrongKey
-from triggerhub.runtime.ownership import marked_as_ours, require_own_database
+from triggerhub.runtime.ownership import require_own_database
 from triggerhub.values.errors import HubError
 
 MIGRATION_LOCK = 0x7472696767
@@ -118,8 +118,8 @@ def _migrated() -> bool:
 
 
 def _migrate() -> None:
-    with _migrating_alone() if connection.vendor == "postgresql" else nullcontext(), marked_as_ours():
-        call_command("migrate", verbosity=0, skip_checks=True)
+    with _migrating_alone() if connection.vendor == "postgresql" else nullcontext():
+        create_or_migrate()
 
 
 @contextmanager

@@ -1,14 +1,9 @@
 """The hub needs a database of its own. In another Django project's, it would share users and periodic tasks."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from django.apps import apps
 from django.db import connection
 
 from triggerhub.values.errors import HubError
-
-MARKER = "triggerhub_migrating"
 
 
 def require_own_database(may_be_shared: bool) -> None:
@@ -28,16 +23,3 @@ def require_own_database(may_be_shared: bool) -> None:
         raise HubError(f"{refusal} Set TRIGGERHUB_DATABASE_URL to an empty database.")
     if others and not may_be_shared:
         raise HubError(f"{refusal} Move the hub to one of its own with `triggerhub backup` and `triggerhub restore`.")
-
-
-@contextmanager
-def marked_as_ours() -> Iterator[None]:
-    """Mark the database as the hub's while it is migrated.
-
-    Django's own apps are migrated first, so an interrupted first start would look like another project's database.
-    """
-    with connection.cursor() as cursor:
-        cursor.execute(f"CREATE TABLE IF NOT EXISTS {MARKER} (id integer)")
-    yield
-    with connection.cursor() as cursor:
-        cursor.execute(f"DROP TABLE {MARKER}")
