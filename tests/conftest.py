@@ -2,6 +2,7 @@ import re
 
 import pytest
 from django.db import connection
+from django.db.models.signals import post_migrate
 from hypothesis import HealthCheck, settings
 
 from tests.support.hub import Clock, Hub
@@ -16,6 +17,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# The hub has roles of its own, and making Django's permissions again after each test takes a tenth of a second.
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 @pytest.fixture(scope="session")

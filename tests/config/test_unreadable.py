@@ -120,7 +120,8 @@ def test_no_page_is_lost(broken, browser):
 
 
 def test_the_others_go_on_and_nothing_runs_with_half_a_definition(broken):
-    broken.advance("1h1s")
+    broken.jump("1h")
+    broken.advance("1s")
     broken.work()
     answers = broken.api.post("events", {"type": "greeting"}).json()["results"]
     assert sorted(answer["status"] for answer in answers) == ["queued", "refused"]
@@ -220,7 +221,8 @@ def test_held_events_and_slots_wait_for_the_repair(filled):
     filled.work()
     rewrite(Trigger, "hook")
     rewrite(Trigger, "hourly")
-    filled.advance("2h1s")
+    filled.jump("2h")
+    filled.advance("1s")
     assert (filled.verdicts("hook"), filled.verdicts("hourly")) == (["queued", "held.cooldown"], [])
     filled.api.post("triggers/hook/reset-cooldown")
     assert filled.verdicts("hook") == ["queued", "held.unavailable"]
@@ -233,7 +235,8 @@ def test_held_events_and_slots_wait_for_the_repair(filled):
 @pytest.mark.parametrize("keys", [{"type": "manual"}, {"type": "interval", "every": "1d"}])
 def test_the_slots_that_it_owes_are_recorded_when_it_gets_another_type(filled, keys):
     rewrite(Trigger, "hourly")
-    filled.advance("2h1s")
+    filled.jump("2h")
+    filled.advance("1s")
     assert filled.api.call("PUT", "triggers/hourly", keys | {"job": "greet"}).status_code == 200
     (entry,) = filled.decisions("hourly")
     assert (entry.counter, entry.details["first"]) == ("skipped.missed", "2027-03-01T13:00:00Z")

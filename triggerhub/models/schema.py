@@ -22,7 +22,8 @@ def _create(alias: str) -> None:
     migrations = MigrationLoader(None).disk_migrations
     names = {name for key, migration in migrations.items() for name in (key, *migration.replaces)}
     with connection.schema_editor() as editor:
-        for model in (record, *apps.get_models()):
+        editor.create_model(record)
+        for model in apps.get_models():
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
         record.objects.using(alias).bulk_create(record(app=app, name=name) for app, name in sorted(names))
