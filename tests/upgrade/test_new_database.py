@@ -16,6 +16,9 @@ def describe():
                 facts["columns"].sort()  # SQLite lists them in the table's order.
             # A column's own constraints are named by the database, or after the way in which they were added.
             yield repr((name if facts["index"] and not facts["foreign_key"] else "", sorted(facts.items())))
+        if connection.vendor == "sqlite":  # Between indexes that seem equally good, SQLite chooses by their order.
+            cursor.execute("SELECT name FROM pragma_index_list(%s) WHERE origin = 'c'", [table])
+            yield repr([name for (name,) in cursor.fetchall() if not name.startswith(table)])
 
     with connection.cursor() as cursor:
         tables = {table: sorted(facts(table)) for table in connection.introspection.table_names()}

@@ -112,21 +112,7 @@ class Decision(models.Model):
             models.Index(
                 fields=["trigger", "backfill", "ready_at", "id"], condition=Q(status="held"), name="decision_held"
             ),
-            models.Index(
-                fields=["trigger", "backfill", "ready_at", "id"],
-                condition=Q(status="held", is_ping=True),
-                name="decision_held_ping",
-            ),
-            models.Index(
-                fields=["key", "backfill", "ready_at", "id"],
-                condition=Q(status="held", key__isnull=False),
-                name="decision_held_by_key",
-            ),
-            models.Index(fields=["batch"], condition=Q(batch__isnull=False), name="decision_batch"),
-            models.Index(fields=["open_batch"], condition=Q(open_batch__isnull=False), name="decision_open_batch"),
             models.Index(fields=["trigger", "until"], condition=Q(status="waiting"), name="decision_waiting"),
-            models.Index(fields=["trigger", "id"], condition=Q(kept=True), name="decision_kept"),
-            models.Index(fields=["trigger", "slot"], condition=Q(slot__isnull=False), name="decision_slot"),
             # The ledger's filters.
             models.Index(fields=["trigger", "id"], name="decision_trigger"),
             models.Index(fields=["origin", "id"], condition=Q(origin__isnull=False), name="decision_origin"),
@@ -134,6 +120,21 @@ class Decision(models.Model):
             models.Index(fields=["status", "id"], name="decision_status"),
             models.Index(fields=["reason", "id"], name="decision_reason"),
             models.Index(fields=["namespace", "id"], name="decision_namespace"),
+            # What the gate looks up.
+            models.Index(
+                fields=["trigger", "backfill", "ready_at", "id"],
+                condition=Q(status="held", is_ping=True),
+                name="decision_held_ping",
+            ),
+            models.Index(fields=["trigger", "id"], condition=Q(kept=True), name="decision_kept"),
+            models.Index(fields=["trigger", "slot"], condition=Q(slot__isnull=False), name="decision_slot"),
+            models.Index(
+                fields=["key", "backfill", "ready_at", "id"],
+                condition=Q(status="held", key__isnull=False),
+                name="decision_held_by_key",
+            ),
+            models.Index(fields=["batch"], condition=Q(batch__isnull=False), name="decision_batch"),
+            models.Index(fields=["open_batch"], condition=Q(open_batch__isnull=False), name="decision_open_batch"),
         ]
 
     def __str__(self) -> str:

@@ -154,19 +154,6 @@ class Execution(models.Model):
             ),
         ]
         indexes = [
-            models.Index(
-                fields=["run_at", "id"],
-                condition=Q(run_at__isnull=False, needs_place=False),
-                name="execution_claimable",
-            ),
-            models.Index(
-                fields=["pool", "id"], condition=Q(needs_place=True, run_at__isnull=False), name="execution_pool_line"
-            ),
-            models.Index(
-                fields=["pool"],
-                condition=Q(pool__isnull=False, needs_place=False, finished_at=None),
-                name="execution_pool_holder",
-            ),
             # Ordered by time and not by id, or SQLite would use execution_job instead and scan all history.
             models.Index(fields=["job", "created_at", "id"], condition=Q(blocked=True), name="execution_blocked"),
             models.Index(fields=["lease_until"], condition=Q(lease_until__isnull=False), name="execution_leased"),
@@ -181,6 +168,20 @@ class Execution(models.Model):
             models.Index(fields=["group", "id"], condition=Q(group__isnull=False), name="execution_group"),
             # The grid and the pages that show a group as one row, which would otherwise walk past every item.
             models.Index(fields=["job", "id"], condition=Q(group__isnull=True), name="execution_job_step"),
+            # What workers claim.
+            models.Index(
+                fields=["run_at", "id"],
+                condition=Q(run_at__isnull=False, needs_place=False),
+                name="execution_claimable",
+            ),
+            models.Index(
+                fields=["pool", "id"], condition=Q(needs_place=True, run_at__isnull=False), name="execution_pool_line"
+            ),
+            models.Index(
+                fields=["pool"],
+                condition=Q(pool__isnull=False, needs_place=False, finished_at=None),
+                name="execution_pool_holder",
+            ),
         ]
 
     def __str__(self) -> str:
