@@ -85,7 +85,7 @@ def test_secrets_are_masked_and_the_hubs_own_settings_are_not_inherited(hub, mon
     ("job", "cause"),
     [
         ({"command": ["no-such-program"]}, "Cannot start 'no-such-program': No such file"),
-        ({"command": ["true"], "cwd": "absent"}, "absent"),
+        ({"command": ["true"], "cwd": "absent"}, "absent is not there. If the project has moved"),
         ({"shell": "exit 3"}, "Exited with code 3."),
         ({"shell": "kill -9 $$"}, "Killed"),
         ({"shell": 'echo "[1]" > "$TRIGGERHUB_OUTPUT"'}, "must be a JSON object"),

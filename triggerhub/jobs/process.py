@@ -88,7 +88,10 @@ def start_process(
     try:
         return once_files_are_free(spawn)
     except OSError as error:
-        raise JobError(f"Cannot start '{command[0]}': {error.strerror}: '{error.filename}'.") from None
+        cause = f"{error.strerror}: '{error.filename}'."
+        if isinstance(error, FileNotFoundError) and error.filename == cwd:
+            cause = f"its folder {cwd} is not there. If the project has moved, apply its manifest from the new place."
+        raise JobError(f"Cannot start '{command[0]}': {cause}") from None
 
 
 def _follow(process: subprocess.Popen[bytes], output: IO[bytes], context: Context) -> bool:
