@@ -33,3 +33,21 @@ def test_pages_fit_a_phone_and_pass_axe_in_the_dark(running, paths):
             assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
             if path in paths[1::2]:
                 check_accessible(page)
+
+
+OVERFLOWING_CELLS = """[...document.querySelectorAll("tbody :is(th, td)")]
+    .filter(cell => cell.scrollWidth > cell.clientWidth + 1 && getComputedStyle(cell).overflowX == "visible")
+    .map(cell => cell.innerText)"""
+
+
+def test_no_cell_runs_into_the_next_on_a_tablet_or_a_small_laptop(running, paths):
+    overflowing = {}
+    with browse(running) as page:
+        for path in paths[: len(PAGES)]:
+            page.goto(path)
+            for width in (820, 1024, 1250):
+                page.set_viewport_size({"width": width, "height": 800})
+                assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), (path, width)
+                if cells := page.evaluate(OVERFLOWING_CELLS):
+                    overflowing[path, width] = cells[0]
+    assert overflowing == {}
