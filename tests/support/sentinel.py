@@ -4,6 +4,8 @@ import subprocess
 from contextlib import ExitStack
 
 import redis
+from redis.backoff import ConstantBackoff
+from redis.retry import Retry
 
 from tests.support.servers import Redis, Server, find_program, listening, need, wait_for
 
@@ -16,7 +18,9 @@ class Sentinel(Server):
         need(self.program)
         self._stack = stack = ExitStack()
         self._master, spare = stack.enter_context(Redis()), stack.enter_context(Redis())
-        self.old, self.new = (stack.enter_context(redis.from_url(one.url())) for one in (self._master, spare))
+        retry = Retry(ConstantBackoff(0.1), 10)  # Sentinel closes a replica's connections when it promotes it.
+        clients = (redis.from_url(one.url(), retry=retry) for one in (self._master, spare))
+        self.old, self.new = map(stack.enter_context, clients)
         self.old.config_set("repl-diskless-sync-delay", 0)
         self.new.replicaof("127.0.0.1", self._master.port)
         wait_for(lambda: self.new.info("replication")["master_link_status"] == "up")
