@@ -1,14 +1,13 @@
 """What `http` jobs make of connections, certificates, proxies and a server's requests for patience."""
 
 import ssl
-import subprocess
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
 
+from tests.support.certificates import self_signed
 from tests.support.mocks import HttpMock
-from tests.support.servers import need
 
 
 def define(hub, url, **job):
@@ -82,9 +81,7 @@ def fire(embedded, url, **env):
 
 @pytest.mark.standalone
 def test_certificates_are_checked_against_the_systems_store(embedded):
-    key, certificate = embedded.folder / "key", embedded.folder / "certificate"
-    make = [need("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate]
-    subprocess.run([*make, "-subj", "/CN=a", "-addext", "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
+    key, certificate = self_signed(embedded.folder)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     with HttpMock(tls=context) as server:
