@@ -215,6 +215,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "TriggerHub",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
+    "DEFAULT_GENERATOR_CLASS": "triggerhub.api.schema.Generator",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["triggerhub.api.authentication.HasAccount"],

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.validation import validate_schema
 
 DEMO = """
@@ -12,10 +13,10 @@ DEMO = """
 """
 
 
-def test_the_document_is_valid_and_has_each_trigger_types_keys(hub, capsys):
+def test_the_document_is_valid_and_has_each_trigger_types_keys(hub):
     schema = hub.api.get("schema").json()
     validate_schema(schema)
-    assert "Warning" not in capsys.readouterr().err
+    assert not GENERATOR_STATS  # It collects the generator's warnings.
     assert {"name", "cron", "timezone"} <= schema["components"]["schemas"]["NamedCronTrigger"]["properties"].keys()
     listing = schema["paths"]["/api/v1/executions"]["get"]
     assert {"limit", "after", "dead_letter", "job"} <= {parameter["name"] for parameter in listing["parameters"]}

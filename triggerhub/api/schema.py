@@ -1,14 +1,28 @@
 """OpenAPI, from the same declarations that validate the requests."""
 
 import re
+from functools import cache
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ComponentIdentity, ResolvedComponent
 
 from triggerhub.values.settings import Settings
 lazy from triggerhub.api.errors import Problem
+
+
+class Generator(SchemaGenerator):
+    """The document is the same for every caller and takes up to a second to make, so it is made once."""
+
+    def get_schema(self, request: Any = None, public: bool = False) -> Any:
+        return _document()
+
+
+@cache
+def _document() -> Any:
+    return SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
 
 
 class Schema(AutoSchema):
