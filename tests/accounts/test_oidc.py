@@ -8,7 +8,7 @@ from django.urls import include, path
 
 from tests.accounts.provider import CLIENT_ID, CLIENT_SECRET, Provider, new_key
 from tests.support.live import LiveHub
-from tests.support.servers import free_port
+from tests.support.servers import LOOPBACK, free_port
 from triggerhub.models import AuditEntry, access_of
 
 urlpatterns = [path("", include("triggerhub.accounts.oidc")), path("", include("triggerhub.urls"))]
@@ -24,7 +24,7 @@ def provider(hub, settings):
 
 def authorized(client, **query):
     """The address to which the provider sends the browser back."""
-    return httpx.get(client.get("/login/oidc/", query).url, trust_env=False).headers["Location"]
+    return httpx.get(client.get("/login/oidc/", query).url, **LOOPBACK).headers["Location"]
 
 
 def sign_in():

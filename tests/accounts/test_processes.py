@@ -5,7 +5,7 @@ import pytest
 
 from tests.accounts.provider import CLIENT_ID, CLIENT_SECRET, Provider
 from tests.support.live import LiveHub
-from tests.support.servers import free_port
+from tests.support.servers import LOOPBACK, free_port
 
 pytestmark = pytest.mark.standalone
 
@@ -16,7 +16,7 @@ def test_guesses_sent_at_once_to_two_web_processes_share_one_allowance(separate)
         separate.launch("web", "--port", port)
 
     def guess(port):
-        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as browser:
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", **LOOPBACK) as browser:
             token = browser.get("/login/").cookies["csrftoken"]
             form = {"username": "admin", "password": "wrong", "csrfmiddlewaretoken": token}
             return browser.post("/login/", data=form).status_code
@@ -29,7 +29,7 @@ def test_variables_alone_turn_on_single_sign_on(tmp_path):
     variables = {"OIDC_CLIENT_ID": CLIENT_ID, "OIDC_CLIENT_SECRET": CLIENT_SECRET, "OIDC_ROLE": "viewer"}
     with Provider() as provider, LiveHub(tmp_path, OIDC_ISSUER=provider.url, **variables) as hub:
         hub.start()
-        with httpx.Client(base_url=hub.url, follow_redirects=True, timeout=60, trust_env=False) as browser:
+        with httpx.Client(base_url=hub.url, follow_redirects=True, **LOOPBACK) as browser:
             assert 'href="/login/oidc/?next=%2Fadmin%2F"' in browser.get("/admin/").text
             page = browser.get("/login/oidc/?next=%2Fadmin%2F")
             assert (page.status_code, page.url.path) == (200, "/admin/")

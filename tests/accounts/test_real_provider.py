@@ -20,7 +20,7 @@ def issuer(embedded):
     command = [sys.executable, Path(__file__).with_name("real_provider.py"), str(port), callback]
     with subprocess.Popen(command, cwd=embedded.folder, env=embedded.env) as provider:
         try:
-            wait_for(lambda: listening(port), seconds=90)
+            wait_for(lambda: listening(port))
             yield f"http://localhost:{port}/o"
         finally:
             provider.kill()

@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 
 from tests.support.browser import browse, check_accessible
 from tests.support.live import PASSWORD, LiveHub
+from tests.support.servers import LOOPBACK
 
 pytestmark = pytest.mark.standalone
-expect.set_options(timeout=30_000)
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -70,7 +70,7 @@ def test_a_job_and_a_nested_composite_are_made_and_fire(running):
         page.get_by_role("button", name="Copy").click()
         expect(page.get_by_role("button", name="Copied")).to_be_visible()
 
-        answer = httpx.post(address, json={"name": MARKUP}, headers={"X-Trigger-Token": token}, trust_env=False).json()
+        answer = httpx.post(address, json={"name": MARKUP}, headers={"X-Trigger-Token": token}, **LOOPBACK).json()
         assert running.ended(answer["execution_id"])["status"] == "success"
         page.goto(f"/admin/triggerhub/execution/{answer['execution_id']}/change/")
         expect(page.locator(".field-arguments")).to_contain_text(MARKUP)
@@ -137,7 +137,7 @@ def test_a_double_click_and_a_reload_each_act_once(running):
         expect(page.locator("h1")).to_have_text("Change trigger")
         assert len(posts) == 2
     for token in (first, second):
-        assert httpx.post(address, headers={"X-Trigger-Token": token}, trust_env=False).status_code == 202
+        assert httpx.post(address, headers={"X-Trigger-Token": token}, **LOOPBACK).status_code == 202
 
 
 def test_edits_outlast_an_action_and_an_ended_login(running):

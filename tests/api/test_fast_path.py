@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from tests.support.servers import wait_for
+from tests.support.servers import LOOPBACK, wait_for
 
 MANIFEST = {
     "jobs": {
@@ -43,7 +43,7 @@ def operator(live):
     token = live.command("token", "create", "ci", "--role", "operator", "--namespace", "default").stdout.strip()
     live.start()
     headers = {"Authorization": f"Bearer {token}"}
-    with httpx.Client(base_url=f"{live.url}/api/v1/", headers=headers, trust_env=False, timeout=30) as client:
+    with httpx.Client(base_url=f"{live.url}/api/v1/", headers=headers, **LOOPBACK) as client:
         client.get("jobs").raise_for_status()
         yield client
 

@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from tests.support.live import PASSWORD
+from tests.support.servers import LOOPBACK
 
 pytestmark = pytest.mark.standalone
 PROJECT = Path(__file__).parents[2]
@@ -36,7 +37,7 @@ def test_an_installed_hub_serves_pages_and_styles_and_runs_a_job_from_any_folder
     embedded.command("init")
     embedded.launch("serve", "triggerhub.yaml", "--port", embedded.port, program=installed)
     assert embedded.ended(embedded.api.post("triggers/by-hand/fire").json()["execution_id"])["status"] == "success"
-    with httpx.Client(base_url=embedded.url, follow_redirects=True, trust_env=False) as browser:
+    with httpx.Client(base_url=embedded.url, follow_redirects=True, **LOOPBACK) as browser:
         browser.get("/login/")
         browser.post(
             "/login/",

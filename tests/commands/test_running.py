@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from tests.support.servers import free_port, wait_for
+from tests.support.servers import LOOPBACK, PATIENCE, free_port, wait_for
 
 MANIFEST = """
     jobs:
@@ -83,9 +83,9 @@ def test_a_changed_file_is_validated(live):
         """
     )
     live.start()
-    wait_for(lambda: live.api.get("triggers/monitoring/t").json()["details"]["baseline"], seconds=60)
+    wait_for(lambda: live.api.get("triggers/monitoring/t").json()["details"]["baseline"])
     (live.folder / "orders.csv").write_text("id\n1\n2\n2\n")
-    (failed,) = wait_for(lambda: live.executions(status="failed"), seconds=60)
+    (failed,) = wait_for(lambda: live.executions(status="failed"))
     assert failed["details"]["validation"]["results"][0]["kind"] == "unique"
 
 
@@ -94,7 +94,7 @@ def test_housekeeping_archives_a_ledger_that_fills(live):
     live.apply({"jobs": {"job": {"kind": "command", "command": ["true"], "parameters": {"note": {}}}}})
     live.start()
     wait_for(lambda: live.api.post("jobs/job/run", json={"arguments": {"note": "x" * 5000}}).status_code == 503)
-    wait_for(lambda: list(live.folder.glob("home/archives/*.sqlite3")), seconds=90)
+    wait_for(lambda: list(live.folder.glob("home/archives/*.sqlite3")))
     wait_for(lambda: live.api.post("jobs/job/run", json={"arguments": {"note": ""}}).status_code == 202)
     assert live.json("verify")["ok"]
 
@@ -119,7 +119,7 @@ def test_serve_stops_after_its_events_and_writes_their_traces(embedded):
     )
     serve = embedded.start(manifest, "--max-events", "2", "--trace-dir", "traces")
     for _ in range(2):
-        httpx.post(f"{embedded.url}/api/v1/triggers/webhook/hook", trust_env=False).raise_for_status()
-    assert serve.wait(60) == 0
+        httpx.post(f"{embedded.url}/api/v1/triggers/webhook/hook", **LOOPBACK).raise_for_status()
+    assert serve.wait(PATIENCE) == 0
     traces = [json.loads(path.read_text())["traces"][0] for path in embedded.folder.glob("traces/*.json")]
     assert [trace["execution"]["status"] for trace in traces] == ["success"] * 2

@@ -3,14 +3,11 @@ from contextlib import ExitStack
 import pytest
 from django.contrib.auth.models import User
 from django.db import connection
-from playwright.sync_api import expect
 
 from tests.dashboard.visitor import Visitor
 from tests.support.browser import browse
 from tests.support.live import LiveHub
 from tests.support.servers import Redis
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture

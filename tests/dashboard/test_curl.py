@@ -11,7 +11,7 @@ import pytest
 from monitoring.dashboard.samples import sample_payload
 from tests.dashboard.visitor import content_of
 from tests.support.live import PASSWORD
-from tests.support.servers import need, wait_for
+from tests.support.servers import LOOPBACK, PATIENCE, need, wait_for
 from triggerhub.triggers import TYPES
 from triggerhub.values.parameters import Parameter
 from webhooks.senders import SENDERS
@@ -43,7 +43,7 @@ def pages(running):
             "triggers": {name: usual | own for name, own in CASES.items()},
         }
     )
-    with httpx.Client(base_url=running.url, timeout=30, trust_env=False) as client:
+    with httpx.Client(base_url=running.url, **LOOPBACK) as client:
         client.get("/login/")
         login = {"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": client.cookies["csrftoken"]}
         client.post("/login/", data=login)
@@ -58,7 +58,7 @@ def test_the_line_fires_its_trigger_and_holds_no_secret(running, pages, name):
     secrets = {"WEBHOOK_TOKEN": SECRET, "WEBHOOK_SECRET": SECRET, "WEBHOOK_SECOND_TOKEN": SECOND}
     command = content_of(page, "curl")
     shell = ["sh", "-ec", f"{command}\necho\n{command[command.index('curl ') :]}"]  # Then a retry.
-    done = subprocess.run(shell, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, timeout=30)
+    done = subprocess.run(shell, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, timeout=PATIENCE)
     answer, retry = map(json.loads, done.stdout.splitlines())
     assert (answer["status"], retry["reason"]) == ("queued", "replay"), answer
     assert running.ended(answer["execution_id"])["arguments"] == {"version": "v1", "count": 1, "note": "it's $HOME"}

@@ -11,7 +11,7 @@ from typing import get_args
 import pytest
 from django.core.management import get_commands
 
-from tests.support.servers import need, wait_for
+from tests.support.servers import PATIENCE, need, wait_for
 from triggerhub.cli import HELP
 from triggerhub.jobs import KINDS, JobSettings
 from triggerhub.triggers import TYPES, TriggerSettings
@@ -64,7 +64,7 @@ def test_the_readmes_commands(embedded):
     served = embedded.launch(*command[1:], program=command[:1])
     wait_for(lambda: {"success", "failed"} <= {execution["status"] for execution in embedded.executions()})
     served.send_signal(signal.SIGTERM)  # Make passes it on.
-    served.wait(60)
+    served.wait(PATIENCE)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.docs.test_docs import PROJECT, blocks, run_script
-from tests.support.servers import need, wait_for
+from tests.support.servers import PATIENCE, need, wait_for
 from triggerhub.config.manifest_files import manifests_in
 
 EXAMPLE = PROJECT / "examples/pipeline"
@@ -38,7 +38,7 @@ def test_the_tutorial_of_the_pipeline(embedded):
         follow_tutorial(embedded, blocks(page, "sh"))
     finally:
         served.terminate()  # Make passes this on, which it could not do if it were killed.
-        served.wait(60)
+        served.wait(PATIENCE)
     served.log.unlink()
     untracked = subprocess.check_output([*git, "ls-files", "--others", "--modified", "--exclude-standard"], text=True)
     assert untracked == ""
@@ -57,7 +57,7 @@ def follow_tutorial(hub, scripts):
         return (data / "alerts.log").read_text(encoding="utf-8") if (data / "alerts.log").exists() else ""
 
     def until(condition):
-        wait_for(condition, seconds=90)
+        wait_for(condition)
 
     until(lambda: cells("build-report").count("waiting") == 4)
     assert "It waits for load-table for day 2026-12-22; it has load-file." in run_script(hub, why)

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.hub import Api
 from tests.support.mocks import HttpMock
-from tests.support.servers import free_port
+from tests.support.servers import PATIENCE, free_port
 from triggerhub.values.errors import Invalid
 
 
@@ -125,7 +125,7 @@ def test_an_unreachable_url_fails_with_its_cause_and_without_its_secret(hub):
 
 def test_a_server_that_does_not_answer_times_out(hub, server):
     answer = threading.Event()
-    server.reply = lambda request: answer.wait(30) and (200, {})
+    server.reply = lambda request: answer.wait(PATIENCE) and (200, {})
     define(hub, server.url, limits={"timeout_ms": 300})
     assert hub.perform("job").details["error"] == "Timed out after 300ms."
     answer.set()

@@ -4,7 +4,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from tests.support.mocks import HttpMock
-from tests.support.servers import free_port
+from tests.support.servers import PATIENCE, free_port
 from triggerhub.values.errors import Invalid
 
 
@@ -19,7 +19,7 @@ class Mailbox:
 
 @pytest.fixture
 def mail():
-    controller = Controller(Mailbox(), hostname="127.0.0.1", port=free_port(), ready_timeout=30)
+    controller = Controller(Mailbox(), hostname="127.0.0.1", port=free_port(), ready_timeout=PATIENCE)
     controller.start()
     yield controller
     controller.stop()

@@ -12,7 +12,7 @@ from triggerhub.jobs import CommandJob, process
 from triggerhub.runtime.attempt import Attempt
 
 # `timeout` moves to a process group of its own.
-WRAPPED = "timeout 60 sh -c 'echo $$; touch began; exec sleep 60'"
+WRAPPED = "timeout 600 sh -c 'echo $$; touch began; exec sleep 600'"
 WORKER = """
 import sys, threading
 from triggerhub.jobs import CommandJob
@@ -37,7 +37,7 @@ def is_gone(pid):
 
 
 def test_a_timeout_ends_the_whole_session_and_a_trigger_may_narrow_it(hub):
-    define(hub, shell="trap '' TERM; sleep 60 & echo $!; wait", limits={"timeout_ms": 60_000})
+    define(hub, shell="trap '' TERM; sleep 600 & echo $!; wait", limits={"timeout_ms": 60_000})
     hub.apply({"triggers": {"t": {"type": "manual", "job": "job", "limits": {"timeout_ms": 500}}}})
     hub.fire("t")
     hub.work()
@@ -71,7 +71,7 @@ def test_a_start_that_hangs_does_not_keep_others_from_starting(hub):
 
 @pytest.mark.parametrize("ending", ["exit 1", "kill -9 $$", 'echo "[]" > "$TRIGGERHUB_OUTPUT"'])
 def test_a_failed_attempt_leaves_no_process_behind(hub, ending):
-    define(hub, shell=f"sleep 60 & echo $!; {WRAPPED} & until [ -e began ]; do sleep 0.01; done; {ending}")
+    define(hub, shell=f"sleep 600 & echo $!; {WRAPPED} & until [ -e began ]; do sleep 0.01; done; {ending}")
     execution = hub.perform("job")
     assert (execution.status, [is_gone(int(pid)) for pid in execution.log().split()]) == ("failed", [True, True])
 

@@ -157,7 +157,7 @@ def test_what_one_run_leaves_running_is_not_in_the_log_of_the_next(hub):
         ("sys.exit(0)", "The function called sys.exit(0)."),
         ("os._exit(3)", "Exited with code 3."),
         ("os.kill(os.getpid(), 9)", "Killed"),
-        ("os.fork() and os._exit(4); time.sleep(60)", "Exited with code 4."),
+        ("os.fork() and os._exit(4); time.sleep(600)", "Exited with code 4."),
         ("bytearray(2**60)", "MemoryError"),
     ],
 )
@@ -320,7 +320,7 @@ def test_a_function_is_a_module_and_a_name(hub, function):
 
 @pytest.mark.standalone
 def test_no_process_outlives_a_worker_that_is_killed(embedded):
-    write(embedded, "def job():\n    print(os.getpid())\n    time.sleep(60)")
+    write(embedded, "def job():\n    print(os.getpid())\n    time.sleep(600)")
     embedded.apply({"jobs": {"job": {"kind": "python", "function": "work:job"}}})
     worker = embedded.start()
     id = embedded.api.post("jobs/job/run").json()["execution_id"]

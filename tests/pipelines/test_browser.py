@@ -47,7 +47,7 @@ def test_a_failed_day_is_found_rerun_and_approved_on_a_phone(live):
     with browse(live, viewport={"width": 375, "height": 700}) as page:
         page.set_default_timeout(30_000)
         page.goto("/grid/?job=publish&start=2026-03-01&end=2026-03-31")
-        expect(page.locator("#explained")).to_contain_text("1 of 2 items did not succeed", timeout=30_000)
+        expect(page.locator("#explained")).to_contain_text("1 of 2 items did not succeed")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         check_accessible(page)
         (live.folder / "mended").touch()
@@ -56,7 +56,7 @@ def test_a_failed_day_is_found_rerun_and_approved_on_a_phone(live):
         page.click("button[value=rerun]")
         expect(page.locator("#preview")).to_contain_text("sign-off (asks again)")
         page.dblclick("dialog button.primary")
-        expect(page.locator("body")).to_contain_text("Redrove 1 execution", timeout=30_000)
+        expect(page.locator("body")).to_contain_text("Redrove 1 execution")
         expect(page.locator("#grid td :checked")).to_have_count(0)
         page.click("#approval-count:has-text('2 approvals')")
         for left in (1, 0):
@@ -64,7 +64,7 @@ def test_a_failed_day_is_found_rerun_and_approved_on_a_phone(live):
             page.locator("[value=approve]").first.click()
             expect(page.locator("[value=approve]")).to_have_count(left)
         page.goto("/grid/?job=publish&start=2026-03-01&end=2026-03-31")
-        expect(page.locator("#grid h2")).to_have_text("2 of 22 days complete", timeout=30_000)
+        expect(page.locator("#grid h2")).to_have_text("2 of 22 days complete")
     assert len(live.executions(job="load-table")) == 5
 
 

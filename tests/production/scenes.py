@@ -8,7 +8,7 @@ import httpx
 import psutil
 
 from tests.faults.records import query
-from tests.support.servers import wait_for
+from tests.support.servers import LOOPBACK, wait_for
 
 CELERY = [str(Path(sys.executable).with_name("celery")), "-A", "triggerhub"]
 QUICK = {"kind": "command", "command": ["true"]}
@@ -52,11 +52,11 @@ def look(hub, execution):
 
 def deliver(hub, token, event_id):
     headers = {"Authorization": f"Bearer {token}", "X-Event-Id": event_id}
-    return httpx.post(f"{hub.url}/api/v1/triggers/webhook/hook", headers=headers, timeout=30, trust_env=False)
+    return httpx.post(f"{hub.url}/api/v1/triggers/webhook/hook", headers=headers, **LOOPBACK)
 
 
 def probe(hub, path):
-    return httpx.get(f"{hub.url}/{path}", timeout=30, trust_env=False)
+    return httpx.get(f"{hub.url}/{path}", **LOOPBACK)
 
 
 def slots(hub):
@@ -66,7 +66,7 @@ def slots(hub):
 
 def wait_for_slots(hub, more=3):
     before = len(slots(hub))
-    wait_for(lambda: len(slots(hub)) >= before + more, seconds=60, every=0.2)
+    wait_for(lambda: len(slots(hub)) >= before + more, every=0.2)
 
 
 def ever_uncertain(hub):

@@ -112,7 +112,7 @@ def test_a_backup_of_a_busy_hub_is_consistent(either, elsewhere):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(send)
         try:
-            before = wait_for(lambda: len(acknowledged) > 20 and list(acknowledged), seconds=60)
+            before = wait_for(lambda: len(acknowledged) > 20 and list(acknowledged))
             hub.command("backup", "busy.sqlite3")
         finally:
             enough.set()

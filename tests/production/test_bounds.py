@@ -6,7 +6,7 @@ import pytest
 
 from tests.faults.records import query
 from tests.production.scenes import GATED, HOOKED, QUICK, TICKING, begin, deliver, look, open_gate, run, wait_for_slots
-from tests.support.servers import free_port, wait_for
+from tests.support.servers import PATIENCE, free_port, wait_for
 
 pytestmark = pytest.mark.standalone
 
@@ -55,7 +55,7 @@ def test_a_flooded_job_does_not_keep_another_behind_its_backlog(separate):
     others = [run(hub, "other") for _ in range(3)]
 
     hub.launch("worker", "--concurrency", 4)
-    last = max(hub.ended(execution, seconds=90)["started_at"] for execution in others)
+    last = max(hub.ended(execution)["started_at"] for execution in others)
     ahead = [row for row in hub.executions(job="quick") if row["started_at"] and row["started_at"] < last]
     assert len(ahead) <= 100 + 4
 
@@ -77,7 +77,7 @@ def test_a_full_backlog_refuses_only_its_own_callers_and_only_while_it_is_full(e
 def test_an_endless_log_is_kept_at_its_ends(embedded):
     embedded.apply({"jobs": {"noisy": {"kind": "command", "shell": "echo first; yes | head -c 20000000; echo last"}}})
     embedded.start()
-    execution = embedded.ended(run(embedded, "noisy"), seconds=60)
+    execution = embedded.ended(run(embedded, "noisy"))
     ((log,),) = query(embedded, "SELECT text FROM triggerhub_logpart")
     assert execution["status"] == "success"
     assert (log[:6], log[-5:]) == ("first\n", "last\n")
@@ -92,7 +92,7 @@ def test_the_default_process_set_fits_postgresqls_default_connections(fragile):
         hub.launch(*role)
     for _ in range(96):
         run(hub, "long")
-    wait_for(lambda: count(hub, "long", "running") == 96, seconds=90, every=0.5)
+    wait_for(lambda: count(hub, "long", "running") == 96, every=0.5)
 
     def read(number):
         return hub.api.get(f"http://127.0.0.1:{ports[number % 2]}/api/v1/executions?limit=5").status_code
@@ -116,7 +116,7 @@ def test_a_job_runs_only_on_a_worker_of_its_queue(separate):
     special = hub.launch("worker", "--queues", "gpu")
     assert hub.ended(heavy)["outputs"] == {"worker": special.pid}
     ordinary.terminate()
-    ordinary.wait(60)
+    ordinary.wait(PATIENCE)
     plain = run(hub, "plain")
     hub.ended(run(hub, "heavy"))
     assert look(hub, plain)["status"] == "queued"

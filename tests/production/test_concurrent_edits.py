@@ -10,7 +10,7 @@ import pytest
 
 from tests.admin.pages import Form
 from tests.support.live import PASSWORD
-from tests.support.servers import free_port, wait_for
+from tests.support.servers import LOOPBACK, free_port, wait_for
 
 pytestmark = pytest.mark.standalone
 PEOPLE = 8
@@ -52,7 +52,7 @@ def people(separate):
     separate.launch("web", "--port", port := free_port())
     with ExitStack() as stack:
         browsers = [
-            stack.enter_context(Browser(base_url=url, follow_redirects=True, timeout=60, trust_env=False))
+            stack.enter_context(Browser(base_url=url, follow_redirects=True, **LOOPBACK))
             for url in [separate.url, f"http://127.0.0.1:{port}"] * (PEOPLE // 2)
         ]
         browsers[0].get("/login/")

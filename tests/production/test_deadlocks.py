@@ -5,6 +5,7 @@ import psycopg
 import pytest
 
 from tests.support.live import PASSWORD
+from tests.support.servers import LOOPBACK
 
 pytestmark = pytest.mark.standalone
 
@@ -56,7 +57,7 @@ def test_a_call_that_loses_a_deadlock_is_carried_out_once(separate):
             call(f"triggers/daily/{control}")
         id = losing(separate.api.patch, "triggers/daily", json={"cron": "@weekly"}).json()["id"]
 
-        with httpx.Client(base_url=separate.url, trust_env=False) as admin:
+        with httpx.Client(base_url=separate.url, **LOOPBACK) as admin:
             login = {"username": "admin", "password": PASSWORD}
             admin.post("/login/", data=login, headers={"X-CSRFToken": admin.get("/login/").cookies["csrftoken"]})
             admin.headers["X-CSRFToken"] = admin.cookies["csrftoken"]

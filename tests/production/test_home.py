@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from tests.production.scenes import GATED, HOOKED, begin, deliver, look, open_gate, probe
-from tests.support.servers import wait_for
+from tests.support.servers import PATIENCE, wait_for
 
 pytestmark = pytest.mark.standalone
 
@@ -57,7 +57,7 @@ def test_a_home_that_is_deleted_under_the_hub_is_put_back_whole(embedded):
         assert "The hub stops" in process.log.read_text()
     wait_for(lambda: "The hub stops" in process.log.read_text())
     open_gate(embedded)
-    assert process.wait(60) == 1
+    assert process.wait(PATIENCE) == 1
     assert "It has been put back whole" in process.log.read_text()
     embedded.start()
     assert [deliver(embedded, token, id).status_code for id in ("before", "after")] == [200, 202]
@@ -72,7 +72,7 @@ def test_a_database_that_has_taken_the_place_of_ours_is_left_alone(embedded):
     for file in home.glob("triggerhub.sqlite3-*"):
         file.unlink()
     (embedded.folder / "other" / "triggerhub.sqlite3").replace(home / "triggerhub.sqlite3")
-    assert process.wait(60) == 1
+    assert process.wait(PATIENCE) == 1
     (copy,) = home.glob("*-rescued-*")
     assert f"What it held is in {copy}" in process.log.read_text()
     assert "hook" in embedded.command("export", TRIGGERHUB_DATABASE_URL=f"sqlite:///{copy}").stdout

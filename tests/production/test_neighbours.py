@@ -14,7 +14,7 @@ from tests.production.scenes import HOOKED, deliver
 from tests.support.certificates import self_signed
 from tests.support.live import TRIGGERHUB, LiveHub
 from tests.support.sentinel import Sentinel
-from tests.support.servers import free_port, listening, need, wait_for
+from tests.support.servers import PATIENCE, free_port, listening, need, wait_for
 
 pytestmark = pytest.mark.standalone
 CONNECT = (
@@ -115,7 +115,7 @@ def test_as_a_containers_first_process_it_hides_its_key_and_collects_orphans(emb
     log = embedded.api.get(f"executions/{id}/log").text
     assert ("TRIGGERHUB_" in log, "zombies 0" in log) == (False, True), log
     psutil.Process(outer.pid).children()[0].send_signal(signal.SIGTERM)
-    assert outer.wait(60) == 0
+    assert outer.wait(PATIENCE) == 0
 
 
 def test_entras_shared_issuer_is_refused(tmp_path):

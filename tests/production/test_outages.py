@@ -39,7 +39,7 @@ def assert_refused(response):
 
 
 def assert_unharmed(hub, token, long):
-    wait_for(lambda: deliver(hub, token, "refused-before").status_code == 202, seconds=60)
+    wait_for(lambda: deliver(hub, token, "refused-before").status_code == 202)
     wait_for_slots(hub)
     assert look(hub, long)["status"] == "running"
     open_gate(hub)
@@ -83,7 +83,7 @@ def test_results_that_come_while_postgresql_is_read_only_are_stored_afterwards(f
         assert_refused(hub.api.post("triggers/tick/disable"))
         open_gate(hub)
         outlast_a_lease()
-    wait_for(lambda: deliver(hub, token, "refused-before").status_code == 202, seconds=60)
+    wait_for(lambda: deliver(hub, token, "refused-before").status_code == 202)
     assert [hub.ended(execution)["outputs"] for execution in runs] == [{"attempt": 1}] * 10
     assert not ever_uncertain(hub)
     hub.command("verify")
@@ -128,7 +128,7 @@ def test_work_goes_on_while_redis_is_frozen_and_while_it_is_down(separate, redis
         wait_for_slots(separate, more=2)
     redis.start()
     with Redis(port=redis.port) as client:
-        wait_for(lambda: any(entry["cmd"] == "brpop" for entry in client.client_list()), seconds=90, every=0.2)
+        wait_for(lambda: any(entry["cmd"] == "brpop" for entry in client.client_list()), every=0.2)
     assert worker.poll() is None
 
 

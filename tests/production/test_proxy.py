@@ -11,7 +11,7 @@ import pytest
 from tests.production.scenes import HOOKED, probe
 from tests.support.certificates import self_signed
 from tests.support.live import PASSWORD
-from tests.support.servers import free_port, listening, need, wait_for
+from tests.support.servers import LOOPBACK, free_port, listening, need, wait_for
 
 pytestmark = pytest.mark.standalone
 EXAMPLE = Path(__file__).parents[2] / "deploy" / "nginx.conf"
@@ -31,9 +31,7 @@ def nginx(folder, port, hub_port):
         try:
             wait_for(lambda: listening(port))
             trust = ssl.create_default_context(cafile=folder / "certificate.pem")
-            with httpx.Client(
-                base_url=f"https://127.0.0.1:{port}", verify=trust, timeout=30, trust_env=False
-            ) as client:
+            with httpx.Client(base_url=f"https://127.0.0.1:{port}", verify=trust, **LOOPBACK) as client:
                 yield client
         finally:
             server.kill()

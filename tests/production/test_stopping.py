@@ -21,7 +21,7 @@ from tests.production.scenes import (
     wait_for_slots,
 )
 from tests.support.live import TRIGGERHUB
-from tests.support.servers import need, wait_for
+from tests.support.servers import PATIENCE, need, wait_for
 
 pytestmark = pytest.mark.standalone
 
@@ -42,7 +42,7 @@ def test_ctrl_c_lets_a_job_finish(embedded):
     os.killpg(serve.pid, signal.SIGINT)  # A terminal signals the whole group.
     wait_until_stopping(serve)
     open_gate(embedded)
-    assert serve.wait(60) == 0
+    assert serve.wait(PATIENCE) == 0
     assert only_execution(embedded)["status"] == "success"
     assert "Traceback" not in serve.log.read_text()
 
@@ -56,7 +56,7 @@ def test_a_job_that_does_not_finish_is_ended_and_says_why(embedded, grace, signa
     for _ in range(signals):
         serve.terminate()
         wait_until_stopping(serve)
-    assert serve.wait(60) == 0
+    assert serve.wait(PATIENCE) == 0
     execution = only_execution(embedded)
     assert (execution["status"], execution["dead_letter"]) == ("failed", True)
     assert "shut down" in execution["details"]["error"]
@@ -74,7 +74,7 @@ def test_a_worker_told_to_stop_finishes_its_job_and_takes_no_other(separate, pro
     wait_until_stopping(worker)
     later = run(hub, "long")
     open_gate(hub)
-    assert worker.wait(60) == 0
+    assert worker.wait(PATIENCE) == 0
     assert [look(hub, execution)["status"] for execution in (long, later)] == ["success", "queued"]
     assert query(hub, "SELECT id FROM triggerhub_process WHERE role = 'worker'") == []
 
@@ -98,4 +98,4 @@ def test_the_users_own_celery_settings_are_not_taken_for_the_hubs(separate, redi
     with Redis("127.0.0.1", redis.port) as ours:
         wait_for(lambda: ours.llen("triggerhub:default"))
         hub.launch("worker")
-        wait_for(lambda: not ours.llen("triggerhub:default"), seconds=60)
+        wait_for(lambda: not ours.llen("triggerhub:default"))

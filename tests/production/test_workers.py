@@ -22,7 +22,7 @@ from tests.production.scenes import (
     starts,
     wait_for_slots,
 )
-from tests.support.servers import wait_for
+from tests.support.servers import PATIENCE, wait_for
 
 pytestmark = pytest.mark.standalone
 SKEWED = """
@@ -47,9 +47,9 @@ def test_a_dead_workers_commands_end_and_its_runs_say_that_their_fate_is_unknown
     open_gate(hub)
     hub.launch("worker") if hub.separate else hub.start()
 
-    lost = hub.ended(once, seconds=90)
+    lost = hub.ended(once)
     assert (lost["status"], lost["dead_letter"], len(starts(hub, once))) == ("uncertain", True, 1)
-    assert hub.ended(again, seconds=90)["outputs"] == {"attempt": 2}
+    assert hub.ended(again)["outputs"] == {"attempt": 2}
     hub.command("verify")
 
 
@@ -61,12 +61,12 @@ def test_a_frozen_worker_that_wakes_settles_what_is_open_and_overwrites_nothing(
     frozen.send_signal(signal.SIGSTOP)
     open_gate(hub, attempt=1)
     hub.launch("worker")
-    wait_for(lambda: len(starts(hub, again)) == 2 and look(hub, once)["status"] == "uncertain", seconds=90)
+    wait_for(lambda: len(starts(hub, again)) == 2 and look(hub, once)["status"] == "uncertain")
 
     frozen.send_signal(signal.SIGCONT)
     wait_for(lambda: look(hub, once)["status"] == "success")
     frozen.terminate()
-    assert frozen.wait(60) == 0  # So it has handed in all that it had.
+    assert frozen.wait(PATIENCE) == 0  # So it has handed in all that it had.
 
     assert not look(hub, once)["dead_letter"]
     assert (look(hub, again)["status"], look(hub, again)["outputs"]) == ("running", {})

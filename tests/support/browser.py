@@ -3,12 +3,13 @@
 from contextlib import contextmanager
 
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.live import PASSWORD
-from tests.support.servers import need
+from tests.support.servers import PATIENCE, need
 
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+expect.set_options(timeout=PATIENCE * 1000)
 
 
 @contextmanager
@@ -17,6 +18,7 @@ def browse(hub, user="admin", password=PASSWORD, **context):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=need("chromium"), args=QUIET)
         page = browser.new_context(base_url=hub.url, **context).new_page()
+        page.context.set_default_timeout(PATIENCE * 1000)
         page.errors = []
         page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
         page.on("pageerror", lambda error: page.errors.append(str(error)))

@@ -36,7 +36,7 @@ class S3(Server):
         self.client = botocore.session.get_session().create_client(
             "s3", "us-east-1", None, False, None, self.endpoint, self.key, self.secret, config=Config(proxies={})
         )
-        wait_for(self._answers, seconds=90, every=0.3)
+        wait_for(self._answers, every=0.3)
 
     def _answers(self):
         with suppress(BotoCoreError, ClientError):

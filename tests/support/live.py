@@ -10,7 +10,7 @@ from textwrap import dedent
 
 import httpx
 
-from tests.support.servers import free_port, wait_for
+from tests.support.servers import LOOPBACK, PATIENCE, free_port, wait_for
 
 PASSWORD = "a password for tests"
 TRIGGERHUB = [str(Path(sys.executable).with_name("triggerhub"))]
@@ -50,7 +50,7 @@ class LiveHub:
             env=self.env | env,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=PATIENCE,
         )
         assert "Traceback" not in done.stderr, done.stderr
         assert not check or done.returncode == 0, done.stderr
@@ -76,7 +76,7 @@ class LiveHub:
             )
         process.log = log
         self.processes.append(process)
-        wait_for(lambda: ready in log.read_text() or process.poll() is not None, seconds=90, every=0.01)
+        wait_for(lambda: ready in log.read_text() or process.poll() is not None, every=0.01)
         assert ready in log.read_text(), log.read_text()
         return process
 
@@ -92,7 +92,7 @@ class LiveHub:
         running = [process for process in self.processes if process.poll() is None]
         for process in running:
             process.send_signal(number)
-        return [process.wait(60) for process in running]
+        return [process.wait(PATIENCE) for process in running]
 
     @property
     def api(self):
@@ -100,13 +100,13 @@ class LiveHub:
         if self._api is None:
             token = self.command("token", "create", "tests", "--role", "admin").stdout.strip()
             headers = {"Authorization": f"Bearer {token}"}
-            self._api = httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=30, trust_env=False)
+            self._api = httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, **LOOPBACK)
         return self._api
 
     def executions(self, **filters):
         return self.api.get("executions", params={"limit": 1000, **filters}).raise_for_status().json()["results"]
 
-    def ended(self, execution_id, seconds=30):
+    def ended(self, execution_id, seconds=PATIENCE):
         def finished():
             execution = self.api.get(f"executions/{execution_id}").json()
             return execution["finished_at"] and execution

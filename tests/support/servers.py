@@ -1,5 +1,6 @@
 """Private PostgreSQL and Redis servers on loopback, for tests and benchmarks."""
 
+import itertools
 import os
 import shutil
 import socket
@@ -7,19 +8,31 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
 import pytest
 
+# How long a test waits for what must happen. It only ends a test that hangs, so it allows for a very busy machine.
+PATIENCE = 150
+LOOPBACK = {"timeout": PATIENCE, "trust_env": False}  # Options for an httpx client.
+
+# A server takes its port seconds after it was chosen, and again after a restart. The system could give a port of its
+# own range to another process meanwhile, so each process of the suite has a block below that range.
+_BLOCK = 1000
+_FIRST_PORT = 11_000 + _BLOCK * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 20)
+_turns = itertools.count(os.getpid())
+
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    while True:
+        port = _FIRST_PORT + next(_turns) % _BLOCK
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
-def wait_for(condition, seconds=30, every=0.05):
+def wait_for(condition, seconds=PATIENCE, every=0.05):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -6,7 +6,7 @@ import threading
 import httpx
 
 from tests.support.live import LiveHub
-from tests.support.servers import wait_for
+from tests.support.servers import LOOPBACK, wait_for
 
 COMMIT = "7843e77"
 WAREHOUSE_PASSWORD = "correct horse battery staple"
@@ -79,7 +79,7 @@ class UpgradedHub(LiveHub):
         (self.folder / name).write_text("id\n" + "".join(f"{id}\n" for id in ids))
 
     def signs_in(self, password):
-        with httpx.Client(base_url=self.url, trust_env=False, timeout=30) as browser:
+        with httpx.Client(base_url=self.url, **LOOPBACK) as browser:
             browser.get("/login/")
             form = {"username": "admin", "password": password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
             return browser.post("/login/", data=form).is_redirect

@@ -191,7 +191,7 @@ def test_a_poll_goes_on_without_a_second_request(upgraded):
 
 
 def test_an_early_callback_settles_the_attempt_that_was_cut(upgraded):
-    execution = upgraded.ended(upgraded.called_back_early, seconds=60)
+    execution = upgraded.ended(upgraded.called_back_early)
     assert (execution["status"], execution["outputs"]) == ("success", {"pages": 3})
 
 

@@ -31,7 +31,7 @@ def test_nothing_is_lost_or_repeated_by_a_crash_or_a_restored_backup(live, tmp_p
         def done():
             return sorted(run["arguments"]["it"] for run in hub.executions(status="success"))
 
-        wait_for(lambda: {name, f"{name}.csv"} <= set(done()), seconds=60)
+        wait_for(lambda: {name, f"{name}.csv"} <= set(done()))
         return done()
 
     (live.folder / "inbox").mkdir()

@@ -14,7 +14,7 @@ import pytest
 from django.db import connection
 
 from tests.support.live import LiveHub
-from tests.support.servers import Redis, wait_for
+from tests.support.servers import LOOPBACK, PATIENCE, Redis, wait_for
 from tests.webhooks.conftest import JOB, WORD
 
 TOKEN = "a token for tests"
@@ -48,10 +48,10 @@ def running(request, tmp_path_factory):
 
 def post(hub, trigger="hook", body=b"{}", headers=None, ready=None):
     """With the standard library's client, which gives up when a server hangs up on it."""
-    client = http.client.HTTPConnection("127.0.0.1", hub.port, timeout=60)
+    client = http.client.HTTPConnection("127.0.0.1", hub.port, timeout=PATIENCE)
     client.connect()
     if ready:
-        ready.wait(60)
+        ready.wait(PATIENCE)
     own = {"x-TRIGGER-token": TOKEN.encode(), "content-type": "application/json"}
     client.request("POST", f"/api/v1/triggers/webhook/{trigger}", body, own | (headers or {}))
     response = client.getresponse()
@@ -76,7 +76,7 @@ def succeeded(hub, trigger, count):
 
 
 def start_request(hub, framing, target=b"hook"):
-    wire = socket.create_connection(("127.0.0.1", hub.port), timeout=60)
+    wire = socket.create_connection(("127.0.0.1", hub.port), timeout=PATIENCE)
     head = b"POST /api/v1/triggers/webhook/%s HTTP/1.1\r\nHost: hub\r\nX-Trigger-Token: %s\r\n%s\r\n\r\n"
     wire.sendall(head % (target, TOKEN.encode(), framing))
     return wire
@@ -215,7 +215,7 @@ def test_an_endless_body_is_not_read_into_memory(running):
 
     server, sizes = psutil.Process(running.processes[0].pid), []
     url, headers = f"{running.url}/api/v1/triggers/webhook/hook", {"X-Trigger-Token": TOKEN.encode()}
-    assert httpx.post(url, content=endless(), headers=headers, timeout=60, trust_env=False).status_code == 413
+    assert httpx.post(url, content=endless(), headers=headers, **LOOPBACK).status_code == 413
     assert len(sizes) < 200
     assert max(sizes) - sizes[0] < 20 * MEBIBYTE
 

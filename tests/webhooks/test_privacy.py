@@ -6,7 +6,7 @@ import socket
 import httpx
 import psycopg
 
-from tests.support.servers import wait_for
+from tests.support.servers import LOOPBACK, PATIENCE, wait_for
 from tests.webhooks.conftest import WORD
 
 MAPPED, UNMAPPED = "kept-7f3a91c2", "private-5be80d64"
@@ -28,9 +28,7 @@ def deliver(hub, tokens):
         )
         path = f"/{trigger}?other={UNMAPPED}" if path is None else path
         headers |= request.pop("headers", {})
-        return httpx.post(
-            f"{hub.url}/api/v1/triggers/webhook{path}", headers=headers, trust_env=False, timeout=30, **request
-        )
+        return httpx.post(f"{hub.url}/api/v1/triggers/webhook{path}", headers=headers, **LOOPBACK, **request)
 
     body = {"word": MAPPED, "type": UNMAPPED, UNMAPPED: [UNMAPPED]}
     responses = [
@@ -59,7 +57,7 @@ def test_an_unmapped_field_appears_nowhere(live, request):
     tokens = live.apply(MANIFEST)["tokens"]
     live.env["TRIGGERHUB_LOG_LEVEL"] = "debug"
     if live.separate:
-        monitor = socket.create_connection(("127.0.0.1", request.getfixturevalue("redis").port), timeout=30)
+        monitor = socket.create_connection(("127.0.0.1", request.getfixturevalue("redis").port), timeout=PATIENCE)
         monitor.sendall(b"MONITOR\r\n")
     live.start()
     places = {"answers": deliver(live, tokens)}

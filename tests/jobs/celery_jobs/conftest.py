@@ -31,7 +31,7 @@ class Shop:
         command += ["--without-mingle", "-n", f"{self.queue}@{len(self.workers)}", *options]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         self.workers.append(subprocess.Popen(command, cwd=self.folder, env=env, start_new_session=True, **quiet))
-        wait_for(lambda: log.exists() and " ready." in log.read_text(), seconds=90)
+        wait_for(lambda: log.exists() and " ready." in log.read_text())
 
     def kill(self):
         for worker in self.workers:
