@@ -47,12 +47,19 @@ def test_it_asks_once_waits_for_days_and_an_approval_goes_on(hub):
     assert hub.api.results("approvals") == []
 
 
-def test_pages_say_that_it_awaits_approval_until_it_is_decided(hub):
-    run, viewer = ask(hub), person("viewer", "viewer")
-    pages = ["/executions/", f"/executions/{run.id}/", "/pipeline/"]
-    assert ["awaiting approval" in viewer.get(page).text.lower() for page in pages] == [True] * 3
+def test_pages_and_the_command_line_say_that_it_awaits_approval_until_it_is_decided(hub, capsys):
+    run, admin = ask(hub), person("someone", "admin")
+    listed = "/admin/triggerhub/execution/"
+    pages = ["/executions/", f"/executions/{run.id}/", "/pipeline/", listed, f"{listed}{run.id}/change/"]
+
+    def say_so():
+        call_command("history")
+        texts = [capsys.readouterr().out, *(admin.get(page).text for page in pages)]
+        return {"awaiting approval" in text.lower() for text in texts}
+
+    assert say_so() == {True}
     hub.api.post(f"executions/{run.id}/approve")
-    assert ["awaiting approval" in viewer.get(page).text.lower() for page in pages] == [False] * 3
+    assert say_so() == {False}
 
 
 def test_a_rejection_is_final_and_no_dead_letter_and_a_redrive_asks_again(hub):

@@ -32,8 +32,8 @@ def badge(type: str) -> str:
 
 
 @cache
-def status(name: str) -> str:
-    return render_to_string("dashboard/parts/status.html", {"status": name})
+def status(name: str, label: str = "") -> str:
+    return render_to_string("dashboard/parts/status.html", {"status": name, "label": label})
 
 
 def moment(instant: datetime) -> str:

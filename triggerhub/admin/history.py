@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import django_filters as filters
+from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
@@ -32,6 +33,11 @@ DETAILS = cells.column("Details", "shown_details", cells.data)
 
 def _execution_link(id: object) -> str:
     return format_html('<a href="{}">{}</a>', reverse("dashboard:execution", args=[id]), id)
+
+
+@admin.display(description="Status")
+def execution_status(execution: Execution) -> str:
+    return cells.status(execution.shown_status, execution.status_label)
 
 
 def _decide(access: Access, execution: Execution, seen: datetime | None, approved: bool) -> None:
@@ -63,7 +69,7 @@ class ExecutionAdmin(HistoryAdmin):
     filterset = ExecutionFilter
     list_display = (
         *(CREATED, "namespace", cells.column("Job", "job_name"), TRIGGER),
-        *(cells.column("Type", "trigger_type", cells.badge), cells.column("Status", "shown_status", cells.status)),
+        *(cells.column("Type", "trigger_type", cells.badge), execution_status),
         cells.column("Duration", "duration_ms", lambda ms: format_duration(parse_duration(max(0, ms) / 1000), " ")),
         *("attempts", cells.column("Dead letter", "dead_letter", lambda dead: "yes" if dead else "no")),
     )

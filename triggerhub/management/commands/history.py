@@ -39,7 +39,8 @@ class Command(HubCommand):
             self.show({"results": records, "next": page.next}, "No executions.")
         else:
             keys = ("created_at", "job", "trigger", "status", "duration_ms", "id")
-            self.print_table([key.upper() for key in keys], [[record[key] for key in keys] for record in records])
+            rows = [record | {"status": run.status_label} for record, run in zip(records, page.rows, strict=True)]
+            self.print_table([key.upper() for key in keys], [[row[key] for key in keys] for row in rows])
         return None
 
     def follow(self, progress: Progress, **options: Any) -> Progress | None:
