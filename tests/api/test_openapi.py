@@ -6,6 +6,8 @@ import pytest
 from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.validation import validate_schema
 
+from tests.support.servers import PATIENCE
+
 DEMO = """
     sources: {orders: {path: orders.csv}}
     jobs: {job: {kind: command, command: ["true"]}}
@@ -28,24 +30,21 @@ def test_no_generated_request_gets_a_500(separate):
     separate.apply(DEMO)
     separate.launch("web", "--port", separate.port)
     (separate.folder / "schemathesis.toml").write_text('[parameters]\n"path.id" = "1"\n')
-    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{separate.url}/api/v1/schema", "--seed", "1"]
-    options = [
-        "--checks",
-        "not_a_server_error",
-        "--max-examples",
-        "10",
-        "--phases",
-        "fuzzing",
-        "--exclude-method",
-        "DELETE",
-    ]
-    options += [
-        "--exclude-path-regex",
-        "/test$",
-        "--suppress-health-check",
-        "all",
-        "-H",
-        f"Authorization: {separate.api.headers['Authorization']}",
-    ]
-    done = subprocess.run([*command, *options], cwd=separate.folder, capture_output=True, text=True, timeout=600)
+    # From a file, because Schemathesis waits only ten seconds for a document.
+    (separate.folder / "schema.json").write_bytes(separate.api.get("schema").raise_for_status().content)
+    options = {
+        "--url": separate.url,
+        "--header": f"Authorization: {separate.api.headers['Authorization']}",
+        "--seed": 1,
+        "--checks": "not_a_server_error",
+        "--max-examples": 10,
+        "--phases": "fuzzing",
+        "--exclude-method": "DELETE",
+        "--exclude-path-regex": "/test$",
+        "--suppress-health-check": "all",
+        "--request-timeout": PATIENCE,
+    }
+    command = [Path(sys.executable).with_name("schemathesis"), "run", "schema.json"]
+    command += [f"{name}={value}" for name, value in options.items()]
+    done = subprocess.run(command, cwd=separate.folder, capture_output=True, text=True, timeout=6 * PATIENCE)
     assert done.returncode == 0, done.stdout

@@ -30,7 +30,12 @@ def run_script(hub, script):
     env = hub.env | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     leave_nothing = "trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n"
     done = subprocess.run(
-        ["bash", "-euc", leave_nothing + script], cwd=hub.folder, env=env, capture_output=True, text=True, timeout=300
+        ["bash", "-euc", leave_nothing + script],
+        cwd=hub.folder,
+        env=env,
+        capture_output=True,
+        text=True,
+        timeout=6 * PATIENCE,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

@@ -4,7 +4,7 @@ import http.client
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
@@ -157,7 +157,12 @@ def test_silent_connections_leave_files_for_jobs_and_other_clients(web, beginnin
     web.start(file_limit(256, 256))
     silent = [web.send(beginning) for _ in range(300)]
     wait_for(lambda: sum(map(hung_up, silent)) >= 300 - 128, seconds=20)  # Before any of them times out.
-    wait_for(lambda: web.deliver() == 202)
+
+    def delivered():
+        with suppress(httpx.TransportError):  # A connection that is accepted amid the burst may be closed with it.
+            return web.deliver() == 202
+
+    wait_for(delivered, seconds=20)
     assert web.hub.ended(web.hub.executions()[0]["id"])["status"] == "success"
     assert "the oldest are being closed" in web.log()
 

@@ -6,7 +6,7 @@ import threading
 import httpx
 
 from tests.support.live import LiveHub
-from tests.support.servers import LOOPBACK, wait_for
+from tests.support.servers import LOOPBACK, PATIENCE, wait_for
 
 COMMIT = "7843e77"
 WAREHOUSE_PASSWORD = "correct horse battery staple"
@@ -25,7 +25,7 @@ class Service:
 
     def reply(self, request):
         if request.path == "/render-at-once":
-            self.let_go.wait(300)
+            self.let_go.wait(6 * PATIENCE)
         return 200, {"ticket": 7, "done": self.refreshed}
 
     def calls(self, execution_id):
