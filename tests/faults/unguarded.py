@@ -24,7 +24,7 @@ def answer_before_committing():
     from triggerhub.models import Decision
 
     def answer_at_once(events):
-        threading.Timer(1, commit, [events]).start()
+        threading.Timer(10, commit, [events]).start()
         return [Decision(status="queued") for _ in events]
 
     commit, intake.submit = intake.submit, answer_at_once
