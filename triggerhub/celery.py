@@ -2,6 +2,7 @@
 
 import os
 import ssl
+from functools import cached_property
 from typing import Any
 
 import django
@@ -9,6 +10,7 @@ from celery import Celery, signals
 from django.apps import apps
 from django.conf import settings
 
+lazy from triggerhub.runtime.beat import BeatCommand
 lazy from triggerhub.runtime.home import prepare
 lazy from triggerhub.runtime.worker import Worker
 
@@ -19,8 +21,15 @@ if not apps.ready:
 TIMEOUTS = {"socket_timeout": 3, "socket_connect_timeout": 3}
 VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}  # Kombu's default trusts any certificate.
 
+
+class App(Celery):
+    @cached_property
+    def Beat(self) -> Any:
+        return self.subclass_with_self(BeatCommand)
+
+
 # Without Django's fixup, which would put the current folder first on the import path.
-app = Celery("triggerhub", broker=settings.HUB_BROKER_URL, backend="disabled", include=["triggerhub.tasks"], fixups=[])
+app = App("triggerhub", broker=settings.HUB_BROKER_URL, backend="disabled", include=["triggerhub.tasks"], fixups=[])
 app.conf.update(
     # These override CELERY_BROKER_URL in the environment, which is meant for the user's own Celery.
     broker_read_url=settings.HUB_BROKER_URL,

@@ -3,6 +3,7 @@
 import os
 import signal
 
+import psycopg
 import pytest
 from redis import Redis
 
@@ -87,6 +88,20 @@ def test_plain_celery_commands_run_the_hub(separate):
     assert hub.stop() == [0, 0]
     assert "Traceback" not in "".join(process.log.read_text() for process in processes)
     hub.command("verify")
+
+
+@pytest.mark.parametrize("program", [TRIGGERHUB, CELERY], ids=["triggerhub", "celery"])
+def test_a_beat_told_to_stop_amid_a_query_stops(separate, program):
+    hub = separate
+    hub.apply({"jobs": {"quick": QUICK}, "triggers": TICKING})
+    with psycopg.connect(hub.env["TRIGGERHUB_DATABASE_URL"]) as holder:
+        holder.execute("SELECT FROM triggerhub_job FOR UPDATE")
+        beat = hub.launch("beat", program=program, ready="")
+        wait_for(lambda: query(hub, "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'"))
+        beat.terminate()
+    assert beat.wait(PATIENCE) == 0
+    assert query(hub, "SELECT id FROM triggerhub_process WHERE role = 'beat'") == []
+    assert "Traceback" not in beat.log.read_text()
 
 
 def test_the_users_own_celery_settings_are_not_taken_for_the_hubs(separate, redis):

@@ -1,8 +1,11 @@
 """Celery beat as the hub's clock. Its periodic tasks are only the housekeeping; triggers come from the scheduler."""
 
+import signal
 import time
 from typing import Any
 
+from celery.apps import beat
+from celery.beat import Service
 from django.db import connection
 from django_celery_beat.models import PeriodicTask
 from django_celery_beat.schedulers import DatabaseScheduler
@@ -65,3 +68,12 @@ class Beat(DatabaseScheduler):  # type: ignore[misc]
         self._heartbeat.end()
         super().close()
         connection.close()
+
+
+class BeatCommand(beat.Beat):
+    """What `celery beat` runs."""
+
+    def install_sync_handler(self, service: Service) -> None:
+        """Stop between passes. Celery's handler closes the scheduler at once, which deadlocks during a query."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: service.stop())
