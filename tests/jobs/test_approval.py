@@ -48,13 +48,14 @@ def test_it_asks_once_waits_for_days_and_an_approval_goes_on(hub):
 
 
 def test_pages_and_the_command_line_say_that_it_awaits_approval_until_it_is_decided(hub, capsys):
-    run, admin = ask(hub), person("someone", "admin")
+    run, viewer, admin = ask(hub), person("viewer", "viewer"), person("someone", "admin")
     listed = "/admin/triggerhub/execution/"
-    pages = ["/executions/", f"/executions/{run.id}/", "/pipeline/", listed, f"{listed}{run.id}/change/"]
+    visits = [(viewer, page) for page in ("/executions/", f"/executions/{run.id}/", "/pipeline/")]
+    visits += [(admin, page) for page in (listed, f"{listed}{run.id}/change/")]
 
     def say_so():
         call_command("history")
-        texts = [capsys.readouterr().out, *(admin.get(page).text for page in pages)]
+        texts = [capsys.readouterr().out, *(visitor.get(page).text for visitor, page in visits)]
         return {"awaiting approval" in text.lower() for text in texts}
 
     assert say_so() == {True}

@@ -7,7 +7,7 @@ import threading
 import psutil
 import pytest
 
-from tests.support.servers import wait_for
+from tests.support.servers import is_gone, wait_for
 from triggerhub.jobs import CommandJob, process
 from triggerhub.runtime.attempt import Attempt
 
@@ -27,13 +27,6 @@ CommandJob(shell=sys.argv[1], cwd=sys.argv[2]).run(context)
 
 def define(hub, **job):
     hub.apply({"jobs": {"job": {"kind": "command", **job}}})
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_timeout_ends_the_whole_session_and_a_trigger_may_narrow_it(hub):

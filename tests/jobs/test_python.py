@@ -8,10 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from textwrap import dedent
 
-import psutil
 import pytest
 
-from tests.support.servers import need, wait_for
+from tests.support.servers import is_gone, need, wait_for
 from triggerhub.jobs.python import pool
 from triggerhub.runtime.attempt import Attempt
 from triggerhub.values.errors import Invalid
@@ -48,13 +47,6 @@ def define(hub, code=None, name="job", **job):
     if code:
         write(hub, code)
     hub.apply({"jobs": {name: {"kind": "python", "function": f"work:{name}", **job}}})
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def attempts(hub, count, job="job"):

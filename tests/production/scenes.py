@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 import httpx
-import psutil
 
 from tests.faults.records import query
 from tests.support.servers import LOOPBACK, wait_for
@@ -75,10 +74,3 @@ def ever_uncertain(hub):
 
 def outlast_a_lease():
     time.sleep(OUTLASTS_A_LEASE)
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True

@@ -14,7 +14,6 @@ from tests.production.scenes import (
     QUICK,
     TICKING,
     begin,
-    is_gone,
     look,
     open_gate,
     run,
@@ -22,7 +21,7 @@ from tests.production.scenes import (
     wait_for_slots,
 )
 from tests.support.live import TRIGGERHUB
-from tests.support.servers import PATIENCE, need, wait_for
+from tests.support.servers import PATIENCE, is_gone, need, wait_for
 
 pytestmark = pytest.mark.standalone
 

@@ -14,7 +14,6 @@ from tests.production.scenes import (
     TICKING,
     begin,
     ever_uncertain,
-    is_gone,
     look,
     open_gate,
     outlast_a_lease,
@@ -22,7 +21,7 @@ from tests.production.scenes import (
     starts,
     wait_for_slots,
 )
-from tests.support.servers import PATIENCE, wait_for
+from tests.support.servers import PATIENCE, is_gone, wait_for
 
 pytestmark = pytest.mark.standalone
 SKEWED = """

@@ -106,9 +106,9 @@ class LiveHub:
     def executions(self, **filters):
         return self.api.get("executions", params={"limit": 1000, **filters}).raise_for_status().json()["results"]
 
-    def ended(self, execution_id, seconds=PATIENCE):
+    def ended(self, execution_id):
         def finished():
             execution = self.api.get(f"executions/{execution_id}").json()
             return execution["finished_at"] and execution
 
-        return wait_for(finished, seconds)
+        return wait_for(finished)
