@@ -23,6 +23,20 @@ from triggerhub.values.masking import Masker
 context = Context("id", 1, {}, {}, Log(Masker([])), threading.Event(), None, {"PATH": "/bin:/usr/bin"}, 0)
 CommandJob(shell=sys.argv[1], cwd=sys.argv[2]).run(context)
 """
+# A reaper runs a moment before it is told of the sessions. The worker holds the lock until it has told it.
+REPORTING = """
+import pathlib, sys, threading, time
+from triggerhub.jobs.reaper import reaper
+
+def report():
+    while True:
+        with reaper._lock:
+            if reaper._live:
+                pathlib.Path(sys.argv[2], f"told-{reaper._child.pid}").touch()
+        time.sleep(0.01)
+
+threading.Thread(target=report, daemon=True).start()
+"""
 
 
 def define(hub, **job):
@@ -93,14 +107,15 @@ def test_a_killed_worker_takes_the_whole_session_with_it(tmp_path, reaper_killed
     def reapers():
         return {child for child in psutil.Process(worker.pid).children() if "awk" in child.name()}
 
-    with subprocess.Popen([sys.executable, "-c", WORKER, f"{WRAPPED} > pid; echo next", tmp_path]) as worker:
+    command = [sys.executable, "-c", REPORTING + WORKER, f"{WRAPPED} > pid; echo next", tmp_path]
+    with subprocess.Popen(command) as worker:
         try:
             wait_for((tmp_path / "began").exists)
             (first,) = wait_for(reapers)
             if reaper_killed:
                 first.kill()
                 (first,) = wait_for(lambda: reapers() - {first})
-            wait_for(lambda: first.status() == psutil.STATUS_SLEEPING)
+            wait_for((tmp_path / f"told-{first.pid}").exists)
         finally:
             worker.kill()
     wait_for(lambda: is_gone(int((tmp_path / "pid").read_text())))
